@@ -1,0 +1,1 @@
+"""Agents: scripted opponents, minimax, networks and tree search, behind one contract."""

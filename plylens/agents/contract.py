@@ -1,0 +1,64 @@
+"""The agent contract: a batch of positions in, one `Analysis` out."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from plylens.envs.chance import Seed, sample
+from plylens.envs.game import Game, Positions
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What an agent makes of a batch of positions. Values are what the mover expects to earn from here on."""
+
+    move: np.ndarray
+    """[rows]: the best move, with no sampling."""
+    policy: np.ndarray
+    """[rows, moves]: each move's probability."""
+    value: np.ndarray | None = None
+    """[rows], or None for an agent that does not judge positions."""
+    visits: np.ndarray | None = None
+    """[rows, moves], if the agent searched."""
+    q: np.ndarray | None = None
+    """[rows, moves]: each move's value if the agent searched, and NaN for a move that it did not try."""
+    variation: np.ndarray | None = None
+    """[rows, plies]: the expected line of play, padded with -1, if the agent searched."""
+
+
+class Agent(Protocol):
+    """Subclass it, set the attributes and write `analyze`."""
+
+    game: Game
+    name: str
+    deterministic: bool = False
+    """Whether it always plays the same move in the same position."""
+
+    def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
+        """Analyse unfinished positions. The same seed gives the same analysis."""
+
+    def act(self, positions: Positions, rng: Seed = None) -> np.ndarray:
+        """[rows]: the moves that it plays."""
+        return self.analyze(positions, rng).move
+
+    def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
+        """Analyse copies of a position in which some pieces have a hidden owner.
+
+        `legal` [moves] belongs to the real position. A bare network chooses among those moves.
+        An agent that consults the rules takes each copy as it is.
+        """
+        return self.analyze(positions, rng)
+
+
+class SamplingAgent(Agent):
+    """An agent that draws its move from its policy."""
+
+    def act(self, positions: Positions, rng: Seed = None) -> np.ndarray:
+        rng = np.random.default_rng(rng)
+        return sample(self.analyze(positions, rng).policy, rng)
+
+
+def spread_evenly(moves: np.ndarray, value: np.ndarray | None = None) -> Analysis:
+    """Give the same probability to each of the moves marked in `moves` [rows, moves]."""
+    return Analysis(moves.argmax(axis=1), moves / moves.sum(axis=1, keepdims=True), value)

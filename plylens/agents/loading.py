@@ -1,0 +1,57 @@
+"""From a name or a folder to an `Agent`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from plylens.agents.contract import Agent
+from plylens.agents.minimax import MinimaxAgent
+from plylens.agents.scripted import ScriptedAgent
+from plylens.agents.search.agent import SearchAgent
+from plylens.agents.search.algorithms import DEFAULT_SIMULATIONS, Uct
+from plylens.envs.game import Game
+from plylens.envs.loading import GameLike, load_game
+from plylens.errors import PlylensError, unknown
+from plylens.specs import fill_options, parse_spec
+
+if TYPE_CHECKING:
+    from torch import nn
+
+AgentLike: TypeAlias = str | Path | Agent
+
+NAMED: dict[str, Callable[..., Agent]] = {
+    "blind": lambda game: ScriptedAgent(game, "blind"),
+    "random": lambda game: ScriptedAgent(game, "easy"),
+    "easy": lambda game: ScriptedAgent(game, "easy"),
+    "medium": lambda game: ScriptedAgent(game, "medium"),
+    "hard": lambda game: ScriptedAgent(game, "hard"),
+    "optimal": lambda game: MinimaxAgent(game),
+    "minimax": lambda game, depth=5: MinimaxAgent(game, depth),
+    "uct": lambda game, simulations=1000: SearchAgent(game, "rollouts", Uct(), simulations, "uct"),
+}
+
+
+def load_agent(game: GameLike, agent: AgentLike, *, network: "nn.Module | None" = None, **options: Any) -> Agent:
+    """Make an agent from a name such as "uct:simulations=200", or open a run's folder.
+
+    `network` is needed only for a folder that holds the weights of a user's own module.
+    """
+    game = load_game(game)
+    if not isinstance(agent, (str, Path)):
+        if agent.game.identity != game.identity:
+            raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
+        return agent
+
+    def saved(game: Game, simulations: int = DEFAULT_SIMULATIONS) -> Agent:
+        # Importing torch takes over a second, and only saved agents need it.
+        from plylens.agents.neural import NetworkAgent
+        from plylens.agents.storage import load_network
+
+        return NetworkAgent(game, load_network(Path(name).expanduser(), game, network), simulations, name=name)
+
+    name, written = parse_spec(agent) if isinstance(agent, str) else (str(agent), {})
+    make = NAMED.get(name.lower()) if isinstance(agent, str) else None
+    if make is None and not Path(name).expanduser().exists():
+        raise unknown("agent", name, NAMED, ", or give a run's folder")
+    make = make or saved
+    return make(game, **fill_options(name, make, written | options))

@@ -1,0 +1,113 @@
+"""Policy-value networks.
+
+A network is any `torch.nn.Module` that maps observations [rows, *observation] to a pair: logits
+[rows, moves], and values [rows, players] from -1 to 1, the mover's first and the others in seat order.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from plylens.envs.game import Game
+from plylens.errors import PlylensError, check_count, unknown
+
+MAX_MLP_CELLS = 42  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
+
+
+@dataclass(frozen=True)
+class Architecture:
+    kind: Literal["mlp", "resnet"]
+    width: int
+    blocks: int
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("mlp", "resnet"):
+            raise unknown("network", str(self.kind), ("mlp", "resnet"))
+        check_count("width", self.width, 1, 4096 if self.kind == "mlp" else 1024)
+        check_count("blocks", self.blocks, 0, 40)
+
+
+def choose_architecture(
+    game: Game,
+    kind: Literal["mlp", "resnet"] | None = None,
+    width: int | None = None,
+    blocks: int | None = None,
+) -> Architecture:
+    """Fill in whatever is not given from the shape of the game's observation."""
+    shape = game.rules.observation
+    if kind is None:
+        kind = "resnet" if len(shape) == 3 and shape[1] * shape[2] > MAX_MLP_CELLS else "mlp"
+    if width is None:
+        width = 32 if kind == "resnet" else 128 if math.prod(shape) <= 64 else 256
+    return Architecture(kind, width, 2 if blocks is None else blocks)
+
+
+class Residual(nn.Module):
+    def __init__(self, first: nn.Linear | nn.Conv2d, second: nn.Linear | nn.Conv2d) -> None:
+        super().__init__()
+        self.first, self.second = first, second
+        nn.init.zeros_(second.weight)  # a block that starts as the identity trains without normalisation
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x).relu_()).add_(x).relu_()
+
+
+class PolicyValueNetwork(nn.Module):
+    """A stem, residual blocks that are dense or convolutional, and two linear heads."""
+
+    def __init__(self, game: Game, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        shape, width, blocks = game.rules.observation, architecture.width, range(architecture.blocks)
+        if architecture.kind == "mlp":
+            self.stem = nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), width), nn.ReLU(inplace=True))
+            self.blocks = nn.Sequential(*(Residual(nn.Linear(width, width), nn.Linear(width, width)) for _ in blocks))
+            features = width
+        elif len(shape) == 3:
+            self.stem = nn.Sequential(_convolution(shape[0], width), nn.ReLU(inplace=True))
+            self.blocks = nn.Sequential(*(Residual(_convolution(width, width), _convolution(width, width)) for _ in blocks))
+            features = width * shape[1] * shape[2]
+        else:
+            raise PlylensError(f"A resnet needs (planes, rows, columns), but {game} shows {shape}. Use mlp.")
+        self.policy = nn.Linear(features, game.moves)
+        self.value = nn.Linear(features, game.players)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        if self.architecture.kind == "resnet":
+            observations = observations.contiguous(memory_format=torch.channels_last)
+        features = self.blocks(self.stem(observations)).movedim(1, -1).flatten(1)
+        return self.policy(features), self.value(features).tanh()
+
+
+def build_network(game: Game, architecture: Architecture | None = None, seed: int = 0) -> PolicyValueNetwork:
+    """Make an untrained network, leaving torch's global random state as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return PolicyValueNetwork(game, architecture or choose_architecture(game))
+
+
+def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tensor, Tensor]:
+    """Call a network on its own device and precision, and check what it returns.
+
+    With one or two players it may give the mover's value alone. The opponent then gets its negative.
+    """
+    rows, weights = len(observations), next(network.parameters(), observations)
+    outputs = network(observations.to(weights))
+    if not isinstance(outputs, (tuple, list)) or len(outputs) != 2:
+        raise PlylensError("A network must return a pair: logits and values.")
+    logits, values = outputs
+    if values.numel() == rows and game.players <= 2:
+        values = torch.stack([values.flatten(), -values.flatten()][: game.players], dim=1)
+    if logits.shape != (rows, game.moves) or values.shape != (rows, game.players):
+        raise PlylensError(
+            f"For {rows} positions of {game}, a network must return logits {[rows, game.moves]} and values "
+            f"{[rows, game.players]}, not {list(logits.shape)} and {list(values.shape)}."
+        )
+    return logits, values
+
+
+def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,42 @@
+"""The agent that plays by search."""
+
+import numpy as np
+
+from plylens.agents.contract import Agent, Analysis
+from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Uct
+from plylens.agents.search.driver import Evaluator, Search
+from plylens.agents.search.summary import Summary
+from plylens.envs.chance import Seed
+from plylens.envs.game import Game, Positions, movers_entry
+from plylens.errors import check_count
+from plylens.progress import progress_bar
+
+MAX_TREES = 512
+MAX_NODES = 2**19  # over all the trees that are searched together
+
+
+class SearchAgent(Agent):
+    """Searches each position afresh, and plays the best move."""
+
+    def __init__(
+        self, game: Game, evaluator: Evaluator, algorithm: Algorithm, simulations: int, name: str = "search"
+    ) -> None:
+        check_count("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.game, self.name = game, f"{name}:simulations={simulations}"
+        self.evaluator, self.algorithm, self.simulations = evaluator, algorithm, simulations
+        random = evaluator == "rollouts" or isinstance(algorithm, Uct) or algorithm.noise > 0
+        self.deterministic = game.predictable and not random
+
+    def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
+        self.game.check_unfinished(positions)
+        rng = np.random.default_rng(rng)
+        rows = max(1, min(len(positions), MAX_TREES, MAX_NODES // self.simulations))
+        search = Search(self.game, self.evaluator, self.algorithm, self.simulations, rows, cache=callable(self.evaluator))
+        parts = []
+        with progress_bar(len(positions), "positions") as bar:
+            for part in np.split(positions, range(rows, len(positions), rows)):
+                parts.append(search.run(part, rng))
+                bar.update(len(part))
+        found = Summary(*map(np.concatenate, zip(*parts, strict=True)))
+        value = movers_entry(positions, found.returns - positions["returns"])
+        return Analysis(found.move, found.policy, value, found.visits, found.q, found.variation)

@@ -1,0 +1,49 @@
+"""The three ways to choose edges, and their settings."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from plylens.errors import check_count, check_number
+
+DEFAULT_SIMULATIONS = 200
+MAX_SIMULATIONS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Puct:
+    """AlphaZero's rule. It needs no budget in advance, which suits play and analysis."""
+
+    exploration: float = 1.5
+    noise: float = 0.0
+    """The share of the root's prior that Dirichlet noise replaces."""
+
+    def __post_init__(self) -> None:
+        check_number("exploration", self.exploration, 0, 1000)
+        check_number("noise", self.noise, 0, 1)
+
+
+@dataclass(frozen=True)
+class Gumbel:
+    """Sequential halving over sampled moves (Danihelka et al., 2022). It improves a policy on few visits."""
+
+    considered: int = 16
+    """How many root moves enter the halving."""
+    noise: float = 1.0
+    """The scale of the Gumbel noise. At 0 the search is deterministic."""
+
+    def __post_init__(self) -> None:
+        check_count("considered", self.considered, 1, 1024)
+        check_number("noise", self.noise, 0, 1000)
+
+
+@dataclass(frozen=True)
+class Uct:
+    """Upper confidence bounds, without priors."""
+
+    exploration: float = 1.4
+
+    def __post_init__(self) -> None:
+        check_number("exploration", self.exploration, 0, 1000)
+
+
+Algorithm: TypeAlias = Puct | Gumbel | Uct

@@ -1,0 +1,109 @@
+"""The loop that alternates between the trees and the network."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from plylens.agents.search import evaluations, selection, simulation, tree
+from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
+from plylens.agents.search.summary import Summary, new_summary, summarise
+from plylens.envs.chance import streams
+from plylens.envs.game import Game, Positions
+
+Evaluate: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From observations to logits [rows, moves] and values [rows, players], the mover's value first."""
+Evaluator: TypeAlias = Evaluate | Literal["uniform", "rollouts"]
+
+MAX_CACHE_BYTES = 32 * 2**20
+DIRICHLET_TOTAL = 10.0  # spread over the legal moves, so that noise suits any branching factor
+
+
+class Search:
+    """Reusable memory for searching `rows` positions at a time.
+
+    With `cache`, the evaluator's answers are kept from one run to the next.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        algorithm: Algorithm,
+        simulations: int,
+        rows: int,
+        *,
+        cache: bool = True,
+    ) -> None:
+        self.game, self.evaluator, self.algorithm = game, evaluator, algorithm
+        moves, players = game.moves, game.players
+        self._forest = tree.plant(rows, simulations, moves, players)
+        self._batch = evaluations.new_batch(rows, game.rules.observation, moves, players)
+        entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
+        self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
+        self._plan = _plan(game, algorithm, simulations, rows)
+
+    def use(self, evaluator: Evaluator) -> None:
+        """Change the evaluator, and forget what the last one answered."""
+        self.evaluator = evaluator
+        evaluations.forget(self._cache)
+
+    def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:
+        """Search unfinished positions. `noise` [rows, moves] replaces the algorithm's own root noise."""
+        game, rows = self.game, len(positions)
+        self._plan.noise[:rows] = self._root_noise(positions, rng) if noise is None else noise
+        legal = np.empty((rows, game.moves), np.bool_)
+        games = simulation.Games(positions.copy(), positions.copy(), streams(rng, rows), legal)
+        tree.reset(self._forest)
+        self._simulate(games)
+        while (self._forest.trees["simulations"][:rows] < self._plan.simulations).any():
+            self._forest = tree.widen(self._forest)
+            self._simulate(games)
+        summary = new_summary(rows, game.moves, game.players)
+        game.kernel(summarise)(self._forest, self._plan, summary)
+        return summary
+
+    def _simulate(self, games: simulation.Games) -> None:
+        """Go on until every tree is complete or out of room."""
+        game, forest, plan, batch, cache = self.game, self._forest, self._plan, self._batch, self._cache
+        if isinstance(self.evaluator, str):
+            game.kernel(simulation.run_without_network)(forest, plan, games, batch, self.evaluator == "rollouts")
+            return
+        run_until_asked, deliver = game.kernel(simulation.run_until_asked), game.kernel(simulation.deliver)
+        logits, values = np.split(batch.answers, [game.moves], axis=1)
+        try:
+            while requests := run_until_asked(forest, plan, games, batch, cache):
+                logits[:requests], values[:requests] = self.evaluator(batch.observations[:requests])
+                deliver(forest, batch, cache, requests)
+        except BaseException:
+            evaluations.forget(cache)  # it holds questions that will never be answered
+            raise
+
+    def _root_noise(self, positions: Positions, rng: np.random.Generator) -> np.ndarray | float:
+        match self.algorithm:
+            case Gumbel(noise=scale) if scale:
+                return rng.gumbel(scale=scale, size=(len(positions), self.game.moves))
+            case Puct(noise=share) if share:
+                legal = self.game.legal(positions)
+                draws = rng.standard_gamma(DIRICHLET_TOTAL * legal / legal.sum(axis=1, keepdims=True))
+                return draws / draws.sum(axis=1, keepdims=True)
+        return 0.0
+
+
+def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> selection.Plan:
+    plan = selection.Plan(
+        algorithm=selection.UCT,
+        simulations=int(simulations),
+        exploration=0.0,
+        max_return=float(game.rules.max_return),
+        noise_share=0.0,
+        noise=np.zeros((rows, game.moves), np.float32),
+        halving=selection.halving_schedule(0, 0),
+        scores=np.empty((rows, game.moves), np.float32),
+    )
+    if isinstance(algorithm, Gumbel):
+        halving = selection.halving_schedule(min(algorithm.considered, game.moves), simulations)
+        return plan._replace(algorithm=selection.GUMBEL, halving=halving)
+    if isinstance(algorithm, Puct):
+        plan = plan._replace(algorithm=selection.PUCT, noise_share=float(algorithm.noise))
+    return plan._replace(exploration=float(algorithm.exploration))

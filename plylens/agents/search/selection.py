@@ -1,0 +1,142 @@
+"""Choosing an edge: PUCT, Gumbel and UCT. Nothing here knows the game."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plylens.agents.search.tree import ROOT, Forest, span
+from plylens.envs.chance import Stream, randint
+from plylens.envs.records import Record
+
+PUCT, GUMBEL, UCT = 0, 1, 2
+
+UNTRIED_PENALTY = 0.25  # how much worse than its node PUCT takes an untried move to be, in max returns
+VISIT_OFFSET, VALUE_SCALE = 50.0, 0.1  # Gumbel's c_visit and c_scale
+
+
+class Plan(NamedTuple):
+    """An algorithm's settings, as kernels take them."""
+
+    algorithm: int
+    simulations: int
+    exploration: float
+    max_return: float
+    noise_share: float
+    noise: np.ndarray  # [rows, moves]: Gumbel noise, or Dirichlet noise for PUCT
+    halving: np.ndarray  # [considered + 1, simulations]: see `halving_schedule`
+    scores: np.ndarray  # [rows, moves]: working space, one entry an edge
+
+
+def halving_schedule(considered: int, simulations: int) -> np.ndarray:
+    """Entry [m, i] is the visit count of the move that simulation `i` must take, out of `m` candidates.
+
+    The budget is split evenly over log2(m) phases. Each visits its survivors in rounds, then drops half.
+    """
+    schedule = np.tile(np.arange(simulations, dtype=np.int32), (considered + 1, 1))
+    for candidates in range(2, considered + 1):
+        phases, survivors = math.ceil(math.log2(candidates)), candidates
+        round_sizes: list[int] = []
+        while sum(round_sizes) < simulations:
+            round_sizes += [survivors] * max(1, simulations // (phases * survivors))
+            survivors = max(2, survivors // 2)
+        schedule[candidates] = np.repeat(np.arange(len(round_sizes)), round_sizes)[:simulations]
+    return schedule
+
+
+def choose(forest: Forest, plan: Plan, row: int, index: int, banked: float, rng: Stream) -> Record:
+    """Leave node `index` by its best edge, and note the step for the backup."""
+    tree, node = forest.trees[row], forest.nodes[row, index]
+    edges = forest.edges[row, span(node)]
+    if plan.algorithm == PUCT:
+        best = puct(node, edges, plan, plan.noise[row], plan.noise_share if index == ROOT else 0.0)
+    elif plan.algorithm == UCT:
+        best = uct(node, edges, plan.exploration * plan.max_return, rng)
+    elif index == ROOT:
+        visits = plan.halving[min(len(edges), len(plan.halving) - 1), tree.simulations]
+        best = gumbel_root(node, edges, plan.scores[row], plan.noise[row], visits)
+    else:
+        best = gumbel_interior(node, edges, plan.scores[row])
+    node.parent, node.chosen, node.banked = tree.last, node.first_edge + best, banked
+    tree.last = index
+    return edges[best]
+
+
+def puct(node: Record, edges: np.ndarray, plan: Plan, noise: np.ndarray, noise_share: float) -> int:
+    untried = (node.value + node.total) / (1 + node.visits) - UNTRIED_PENALTY * plan.max_return
+    weight = plan.exploration * plan.max_return * math.sqrt(1 + node.visits)
+    best, best_score = 0, -np.inf
+    for index, edge in enumerate(edges):
+        prior = edge.prior + noise_share * (noise[edge.move] - edge.prior) if noise_share else edge.prior
+        score = (edge.total / edge.visits if edge.visits else untried) + weight * prior / (1 + edge.visits)
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+def uct(node: Record, edges: np.ndarray, exploration: float, rng: Stream) -> int:
+    if node.visits < len(edges):  # each move is tried once, in random order
+        skip = randint(rng, len(edges) - node.visits)
+        for index, edge in enumerate(edges):
+            skip -= edge.visits == 0
+            if skip < 0:
+                return index
+    weight = exploration * math.sqrt(math.log(node.visits))
+    best, best_score = 0, -np.inf
+    for index, edge in enumerate(edges):
+        score = edge.total / edge.visits + weight / math.sqrt(edge.visits)
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+def gumbel_root(node: Record, edges: np.ndarray, scores: np.ndarray, noise: np.ndarray, visits: int) -> int:
+    """Return the best of the edges that have exactly `visits` visits."""
+    improve_logits(node, edges, scores)
+    best, best_score = 0, -np.inf
+    for index, edge in enumerate(edges):
+        if edge.visits == visits and scores[index] + noise[edge.move] > best_score:
+            best, best_score = index, scores[index] + noise[edge.move]
+    return best
+
+
+def gumbel_interior(node: Record, edges: np.ndarray, scores: np.ndarray) -> int:
+    """Return the edge whose share of visits lags furthest behind the improved policy."""
+    improve_policy(node, edges, scores)
+    best, best_score = 0, -np.inf
+    for index, edge in enumerate(edges):
+        score = scores[index] - edge.visits / (1 + node.visits)
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+def improve_logits(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
+    """Add each edge's value, rescaled, to its logit. An untried edge gets the node's mixed value."""
+    tried_prior, tried_value, most_visits = 0.0, 0.0, 0
+    for edge in edges:
+        if edge.visits:
+            tried_prior += edge.prior
+            tried_value += edge.prior * (edge.total / edge.visits)
+            most_visits = max(most_visits, edge.visits)
+    mixed = (node.value + node.visits * tried_value / max(tried_prior, 1e-37)) / (1 + node.visits)
+    low, high = np.inf, -np.inf
+    for index, edge in enumerate(edges):
+        scores[index] = edge.total / edge.visits if edge.visits else mixed
+        low, high = min(low, scores[index]), max(high, scores[index])
+    scale = (VISIT_OFFSET + most_visits) * VALUE_SCALE / max(high - low, 1e-8)
+    for index, edge in enumerate(edges):
+        scores[index] = edge.logit + scale * (scores[index] - low)
+
+
+def improve_policy(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
+    """Write the softmax of the improved logits."""
+    improve_logits(node, edges, scores)
+    highest, total = -np.inf, 0.0
+    for index in range(len(edges)):
+        highest = max(highest, scores[index])
+    for index in range(len(edges)):
+        scores[index] = math.exp(np.float32(scores[index] - highest))
+        total += scores[index]
+    for index in range(len(edges)):
+        scores[index] /= total

@@ -1,0 +1,100 @@
+"""Saved agents: a folder with `agent.json` and `agent.safetensors`. Opening one runs no code."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from plylens.agents.networks import Architecture, PolicyValueNetwork, build_network
+from plylens.envs.game import Game
+from plylens.errors import PlylensError
+from plylens.files import write_atomically
+from plylens.specs import format_spec
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "agent.json", "agent.safetensors"
+
+
+def save_network(folder: str | Path, game: Game, network: nn.Module) -> None:
+    """Save a network as an agent, in place of any that the folder holds."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    tensors = {
+        name: tensor.cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in network.state_dict().items()
+    }
+    write_atomically(folder / WEIGHTS, safetensors.torch.save(tensors, {"sha256": _checksum(tensors)}))
+    description = {"format": FORMAT, "game": game.identity, "network": describe_network(network)}
+    write_atomically(folder / DESCRIPTION, json.dumps(description, indent=2).encode() + b"\n")
+
+
+def describe_network(network: nn.Module) -> dict[str, Any]:
+    if type(network) is PolicyValueNetwork:
+        return asdict(network.architecture)
+    return {"kind": "custom", "class": type(network).__qualname__}
+
+
+def load_network(folder: str | Path, game: Game, network: nn.Module | None = None) -> nn.Module:
+    """Open a saved agent's network. A user's own module must be passed in, and gets the saved weights."""
+    folder = Path(folder)
+    saved = _read_description(folder, game)
+    if network is None and isinstance(saved, str):
+        raise PlylensError(
+            f"{folder} holds weights for your own module {saved}. "
+            f"Open it from Python: load_agent(game, folder, network={saved}(...))."
+        )
+    if network is None:
+        assert isinstance(saved, Architecture)
+        network = build_network(game, saved)
+    try:
+        network.load_state_dict(_read_weights(folder / WEIGHTS))
+    except RuntimeError as error:
+        raise PlylensError(f"The weights in {folder / WEIGHTS} do not fit the network.") from error
+    return network
+
+
+def _read_description(folder: Path, game: Game) -> Architecture | str:
+    """Check that the agent belongs to `game`. Return its architecture, or the name of its own module."""
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise PlylensError(f"{folder} holds no agent: it has no {DESCRIPTION}. Name a run's folder.")
+    try:
+        description = json.loads(path.read_bytes())
+        version = description["format"]
+        if version == FORMAT:
+            trained_for = {key: description["game"][key] for key in game.identity}
+            spec, network = format_spec(trained_for["name"], trained_for["options"]), description["network"]
+            saved = str(network["class"]) if network["kind"] == "custom" else Architecture(**network)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise PlylensError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
+    if version != FORMAT:
+        raise PlylensError(f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens.")
+    if changed := [key for key, value in game.identity.items() if trained_for[key] != value]:
+        key = changed[0]
+        detail = "" if key in ("name", "options") else f" with {key} {trained_for[key]}"
+        current = "" if key in ("name", "options") else f" with {key} {game.identity[key]}"
+        raise PlylensError(f"The agent in {folder} was trained for {spec}{detail}, not {game}{current}.")
+    return saved
+
+
+def _read_weights(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        with safetensors.safe_open(path, framework="pt") as file:
+            tensors, metadata = file.get_tensors(), file.metadata() or {}
+    except (safetensors.SafetensorError, OSError) as error:
+        raise PlylensError(f"{path} is damaged or missing ({error}). Restore it, or train again.") from error
+    if metadata.get("sha256") != _checksum(tensors):
+        raise PlylensError(f"{path} is damaged (its checksum does not match). Restore it, or train again.")
+    return tensors
+
+
+def _checksum(tensors: dict[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Games: their contract, their compilation, and the environments derived from them."""

@@ -1,0 +1,53 @@
+"""Random numbers for rules and kernels, which NumPy's seeds do not reach.
+
+Every row of a batch draws from a stream of its own, so rows never affect each other.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from plylens.envs.records import Record, record
+
+Stream: TypeAlias = Record
+Seed: TypeAlias = int | np.random.Generator | None
+
+STREAM = record(state=np.uint64)
+
+# The generator is MWC64X. It never overflows, so it gives the same numbers compiled and uncompiled.
+MULTIPLIER = np.uint64(4294883355)
+HALF = np.uint64(32)
+LOW_HALF = np.uint64(2**32 - 1)
+
+
+def streams(seed: Seed | np.ndarray, count: int) -> np.ndarray:
+    """Make `count` independent streams. An array of streams is returned as it is."""
+    if isinstance(seed, np.ndarray):
+        return seed
+    period = (int(MULTIPLIER) << 32) - 1
+    return np.random.default_rng(seed).integers(1, period, count, np.uint64).view(STREAM)
+
+
+def random(rng: Stream) -> float:
+    """Draw a number from [0, 1)."""
+    low, high = rng.state & LOW_HALF, rng.state >> HALF
+    rng.state = low * MULTIPLIER + high
+    return float(low ^ high) / 2.0**32
+
+
+def randint(rng: Stream, count: int) -> int:
+    """Draw one of 0, 1, ..., `count - 1`."""
+    return int(random(rng) * count)
+
+
+def shuffle(rng: Stream, items: np.ndarray) -> None:
+    """Shuffle a one-dimensional array of numbers in place."""
+    for last in range(len(items) - 1, 0, -1):
+        other = randint(rng, last + 1)
+        items[last], items[other] = items[other], items[last]
+
+
+def sample(policy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw one move from each row of `policy` [rows, moves], whose weights need not sum to 1."""
+    cumulative = policy.cumsum(axis=1, dtype=np.float64)
+    return (cumulative > rng.random((len(policy), 1)) * cumulative[:, -1:]).argmax(axis=1)

@@ -1,0 +1,1 @@
+"""Turning plain functions into cached machine code for one game."""

@@ -1,0 +1,114 @@
+"""Specialising kernels to one game.
+
+A kernel is a plain function that calls the game through the placeholder `rules`. The compiler copies the
+kernel and all that it reaches, puts one game's functions in the placeholder's place, and hands the copies
+to Numba. The originals are never changed, so they still run under pdb.
+"""
+
+from collections.abc import Callable, Mapping
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+from plylens.envs.compiling.disk import DiskCache
+from plylens.envs.compiling.reach import Reach, is_library, names_in
+
+
+class Placeholder:
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"rules.{name} exists only inside a kernel that `Game.kernel` has specialised")
+
+
+rules: Any = Placeholder()
+
+
+class Compiler:
+    """Specialises kernels to `bindings`, the attributes that `rules` will have.
+
+    With `compile=False`, functions that reach `rules` stay in Python. The rest are compiled all the same.
+    """
+
+    def __init__(self, bindings: Mapping[str, Any], state: np.dtype, *, compile: bool) -> None:
+        self._rules = ModuleType("rules")
+        vars(self._rules).update(bindings)
+        self._state, self._compile = state, compile
+        self._copies: dict[tuple[object, bool], Any] = {}
+
+    def specialise(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
+        return self._copy_function(kernel, entry=True)
+
+    def _substitute(self, value: Any) -> Any:
+        return self._rules if value is rules else value
+
+    def _copy(self, value: Any, names: list[str], *, entry: bool) -> Any:
+        value = self._substitute(value)
+        if is_library(value) or (value is self._rules and not self._compile):
+            return value
+        if isinstance(value, (FunctionType, Dispatcher)):
+            return self._copy_function(value, entry=entry)
+        if isinstance(value, ModuleType):
+            return self._copy_module(value, names, entry=entry)
+        if isinstance(value, tuple):
+            items = [self._copy(item, names, entry=entry) for item in value]
+            return getattr(value, "_make", tuple)(items)
+        # Numba reads a table when it compiles, which may be long after the digest was taken.
+        return value.copy() if isinstance(value, np.ndarray) else value
+
+    def _copy_module(self, module: ModuleType, names: list[str], *, entry: bool) -> ModuleType:
+        key = (module, *names), entry
+        if key not in self._copies:
+            copy = self._copies[key] = ModuleType(module.__name__)
+            vars(copy).update(self._copy_scope(vars(module), names, entry=entry))
+        return self._copies[key]
+
+    def _copy_scope(self, scope: Mapping[str, Any], names: list[str], *, entry: bool) -> dict[str, Any]:
+        return {name: self._copy(scope[name], names, entry=entry) for name in names if name in scope}
+
+    def _copy_function(self, source: Any, *, entry: bool) -> Any:
+        """Copy a function. An `entry` is called from Python, and the others from compiled code only."""
+        if (source, entry) in self._copies:
+            return self._copies[source, entry]
+        function = getattr(source, "py_func", source)
+        scope = {"__name__": function.__module__, "__builtins__": function.__builtins__}
+        cells = tuple(CellType() for _ in function.__closure__ or ())
+        copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
+
+        interpreted = not self._compile and entry and _reaches_rules(source)
+        self._copies[source, entry] = copy if interpreted else self._jit(copy, source, entry=entry)
+
+        names = names_in(function.__code__)
+        scope.update(self._copy_scope(function.__globals__, names, entry=interpreted))
+        for new, old in zip(cells, function.__closure__ or (), strict=True):
+            new.cell_contents = self._copy(old.cell_contents, names, entry=interpreted)
+        return self._copies[source, entry]
+
+    def _jit(self, copy: FunctionType, source: Any, *, entry: bool) -> Dispatcher:
+        options = getattr(source, "targetoptions", {}) | {
+            "nopython": True,
+            "nogil": True,
+            "boundscheck": True,  # a bad index would otherwise write into the next game's row
+            "_nrt": not _is_kernel(copy),  # kernels never allocate, so they need not count references
+            "no_cpython_wrapper": not entry,
+        }
+        reach = Reach(source, self._substitute)
+        # Numba names linker symbols after `__qualname__`, and cached code from several processes meets in
+        # one. Its own suffixes are counters, so the name must tell apart both code and record layouts.
+        layout = self._state if self._compile and (reach.substituted or not entry) else None
+        digest = Reach((reach.digest, layout, repr(options)), self._substitute).digest
+        copy.__qualname__ += f"_{digest[:16]}"
+        dispatcher = numba.jit(locals=getattr(source, "locals", {}), **options)(copy)
+        if entry and reach.complete:
+            dispatcher._cache = DiskCache(digest)
+        return dispatcher
+
+
+def _reaches_rules(function: Any) -> bool:
+    return Reach(function, lambda value: None if value is rules else value).substituted
+
+
+def _is_kernel(function: FunctionType) -> bool:
+    module = function.__module__ or ""
+    return module.startswith("plylens.") and not module.startswith("plylens.envs.games.")

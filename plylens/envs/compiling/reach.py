@@ -1,0 +1,88 @@
+"""Everything that a function's behaviour depends on: its code, its helpers and its constants."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from enum import Enum
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+# Numba has its own versions of what these define, so their names are all that matters.
+LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator", "random"})
+CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, slice, range, np.generic, np.dtype)
+
+
+def is_library(value: object) -> bool:
+    if isinstance(value, ModuleType):
+        module = value.__name__
+    elif isinstance(value, (type, FunctionType, type(len), type(np.sum), np.ufunc)):
+        module = getattr(value, "__module__", None) or ""
+    else:
+        return False
+    return module.partition(".")[0] in LIBRARIES
+
+
+def names_in(code: CodeType) -> list[str]:
+    """List the global and attribute names that `code` and its inner functions use."""
+    inner = (names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return sorted(set(code.co_names).union(*inner))
+
+
+class Reach:
+    """A walk over all that `root` can reach, with `substitute` applied to every value on the way."""
+
+    def __init__(self, root: object, substitute: Callable[[Any], Any]) -> None:
+        self._substitute = substitute
+        self._seen: dict[tuple[int, tuple[str, ...]], int] = {}
+        self.substituted = False
+        self.complete = True
+        """False if the walk met an object whose behaviour it cannot pin down."""
+        self.digest = hashlib.sha256(repr(list(self._facts(root, []))).encode()).hexdigest()
+
+    def _facts(self, original: Any, names: list[str]) -> Iterator[object]:
+        value = self._substitute(original)
+        self.substituted |= value is not original
+        if is_library(value):
+            yield getattr(value, "__module__", None), value.__name__
+        elif isinstance(value, (FunctionType, ModuleType)):
+            yield from self._scope_facts(value, names)
+        elif isinstance(value, Dispatcher):
+            yield sorted(value.targetoptions.items()), value.locals
+            yield from self._facts(value.py_func, names)
+        elif isinstance(value, CodeType):
+            yield value.co_code, value.co_names, value.co_varnames, value.co_argcount, value.co_exceptiontable
+            yield from self._facts(value.co_consts, names)
+        elif isinstance(value, (tuple, frozenset)):
+            yield getattr(value, "_fields", len(value))
+            for item in value if isinstance(value, tuple) else sorted(value, key=repr):
+                yield from self._facts(item, names)
+        elif isinstance(value, np.ndarray):
+            yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+        elif isinstance(value, np.generic):
+            yield value.dtype, value.tobytes()
+        elif isinstance(value, (*CONSTANTS, Enum)):
+            yield value
+        elif isinstance(value, type) and issubclass(value, (Enum, tuple, Exception)):
+            yield value, [getattr(value, part, None) for part in ("__members__", "_fields", "_field_defaults")]
+        else:
+            self.complete = False
+            yield id(value)
+
+    def _scope_facts(self, owner: FunctionType | ModuleType, names: list[str]) -> Iterator[object]:
+        if isinstance(owner, FunctionType):
+            names = names_in(owner.__code__)
+        visit = id(owner), tuple(names)
+        if visit in self._seen:
+            yield "again", self._seen[visit]
+            return
+        self._seen[visit] = len(self._seen)
+        if isinstance(owner, FunctionType):
+            cells = tuple(cell.cell_contents for cell in owner.__closure__ or ())
+            yield from self._facts((owner.__code__, owner.__defaults__, cells), names)
+        scope = owner.__globals__ if isinstance(owner, FunctionType) else vars(owner)
+        for name in names:
+            if name in scope:
+                yield name
+                yield from self._facts(scope[name], names)

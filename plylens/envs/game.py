@@ -1,0 +1,200 @@
+"""A loaded game: its rules, applied to whole batches of positions."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from plylens.envs import kernels
+from plylens.envs.bindings import bind, takes_rng
+from plylens.envs.chance import STREAM, Seed, streams
+from plylens.envs.compiling.compiler import Compiler
+from plylens.envs.notation import Notation
+from plylens.envs.records import record
+from plylens.envs.rules import Rules
+from plylens.errors import PlylensError
+from plylens.specs import format_spec
+
+Positions: TypeAlias = np.ndarray
+"""A one-dimensional array of `State` records. Index, slice and copy it like any other array."""
+
+
+def movers_entry(positions: Positions, table: np.ndarray) -> np.ndarray:
+    """[rows]: the entry of `table` [rows, players] that belongs to the player to move."""
+    return table[np.arange(len(positions)), positions["player"]]
+
+
+def lead(positions: Positions, players: np.ndarray) -> np.ndarray:
+    """[rows]: how far each row's player is ahead of the best of the others, or of zero if alone."""
+    returns = positions["returns"]
+    own = np.arange(returns.shape[1]) == players[:, None]
+    return returns[own] - (np.where(own, -np.inf, returns).max(axis=1) if returns.shape[1] > 1 else 0)
+
+
+class Game:
+    """Made by `load_game`. Its methods return new arrays and leave their arguments as they were."""
+
+    def __init__(
+        self, name: str, rules: Rules, options: Mapping[str, Any], reload: Callable[[], "Game"], compile: bool
+    ) -> None:
+        self.name, self.rules, self.options, self.compiled = name, rules, dict(options), compile
+        self.players = rules.players
+        self.notation = Notation(rules.moves)
+        self.moves = len(self.notation.names)
+        self.dtype = record(
+            **rules.state, returns=(np.float32, (rules.players,)), ply=np.int32, player=np.int8, over=np.bool_
+        )
+        bindings = bind(rules)
+        self.predictable: bool = bindings["predictable"]
+        """Whether the mover can foresee exactly what each move leads to."""
+        self.deterministic = self.predictable and not takes_rng(rules.start, after=1)
+        self._compiler = Compiler(bindings, self.dtype, compile=compile)
+        self._reload = reload
+
+    def __repr__(self) -> str:
+        return format_spec(self.name, self.options)
+
+    def __reduce__(self) -> tuple[Callable[[], "Game"], tuple[()]]:
+        return self._reload, ()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a saved agent records about its game, as JSON would give it back."""
+        identity = {
+            "name": self.name,
+            "options": self.options,
+            "version": self.rules.version,
+            "players": self.players,
+            "moves": self.moves,
+            "observation": self.rules.observation,
+            "max_return": self.rules.max_return,
+        }
+        return json.loads(json.dumps(identity))
+
+    def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Specialise a kernel to this game. It is compiled, or read from disk, when it is first called."""
+        return self._compiler.specialise(function)
+
+    def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
+        positions = np.zeros(count, self.dtype)
+        if self.rules.start:
+            self.kernel(kernels.start)(positions, self._streams(rng, count))
+        return positions
+
+    def finished(self, positions: Positions) -> np.ndarray:
+        """[rows]: whether each game has ended or been cut off."""
+        return positions["over"] | (positions["ply"] >= self.rules.max_moves)
+
+    def check_unfinished(self, positions: Positions) -> None:
+        if self.finished(positions).any():
+            raise PlylensError("The game is over in this position, so there is no move to choose.")
+
+    def legal(self, positions: Positions) -> np.ndarray:
+        """[rows, moves]: the legal moves. A finished game has none."""
+        masks = np.zeros((len(positions), self.moves), np.bool_)
+        self.kernel(kernels.legal)(np.ascontiguousarray(positions), masks)
+        return masks
+
+    def allows(self, positions: Positions, moves: np.ndarray) -> np.ndarray:
+        """[rows]: whether each position's move is legal."""
+        return (self.legal(positions) & (np.arange(self.moves) == moves[:, None])).any(axis=1)
+
+    def step(self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None) -> Positions:
+        """Play one legal move in each position."""
+        moves = np.asarray(moves)
+        if moves.shape != positions.shape or moves.dtype.kind not in "iu":
+            raise PlylensError(f"Expected one whole number for each of {len(positions)} positions: {moves}")
+        after, mask = positions.copy(), np.empty(self.moves, np.bool_)
+        row = self.kernel(kernels.step)(after, moves.astype(np.int64), self._streams(rng, len(moves)), mask)
+        if row != kernels.NONE:
+            raise PlylensError(self.notation.why_illegal(moves[row], self.legal(positions)[row]))
+        return after
+
+    def observe(self, positions: Positions, players: Any = None) -> np.ndarray:
+        """[rows, *observation]: what `players` see, by default those to move."""
+        viewers = self._viewers(positions, players)
+        observations = np.zeros((len(positions), *self.rules.observation), np.float32)
+        self.kernel(kernels.observe)(np.ascontiguousarray(positions), viewers, observations)
+        return observations
+
+    def wander(self, positions: Positions, plies: Any, rng: Seed | np.ndarray = None) -> Positions:
+        """Play `plies` random moves in each unfinished position, stopping short of the game's end."""
+        after, counts = positions.copy(), np.full(len(positions), plies, np.int64)
+        if counts.any():
+            mask, trial = np.empty(self.moves, np.bool_), np.zeros(1, self.dtype)
+            self.kernel(kernels.wander)(after, counts, streams(rng, len(after)), mask, trial)
+        return after
+
+    def resample(self, positions: Positions, rng: Seed | np.ndarray = None, players: Any = None) -> Positions:
+        """Deal anew all that `players` cannot see, by default those to move."""
+        after = positions.copy()
+        if self.rules.resample:
+            self.kernel(kernels.resample)(after, self._viewers(after, players), streams(rng, len(after)))
+        return after
+
+    def hand_over(self, positions: Positions) -> Positions:
+        """Give the turn to the opponent without a move, in a game whose rules have `hand_over`."""
+        after = positions.copy()
+        self.kernel(kernels.hand_over)(after)
+        return after
+
+    def position(self, moves: str = "", rng: Seed = 0) -> Positions:
+        """Play a list of moves such as "b2 a1" from the start, and return a batch of one position."""
+        dice = streams(rng, 1)
+        position = self.start(1, dice)
+        for number, move in enumerate(self.notation.parse(moves), start=1):
+            try:
+                position = self.step(position, [move], dice)
+            except PlylensError as error:
+                raise PlylensError(f"Move {number}: {error}") from None
+        return position
+
+    def owners(self, positions: Positions) -> np.ndarray:
+        """[rows, *board]: each cell's player, `EMPTY` or `NOBODY`."""
+        if self.rules.board is None:
+            raise PlylensError(f"{self} has no board.")
+        grids = np.zeros((len(positions), *self.rules.board.shape), np.int8)
+        self.kernel(kernels.owners)(np.ascontiguousarray(positions), grids)
+        return grids
+
+    def pieces(self, positions: Positions) -> np.ndarray:
+        """[rows, pieces]: which pieces each position has."""
+        masks = self._piece_masks(positions)
+        self.kernel(kernels.present)(np.ascontiguousarray(positions), masks)
+        return masks
+
+    def remove(self, positions: Positions, pieces: np.ndarray) -> Positions:
+        """Remove the pieces marked in `pieces` [rows, pieces]. The same player is still to move."""
+        after, masks = positions.copy(), self._piece_masks(positions)
+        masks[:] = pieces
+        self.kernel(kernels.remove)(after, masks)
+        return after
+
+    @cached_property
+    def symmetries(self) -> tuple[np.ndarray, np.ndarray]:
+        """Indices that rearrange a flat observation and a policy, one row a symmetry, the identity first."""
+        shape = self.rules.observation
+        entries, moves = np.arange(math.prod(shape)).reshape(shape), np.arange(self.moves)
+        return (
+            np.stack([entries.ravel(), *(each.observation(entries).ravel() for each in self.rules.symmetries)]),
+            np.stack([moves, *(each.moves(moves) for each in self.rules.symmetries)]),
+        )
+
+    def _viewers(self, positions: Positions, players: Any) -> np.ndarray:
+        viewers = np.empty(len(positions), np.int64)
+        viewers[:] = positions["player"] if players is None else players
+        return viewers
+
+    def _piece_masks(self, positions: Positions) -> np.ndarray:
+        if self.rules.pieces is None:
+            raise PlylensError(f"{self} has no pieces to remove. Give its rules `pieces`.")
+        return np.zeros((len(positions), len(self.rules.pieces.names)), np.bool_)
+
+    def _streams(self, rng: Seed | np.ndarray, count: int) -> np.ndarray:
+        return np.zeros(count, STREAM) if self.deterministic else streams(rng, count)

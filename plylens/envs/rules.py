@@ -1,0 +1,149 @@
+"""The game contract: what the author of a game writes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from plylens.envs.chance import Stream
+from plylens.envs.records import Record
+
+State: TypeAlias = Record
+"""One position: a record with the fields of `Rules.state`, all zero at the start, and these four.
+
+- `player`: who is to move, from 0. The rules set it.
+- `over`: whether the game has ended. The rules set it.
+- `returns`: what each player has earned so far. The rules add to it.
+- `ply`: how many moves have been played. It is counted for the rules.
+"""
+
+EMPTY = -1
+"""The owner of a cell that holds no piece."""
+NOBODY = -2
+"""The owner of a piece whose owner an explanation has hidden."""
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The parts of a position that an explanation may remove."""
+
+    names: Sequence[str]
+    present: Callable[[State, int], bool]
+    remove: Callable[[State, int], None]
+    hides_owner: bool = False
+    """Whether a removed piece stays where it is and belongs to nobody, instead of leaving the game."""
+
+
+@dataclass(frozen=True)
+class Board:
+    """How a position looks."""
+
+    cells: Sequence[Sequence[str]]
+    """The cells' names, top row first."""
+    owner: Callable[[State, int, int], int]
+    """`owner(s, row, column)` is a player, `EMPTY` or `NOBODY`."""
+    style: Literal["marks", "discs", "drops"] = "discs"
+    tiling: Literal["square", "hexagonal"] = "square"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.cells), len(self.cells[0])
+
+    @property
+    def names(self) -> list[str]:
+        return [name for row in self.cells for name in row]
+
+    def pieces(self, remove: Callable[[State, int], None], *, hides_owner: bool = False) -> Pieces:
+        """Treat every owned cell as a piece. `remove(s, cell)` counts cells row by row from the top."""
+        owner, columns = self.owner, self.shape[1]
+
+        def present(s: State, cell: int) -> bool:
+            return owner(s, cell // columns, cell % columns) >= 0
+
+        return Pieces(self.names, present, remove, hides_owner)
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """A rearrangement under which the game plays the same.
+
+    Each function takes an array and returns its entries in another order.
+    """
+
+    observation: Callable[[np.ndarray], np.ndarray]
+    moves: Callable[[np.ndarray], np.ndarray]
+    """Rearranges an array with one entry for each move."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A game, as a few plain functions over one position `s`.
+
+    `start` and `step` take a last parameter `rng` if, and only if, they involve chance.
+    """
+
+    state: Mapping[str, Any]
+    """The fields of `s`: a NumPy type, or a pair of a type and a shape."""
+    moves: Sequence[str] | int
+    """The names of all moves, or their number."""
+    observation: tuple[int, ...]
+    """The shape of what a player sees. For a board, it is (planes, rows, columns)."""
+    legal: Callable[[State, np.ndarray], None]
+    """`legal(s, mask)` sets `mask[move]` for each legal move. The mask arrives cleared."""
+    step: Callable[..., None]
+    """`step(s, move)` plays a legal move."""
+    observe: Callable[[State, int, np.ndarray], None]
+    """`observe(s, player, out)` writes what `player` sees. `out` arrives zeroed."""
+    start: Callable[..., None] | None = None
+    """`start(s)` sets up a game, where all zeros will not do."""
+
+    players: int = 2
+    max_return: float = 1.0
+    """The most that a player can gain or lose between any position and the end."""
+    max_moves: int = 1000
+    """A game is cut off after this many moves. That is a truncation, not a result."""
+    version: int = 1
+    """Raise it when the game behaves differently, so that agents trained before are refused."""
+
+    resample: Callable[[State, int, Stream], None] | None = None
+    """`resample(s, player, rng)` deals anew all that `player` cannot see."""
+    hand_over: Callable[[State], None] | None = None
+    """`hand_over(s)` gives the turn to the opponent without a move, to find their threats."""
+    symmetries: Sequence[Symmetry] = ()
+    board: Board | None = None
+    pieces: Pieces | None = None
+
+
+def win(s: State, winner: int) -> None:
+    """End the game with 1 for `winner`, paid in equal shares by the others."""
+    s.over = True
+    for player in range(len(s.returns)):
+        s.returns[player] += 1.0 if player == winner else -1.0 / (len(s.returns) - 1)
+
+
+def next_player(s: State) -> None:
+    """Give the turn to the next seat."""
+    s.player = s.player + 1 if s.player + 1 < len(s.returns) else 0
+
+
+def cell_names(rows: int, columns: int) -> list[list[str]]:
+    """Name a grid's cells with `a1` at the top left."""
+    return [[f"{ascii_lowercase[column]}{row + 1}" for column in range(columns)] for row in range(rows)]
+
+
+def grid_symmetry(size: int, *, turns: int = 0, transpose: bool = False) -> Symmetry:
+    """Transpose a square board if asked, then rotate it by quarter turns.
+
+    The first `size * size` moves must be the cells, row by row. Later ones, such as a pass, stay put.
+    """
+
+    def rearrange(grid: np.ndarray) -> np.ndarray:
+        return np.rot90(grid.swapaxes(-1, -2) if transpose else grid, turns, axes=(-2, -1))
+
+    def rearrange_moves(moves: np.ndarray) -> np.ndarray:
+        cells, others = np.split(moves, [size * size])
+        return np.append(rearrange(cells.reshape(size, size)), others)
+
+    return Symmetry(rearrange, rearrange_moves)

@@ -1,0 +1,28 @@
+"""The error that a user's mistake raises, and the checks that several parts share."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class PlylensError(ValueError):
+    """A mistake in what the user asked for. The message names the cause and the fix."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> PlylensError:
+    """Build the error for a name that is none of `known`."""
+    names = list(known)
+    close = difflib.get_close_matches(name.lower(), names, n=1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    choices = f"Choose from {', '.join(names)}{otherwise}." if names else "There are none."
+    return PlylensError(f"Unknown {kind} {name!r}.{hint} {choices}")
+
+
+def check_number(name: str, value: object, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise PlylensError(f"{name} must be a number from {low:,} to {high:,}, not {value!r}.")
+
+
+def check_count(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise PlylensError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")

@@ -1,0 +1,51 @@
+"""Names with options, such as `othello:size=6` and `uct:simulations=1000`."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from plylens.errors import PlylensError, unknown
+
+# Options follow the first colon that has `name=` after it, so `C:\runs` and `openspiel:go` stay whole.
+OPTIONS_START = re.compile(r":(?=\s*\w+\s*=[^/\\]*$)")
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split `name:key=value,key=value` into the name and its options."""
+    name, *rest = OPTIONS_START.split(spec, maxsplit=1)
+    options: dict[str, Any] = {}
+    for item in re.split("[,:]", rest[0]) if rest else ():
+        key, _, value = (part.strip() for part in item.partition("="))
+        if not key or not value:
+            raise PlylensError(f"Cannot read {item!r} in {spec!r}. Write each option as name=value.")
+        if key in options:
+            raise PlylensError(f"{spec!r} sets {key} twice.")
+        options[key] = _literal(value)
+    return name.strip(), options
+
+
+def format_spec(name: str, options: Mapping[str, Any]) -> str:
+    return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}" if options else name
+
+
+def fill_options(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return all of `function`'s options, which are its parameters with defaults, with `options` applied."""
+    parameters = inspect.signature(function).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+    for key, value in options.items():
+        if key not in defaults:
+            raise unknown(f"{name} option", key, defaults)
+        kind = type(defaults[key])
+        if kind in (bool, int, float) and type(value) is not kind and (kind, type(value)) != (float, int):
+            wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+            raise PlylensError(f"{name} option {key} must be {wanted}, not {value!r}.")
+    return defaults | dict(options)
+
+
+def _literal(text: str) -> bool | int | float | str:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)

@@ -1,0 +1,1 @@
+"""Training agents by self-play, and measuring them in matches."""

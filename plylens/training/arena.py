@@ -1,0 +1,145 @@
+"""Matches between two agents, from every seat, with a confidence interval."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from plylens.agents.contract import Agent
+from plylens.agents.loading import AgentLike, load_agent
+from plylens.envs.chance import Seed, streams
+from plylens.envs.game import Game, Positions, lead
+from plylens.envs.loading import GameLike, load_game
+from plylens.errors import check_count
+from plylens.progress import progress_bar
+
+DEFAULT_OPENING = 2  # plies
+MAX_GAMES = 1_000_000
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """From the first agent's side."""
+
+    agents: tuple[str, str]
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    """From 0 to 1, with half a point for a draw."""
+    interval: tuple[float, float]
+    """A 95% confidence interval for the score."""
+    mean_return: float
+    distinct_games: int
+    openings: int
+    """How many random plies began each game."""
+    forfeits: tuple[int, int]
+    """The games that each agent lost by an illegal move."""
+    truncated: int
+    """The games that reached the move limit. They count as draws."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    positions: Positions  # where each game stopped
+    offender: np.ndarray  # the agent that made an illegal move, or -1
+    history: np.ndarray  # a hash of the moves
+
+
+def match(
+    game: GameLike,
+    first: AgentLike,
+    second: AgentLike,
+    *,
+    games: int = 100,
+    openings: int | None = None,
+    seed: Seed = 0,
+) -> MatchResult:
+    """Play rounds in which `first` takes each seat once and `second` all the others.
+
+    The games of a round share their opening and their dice. In a one-player game, each agent plays the same
+    deal alone and the higher return wins. By default, games open with random moves only if nothing else
+    would vary them.
+    """
+    game, rng = load_game(game), np.random.default_rng(seed)
+    agents = load_agent(game, first), load_agent(game, second)
+    check_count("games", games, 1, MAX_GAMES)
+    if openings is None:
+        repeats = game.deterministic and all(agent.deterministic for agent in agents)
+        openings = DEFAULT_OPENING if repeats else 0
+    check_count("openings", openings, 0, game.rules.max_moves)
+
+    rounds, seats = np.divmod(np.arange(games), game.players)
+    dice = streams(rng, rounds[-1] + 1)
+    starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
+    played = play_out(game, agents, seats, starts, dice[rounds], rng)
+    offender, margin = played.offender, lead(played.positions, seats)
+    truncated = ~played.positions["over"] & (offender < 0)
+    if game.players == 1:
+        rival = play_out(game, agents, seats + 1, starts, dice[rounds], rng)
+        margin -= lead(rival.positions, seats)
+        offender = np.where(offender < 0, rival.offender, offender)
+    else:
+        margin[truncated] = 0
+    points = np.where(offender < 0, (np.sign(margin) + 1) / 2, offender)
+
+    views = game.observe(played.positions, seats).reshape(games, -1)
+    return MatchResult(
+        agents=(agents[0].name, agents[1].name),
+        wins=int((points == 1).sum()),
+        draws=int((points == 0.5).sum()),
+        losses=int((points == 0).sum()),
+        score=float(points.mean()),
+        interval=confidence_interval(points, rounds),
+        mean_return=float(played.positions["returns"][np.arange(games), seats].mean()),
+        distinct_games=len({game for game in zip(seats, played.history, map(bytes, views), strict=True)}),
+        openings=openings,
+        forfeits=(int((offender == 0).sum()), int((offender == 1).sum())),
+        truncated=int(truncated.sum()),
+    )
+
+
+def play_out(
+    game: Game,
+    agents: tuple[Agent, Agent],
+    seats: np.ndarray,
+    starts: Positions,
+    dice: np.ndarray,
+    rng: np.random.Generator,
+) -> Outcomes:
+    """Play every game to its end, with the first agent in `seats` and the second everywhere else."""
+    positions, offender = starts.copy(), np.full(len(starts), -1)
+    history = np.zeros(len(starts), np.uint64)
+    with progress_bar(len(starts), "games") as bar:
+        while (live := ~game.finished(positions) & (offender < 0)).any():
+            bar.update(int((~live).sum()) - bar.n)
+            turn = positions["player"] != seats
+            for index, agent in enumerate(agents):
+                if (rows := np.flatnonzero(live & (turn == index))).size == 0:
+                    continue
+                moves = agent.act(positions[rows], rng)
+                history[rows] = history[rows] * np.uint64(1_000_003) + (moves + 1).astype(np.uint64)
+                allowed = game.allows(positions[rows], moves)
+                offender[rows[~allowed]] = index
+                rows, rolled = rows[allowed], dice[rows[allowed]]
+                positions[rows] = game.step(positions[rows], moves[allowed], rolled)
+                dice[rows] = rolled
+    return Outcomes(positions, offender, history)
+
+
+def confidence_interval(points: np.ndarray, rounds: np.ndarray) -> tuple[float, float]:
+    """Return a 95% interval for the mean of `points`.
+
+    Games in one round are not independent, so the round is the unit. As in Agresti and Coull's interval,
+    imaginary rounds won and lost keep it honest when nearly all results are alike.
+    """
+    z = NormalDist().inv_cdf(0.975)
+    sizes = np.bincount(rounds)
+    scores = np.append(np.bincount(rounds, points) / sizes, [0, 1])
+    weights = np.append(sizes, [z * z / 2, z * z / 2])
+    centre = np.average(scores, weights=weights)
+    squares = np.append(sizes**2, weights[-2:])
+    radius = z * math.sqrt((squares * (scores - centre) ** 2).sum()) / weights.sum()
+    score = float(points.mean())
+    return max(0.0, min(score, float(centre - radius))), min(1.0, max(score, float(centre + radius)))

@@ -1,0 +1,104 @@
+"""Self-play: many games side by side, each restarted when it finishes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plylens.agents.search.algorithms import Algorithm, Gumbel
+from plylens.agents.search.driver import Evaluator, Search
+from plylens.envs.chance import sample
+from plylens.envs.game import Game, Positions
+from plylens.errors import PlylensError
+
+TRACE_DECAY = 0.7  # how much of a value target comes from later play, and not from the position's own search
+OPENING_SHARE = 0.25  # the mean length of a random opening, as a share of a game's
+THINNED_SHARE = 0.1  # of the openings, in games where an explanation takes pieces off the board
+
+
+class Samples(NamedTuple):
+    positions: Positions
+    policy: np.ndarray  # [rows, moves]
+    values: np.ndarray  # [rows, players]: what is still to be earned, in max returns, the mover's first
+
+
+class SelfPlay:
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        algorithm: Algorithm,
+        simulations: int,
+        games: int,
+        rng: np.random.Generator,
+        *,
+        cache: bool = True,
+    ) -> None:
+        self.game, self.rng = game, rng
+        self.search = Search(game, evaluator, algorithm, simulations, games, cache=cache)
+        self.games_finished = self.plies_finished = 0
+        self.positions = self._openings(games)
+
+    def play(self, moves: int) -> Samples:
+        """Play `moves` moves in every game. Unfinished games go on in the next call."""
+        game, steps = self.game, []
+        for _ in range(moves):
+            before, found = self.positions, self.search.run(self.positions, self.rng)
+            # Gumbel noise already makes the best move a draw from the policy.
+            played = found.move if isinstance(self.search.algorithm, Gumbel) else sample(found.policy, self.rng)
+            after = game.step(before, played, self.rng)
+            steps.append((before, found.policy, found.returns, after))
+
+            finished = game.finished(after)
+            self.games_finished += int(finished.sum())
+            self.plies_finished += int(after["ply"][finished].sum())
+            self.positions = after.copy()
+            self.positions[finished] = self._openings(int(finished.sum()))
+
+        before, policy, expected, after = map(np.stack, zip(*steps, strict=True))
+        gains = mix_returns(expected, after, game.finished(after)) - before["returns"]
+        seats = (before["player"][..., None] + np.arange(game.players)) % game.players
+        values = np.take_along_axis(gains, seats, axis=-1) / game.rules.max_return
+        _check_scale(game, (after["returns"] - before["returns"]), after["returns"])
+        return Samples(before.ravel(), policy.reshape(-1, game.moves), values.reshape(-1, game.players))
+
+    def _openings(self, count: int) -> Positions:
+        """Start games with random moves: mostly a few, now and then many."""
+        game, rng = self.game, self.rng
+        mean_plies = OPENING_SHARE * self.plies_finished / max(self.games_finished, 1)
+        positions = game.wander(game.start(count, rng), rng.exponential(mean_plies, count).round(), rng)
+        if game.rules.pieces and not game.rules.pieces.hides_owner:
+            # Such a position has best moves of its own, so it is played out and not just shown to the network.
+            positions = remove_some_pieces(game, positions, THINNED_SHARE, rng)
+        return positions
+
+
+def mix_returns(expected: np.ndarray, after: Positions, finished: np.ndarray) -> np.ndarray:
+    """Blend the search's expected returns [moves, games, players] with what followed, as TD(lambda) does.
+
+    `after` [moves, games] holds the position after each move. Where the record stops or a game was cut off,
+    nothing followed, and the search's own estimate stands.
+    """
+    targets = expected.copy()
+    for move in reversed(range(len(expected))):
+        later = targets[min(move + 1, len(expected) - 1)]
+        later = np.where(finished[move, :, None], expected[move], later)
+        later = np.where(after["over"][move, :, None], after["returns"][move], later)
+        targets[move] += TRACE_DECAY * (later - expected[move])
+    return targets
+
+
+def remove_some_pieces(game: Game, positions: Positions, share: float, rng: np.random.Generator) -> Positions:
+    """In a `share` of the positions, remove a random fraction of the pieces."""
+    rows = np.flatnonzero(rng.random(len(positions)) < share)
+    pieces = game.pieces(positions[rows])
+    result = positions.copy()
+    result[rows] = game.remove(positions[rows], rng.random(pieces.shape) < rng.random((len(rows), 1)))
+    return result
+
+
+def _check_scale(game: Game, *returns: np.ndarray) -> None:
+    largest = max(np.abs(each).max() for each in returns)
+    if not largest <= game.rules.max_return * 1.0001:
+        raise PlylensError(
+            f"{game} paid out {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise max_return."
+        )
