@@ -31,7 +31,9 @@ NAMED: dict[str, Callable[..., Agent]] = {
 }
 
 
-def load_agent(game: GameLike, agent: AgentLike, *, network: "nn.Module | None" = None, **options: Any) -> Agent:
+def load_agent(
+    game: GameLike, agent: AgentLike, *, network: "nn.Module | None" = None, **options: Any
+) -> Agent:
     """Make an agent from a name such as "uct:simulations=200", or open a run's folder.
 
     `network` is needed only for a folder that holds the weights of a user's own module.
@@ -47,7 +49,9 @@ def load_agent(game: GameLike, agent: AgentLike, *, network: "nn.Module | None" 
         from plylens.agents.neural import NetworkAgent
         from plylens.agents.storage import load_network
 
-        return NetworkAgent(game, load_network(Path(name).expanduser(), game, network), simulations, name=name)
+        return NetworkAgent(
+            game, load_network(Path(name).expanduser(), game, network), simulations, name=name
+        )
 
     name, written = parse_spec(agent) if isinstance(agent, str) else (str(agent), {})
     make = NAMED.get(name.lower()) if isinstance(agent, str) else None

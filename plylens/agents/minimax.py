@@ -118,7 +118,9 @@ class MinimaxAgent(SamplingAgent):
         if depth is not None:
             check_count("depth", depth, 1, 1000)
         if not game.predictable:
-            raise PlylensError(f"{self.name} cannot play {game}: it has chance or hidden information. Use uct.")
+            raise PlylensError(
+                f"{self.name} cannot play {game}: it has chance or hidden information. Use uct."
+            )
         self.depth = min(depth or game.rules.max_moves, game.rules.max_moves)
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:

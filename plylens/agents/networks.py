@@ -64,11 +64,15 @@ class PolicyValueNetwork(nn.Module):
         shape, width, blocks = game.rules.observation, architecture.width, range(architecture.blocks)
         if architecture.kind == "mlp":
             self.stem = nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), width), nn.ReLU(inplace=True))
-            self.blocks = nn.Sequential(*(Residual(nn.Linear(width, width), nn.Linear(width, width)) for _ in blocks))
+            self.blocks = nn.Sequential(
+                *(Residual(nn.Linear(width, width), nn.Linear(width, width)) for _ in blocks)
+            )
             features = width
         elif len(shape) == 3:
             self.stem = nn.Sequential(_convolution(shape[0], width), nn.ReLU(inplace=True))
-            self.blocks = nn.Sequential(*(Residual(_convolution(width, width), _convolution(width, width)) for _ in blocks))
+            self.blocks = nn.Sequential(
+                *(Residual(_convolution(width, width), _convolution(width, width)) for _ in blocks)
+            )
             features = width * shape[1] * shape[2]
         else:
             raise PlylensError(f"A resnet needs (planes, rows, columns), but {game} shows {shape}. Use mlp.")

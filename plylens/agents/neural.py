@@ -27,7 +27,9 @@ class NetworkAgent(Agent):
         self.game, self.name, self.simulations = game, f"{name}:simulations={simulations}", simulations
         self._evaluate = NetworkEvaluator(game, network)
         self.network = self._evaluate.network
-        self._search = SearchAgent(game, self._evaluate, algorithm or Puct(), simulations) if simulations else None
+        self._search = (
+            SearchAgent(game, self._evaluate, algorithm or Puct(), simulations) if simulations else None
+        )
         self.deterministic = self._search is None or self._search.deterministic
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:

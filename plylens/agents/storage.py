@@ -73,7 +73,9 @@ def _read_description(folder: Path, game: Game) -> Architecture | str:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise PlylensError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
     if version != FORMAT:
-        raise PlylensError(f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens.")
+        raise PlylensError(
+            f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens."
+        )
     if changed := [key for key, value in game.identity.items() if trained_for[key] != value]:
         key = changed[0]
         detail = "" if key in ("name", "options") else f" with {key} {trained_for[key]}"

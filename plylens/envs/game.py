@@ -182,7 +182,9 @@ class Game:
         shape = self.rules.observation
         entries, moves = np.arange(math.prod(shape)).reshape(shape), np.arange(self.moves)
         return (
-            np.stack([entries.ravel(), *(each.observation(entries).ravel() for each in self.rules.symmetries)]),
+            np.stack(
+                [entries.ravel(), *(each.observation(entries).ravel() for each in self.rules.symmetries)]
+            ),
             np.stack([moves, *(each.moves(moves) for each in self.rules.symmetries)]),
         )
 

@@ -114,6 +114,8 @@ class Rules:
     symmetries: Sequence[Symmetry] = ()
     board: Board | None = None
     pieces: Pieces | None = None
+    describe: Callable[[State, int], str] | None = None
+    """`describe(s, player)` puts what `player` sees into words. It is never compiled."""
 
 
 def win(s: State, winner: int) -> None:

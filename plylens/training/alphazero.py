@@ -32,9 +32,15 @@ class Iteration:
 
 
 class AlphaZero:
-    def __init__(self, game: Game, network: nn.Module, settings: TrainSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, game: Game, network: nn.Module, settings: TrainSettings, rng: np.random.Generator
+    ) -> None:
         self.game, self.settings, self.rng = game, settings, rng
-        self.learner, self.replay, self.workers = Learner(game, network), Replay(game), Workers(game, settings, rng)
+        self.learner, self.replay, self.workers = (
+            Learner(game, network),
+            Replay(game),
+            Workers(game, settings, rng),
+        )
         self.best = network if settings.promote is None else copy.deepcopy(network)
         """The network that plays, and that the run saves."""
 
@@ -46,7 +52,9 @@ class AlphaZero:
         learning_rate = settings.learning_rate * min(1.0, 2 * (1 - share_done))
         steps = max(1, REUSE * len(samples.positions) // settings.batch_size)
         batches = (self.replay.draw(settings.batch_size, self.rng) for _ in range(steps))
-        policy_loss, value_loss = np.mean([self.learner.step(batch, learning_rate) for batch in batches], axis=0)
+        policy_loss, value_loss = np.mean(
+            [self.learner.step(batch, learning_rate) for batch in batches], axis=0
+        )
 
         challenge = None if settings.promote is None else self._challenge(settings.promote)
         games = self.workers.games_finished - games_before

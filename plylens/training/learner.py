@@ -31,7 +31,9 @@ class Learner:
         log_policy = logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0)
         losses = torch.stack([-(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()])
         if not losses.isfinite().all():
-            raise PlylensError("The loss became NaN or infinite. Lower the learning rate, or check the network.")
+            raise PlylensError(
+                "The loss became NaN or infinite. Lower the learning rate, or check the network."
+            )
 
         self._optimizer.zero_grad()
         losses.sum().backward()

@@ -72,7 +72,9 @@ def _iterate(trainer: AlphaZero, run: Run, settings: TrainSettings) -> nn.Module
 
 
 def _status(game: Game, network: nn.Module, games: int, iteration: Iteration) -> str:
-    status = f"{games:,} games, policy loss {iteration.policy_loss:.2f}, value loss {iteration.value_loss:.2f}"
+    status = (
+        f"{games:,} games, policy loss {iteration.policy_loss:.2f}, value loss {iteration.value_loss:.2f}"
+    )
     if iteration.challenge is not None:
         return f"{status}, {iteration.challenge:.0%} against the best"
     score = match(game, NetworkAgent(game, network, simulations=0), "hard", games=GAUGE_GAMES).score

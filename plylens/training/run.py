@@ -37,7 +37,12 @@ class Run:
         self._write_record()
 
     def _write_record(self) -> None:
-        record = {"format": FORMAT, "request": self._request, "iterations": self.iterations, "seconds": self.seconds}
+        record = {
+            "format": FORMAT,
+            "request": self._request,
+            "iterations": self.iterations,
+            "seconds": self.seconds,
+        }
         write_atomically(self.folder / RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
     def _resume(self, network: nn.Module) -> None:
@@ -49,7 +54,9 @@ class Run:
         except (ValueError, LookupError, TypeError) as error:
             raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
         if version != FORMAT:
-            raise PlylensError(f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens.")
+            raise PlylensError(
+                f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens."
+            )
         self._check_same(request)
         if self.iterations:
             load_network(self.folder, self.game, network)
@@ -57,5 +64,7 @@ class Run:
     def _check_same(self, saved: dict[str, Any]) -> None:
         for key, value in self._request.items():
             if saved.get(key) != value:
-                difference = f"another {key}" if isinstance(value, dict) else f"{key} {saved.get(key)}, not {value}"
+                difference = (
+                    f"another {key}" if isinstance(value, dict) else f"{key} {saved.get(key)}, not {value}"
+                )
                 raise PlylensError(f"{self.folder} holds a run with {difference}. Choose another folder.")

@@ -44,7 +44,9 @@ class SelfPlay:
         for _ in range(moves):
             before, found = self.positions, self.search.run(self.positions, self.rng)
             # Gumbel noise already makes the best move a draw from the policy.
-            played = found.move if isinstance(self.search.algorithm, Gumbel) else sample(found.policy, self.rng)
+            played = (
+                found.move if isinstance(self.search.algorithm, Gumbel) else sample(found.policy, self.rng)
+            )
             after = game.step(before, played, self.rng)
             steps.append((before, found.policy, found.returns, after))
 

@@ -56,5 +56,7 @@ class TrainSettings:
 
     def share_done(self, iterations: int, seconds: float) -> float:
         """How much of the run's budget has been spent, from 0 to 1."""
-        share = seconds / self.seconds if self.seconds else iterations / (self.iterations or DEFAULT_ITERATIONS)
+        share = (
+            seconds / self.seconds if self.seconds else iterations / (self.iterations or DEFAULT_ITERATIONS)
+        )
         return min(share, 1.0)

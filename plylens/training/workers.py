@@ -17,12 +17,16 @@ MIN_GAMES_A_THREAD = 128  # smaller batches waste the network
 
 class Workers:
     def __init__(self, game: Game, settings: TrainSettings, rng: np.random.Generator) -> None:
-        threads = max(1, min(torch.get_num_threads(), settings.games // MIN_GAMES_A_THREAD)) if game.compiled else 1
+        threads = (
+            max(1, min(torch.get_num_threads(), settings.games // MIN_GAMES_A_THREAD)) if game.compiled else 1
+        )
         algorithm = Gumbel() if settings.search == "gumbel" else Puct(noise=0.25)
         self.game = game
         self._players = [
             SelfPlay(game, "uniform", algorithm, settings.simulations, len(games), stream)
-            for games, stream in zip(np.array_split(range(settings.games), threads), rng.spawn(threads), strict=True)
+            for games, stream in zip(
+                np.array_split(range(settings.games), threads), rng.spawn(threads), strict=True
+            )
         ]
 
     @property

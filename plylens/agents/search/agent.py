@@ -31,7 +31,9 @@ class SearchAgent(Agent):
         self.game.check_unfinished(positions)
         rng = np.random.default_rng(rng)
         rows = max(1, min(len(positions), MAX_TREES, MAX_NODES // self.simulations))
-        search = Search(self.game, self.evaluator, self.algorithm, self.simulations, rows, cache=callable(self.evaluator))
+        search = Search(
+            self.game, self.evaluator, self.algorithm, self.simulations, rows, cache=callable(self.evaluator)
+        )
         parts = []
         with progress_bar(len(positions), "positions") as bar:
             for part in np.split(positions, range(rows, len(positions), rows)):

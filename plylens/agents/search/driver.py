@@ -67,7 +67,9 @@ class Search:
         """Go on until every tree is complete or out of room."""
         game, forest, plan, batch, cache = self.game, self._forest, self._plan, self._batch, self._cache
         if isinstance(self.evaluator, str):
-            game.kernel(simulation.run_without_network)(forest, plan, games, batch, self.evaluator == "rollouts")
+            game.kernel(simulation.run_without_network)(
+                forest, plan, games, batch, self.evaluator == "rollouts"
+            )
             return
         run_until_asked, deliver = game.kernel(simulation.run_until_asked), game.kernel(simulation.deliver)
         logits, values = np.split(batch.answers, [game.moves], axis=1)

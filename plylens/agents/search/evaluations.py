@@ -35,7 +35,9 @@ def new_batch(rows: int, observation: tuple[int, ...], moves: int, players: int)
     observations = np.zeros((rows, *observation), np.float32)
     words = observations.reshape(rows, -1).view(np.uint32)
     salts = new_salts(words.shape[1] + moves + 2)
-    return Batch(observations, words, salts, np.zeros(rows, np.int64), np.zeros((rows, moves + players), "f4"))
+    return Batch(
+        observations, words, salts, np.zeros(rows, np.int64), np.zeros((rows, moves + players), "f4")
+    )
 
 
 def new_cache(entries: int, moves: int, players: int) -> Cache:

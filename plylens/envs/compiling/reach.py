@@ -65,7 +65,10 @@ class Reach:
         elif isinstance(value, (*CONSTANTS, Enum)):
             yield value
         elif isinstance(value, type) and issubclass(value, (Enum, tuple, Exception)):
-            yield value, [getattr(value, part, None) for part in ("__members__", "_fields", "_field_defaults")]
+            yield (
+                value,
+                [getattr(value, part, None) for part in ("__members__", "_fields", "_field_defaults")],
+            )
         else:
             self.complete = False
             yield id(value)

@@ -1,0 +1,106 @@
+"""Simulations a second in self-play on one core: plylens beside mctx + Pgx, in one run.
+
+Both sides search 256 games with 64 simulations a move, by PUCT with root noise, and play a move drawn from
+the visits. Games begin at mixed stages and restart when they end. The untrained networks have the same shapes.
+Compiling is not timed. The sides take turns, and each figure is a median over the turns.
+"""
+
+import json as json_format
+import math
+import os
+import statistics
+import time
+
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before any library counts the cores
+os.environ["JAX_PLATFORMS"] = "cpu"
+
+import cyclopts
+import numpy as np
+import torch
+from mctx_peer import peer_self_play
+from torch import nn
+
+import plylens
+from plylens.agents.inference import NetworkEvaluator
+from plylens.training.selfplay import SelfPlay
+
+TREES, SIMULATIONS, OPENING_PLIES = 256, 64, 20
+MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
+
+
+class Mlp(nn.Module):
+    def __init__(self, cells, moves):
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(2 * cells, 256),
+            nn.ReLU(True),
+            nn.Linear(256, 256),
+            nn.ReLU(True),
+            nn.Linear(256, moves + 1),
+        )
+
+    def forward(self, observations):
+        outputs = self.layers(observations[:, :2].flatten(1))
+        return outputs[:, :-1], outputs[:, -1].tanh()
+
+
+class ResNet(nn.Module):
+    def __init__(self, cells, moves):
+        super().__init__()
+        self.stem = nn.Conv2d(2, 64, 3, padding=1)
+        self.convolutions = nn.ModuleList(nn.Conv2d(64, 64, 3, padding=1) for _ in range(8))
+        self.head = nn.Linear(64 * cells, moves + 1)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, observations):
+        x = self.stem(observations[:, :2].contiguous(memory_format=torch.channels_last)).relu_()
+        for first, second in zip(self.convolutions[::2], self.convolutions[1::2], strict=True):
+            x = second(first(x).relu_()).add_(x).relu_()
+        outputs = self.head(x.movedim(1, -1).flatten(1))
+        return outputs[:, :-1], outputs[:, -1].tanh()
+
+
+def our_self_play(name, evaluator, cache):
+    game, rng = plylens.load_game(name), np.random.default_rng(0)
+    if evaluator != "uniform":
+        network = {"mlp": Mlp, "resnet": ResNet}[evaluator](math.prod(game.rules.board.shape), game.moves)
+        evaluator = NetworkEvaluator(game, network)
+    player = SelfPlay(game, evaluator, plylens.Puct(1.25, noise=0.25), SIMULATIONS, TREES, rng, cache=cache)
+    player.positions = game.wander(player.positions, rng.integers(OPENING_PLIES, size=TREES), rng)
+    return player.play
+
+
+def rate(play, moves):
+    began = time.perf_counter()
+    play(moves)
+    return moves * TREES * SIMULATIONS / (time.perf_counter() - began)
+
+
+def compare(game, evaluator, turns):
+    moves, caches = MOVES_A_TURN[evaluator], [False] if evaluator == "uniform" else [True, False]
+    precisions = ["float32"] if evaluator == "uniform" else ["float32", "bfloat16"]
+    peers = [peer_self_play(game, evaluator, each, TREES, SIMULATIONS, OPENING_PLIES) for each in precisions]
+    ours = [our_self_play(game, evaluator, cache) for cache in caches]
+    for play in peers + ours:
+        play(1)
+    sides = [max(peers, key=lambda play: rate(play, moves)), *ours]
+    peer, *rates = map(statistics.median, zip(*([rate(play, moves) for play in sides] for _ in range(turns))))
+    for cache, own in zip(caches, rates, strict=True):
+        figures = {"ours": round(own), "peer": round(peer), "ratio": round(own / peer, 2)}
+        yield {"game": game, "evaluator": evaluator, "cache": cache} | figures
+
+
+def main(
+    *, game: str = "connect_four", evaluator: list[str] | None = None, turns: int = 5, json: bool = False
+):
+    """Print one line for each evaluator, with the evaluation cache on and off."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    layout = "{game} {evaluator:8} cache {cache!s:5}  ours {ours:>10,}  peer {peer:>8,}  ratio {ratio}"
+    for name in evaluator or MOVES_A_TURN:
+        for line in compare(game, name, turns):
+            print(json_format.dumps(line) if json else layout.format(**line), flush=True)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,3 @@
+from plylens.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,41 @@
+"""The command line: parse, call the library, print."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from plylens.cli import commands
+from plylens.errors import PlylensError
+
+app = App(
+    name="plylens",
+    help="Train agents for any game, and see why they move.",
+    help_formatter="plain",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for order, command in enumerate(commands.ALL):
+    app.command(command, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (CycloptsError, PlylensError) as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        return _fail("Out of memory. Use fewer games or simulations.")
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"plylens: {message}", file=sys.stderr)
+    return 2

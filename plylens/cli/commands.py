@@ -1,0 +1,143 @@
+"""One function a command. Its signature and docstring are the command's flags and help."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+import plylens
+from plylens.cli import reports
+from plylens.envs.catalog import BUILT_IN
+from plylens.errors import PlylensError, check_count
+from plylens.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from plylens.envs.game import Game, Positions
+
+GameName = Annotated[str, Parameter(help="A name from `plylens games`.")]
+AgentName = Annotated[
+    str,
+    Parameter(
+        help="random, blind, medium, hard, optimal, minimax:depth=5, uct:simulations=1000, "
+        "or a run's folder, where FOLDER:simulations=0 is the network alone."
+    ),
+]
+Moves = Annotated[str | None, Parameter(help='The moves so far, such as "b2 a1".', allow_leading_hyphen=True)]
+PositionsFile = Annotated[Path | None, Parameter(help="A file with one move list a line. - is the start.")]
+Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Json = Annotated[bool, Parameter(help="Print one JSON object a line.")]
+
+
+def games(*, json: Json = False) -> None:
+    """List the built-in games."""
+    for name in BUILT_IN:
+        reports.game(plylens.load_game(name)).show(json)
+
+
+def train(
+    game: GameName,
+    /,
+    *,
+    out: Path,
+    settings: Annotated[TrainSettings | None, Parameter(name="*")] = None,
+    json: Json = False,
+) -> None:
+    """Train an agent by self-play. The same command again goes on with an unfinished run.
+
+    Args:
+        out: The run's folder.
+    """
+    loaded = plylens.load_game(game)
+    plylens.train(loaded, out, settings)
+    reports.Report({"game": str(loaded), "out": str(out)}, f"The trained agent is in {out}.").show(json)
+
+
+def match(
+    game: GameName,
+    first: AgentName,
+    second: AgentName,
+    /,
+    *,
+    games: int = 100,
+    openings: int | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Play two agents against each other, from every seat.
+
+    Args:
+        games: How many games to play.
+        openings: Random plies that begin each game. By default there are 2 if the game and both agents are
+            deterministic, and otherwise none.
+    """
+    result = plylens.match(game, first, second, games=games, openings=openings, seed=_checked(seed))
+    reports.Report(asdict(result), reports.match_text(result, chosen=openings is None)).show(json)
+
+
+def analyze(
+    game: GameName,
+    agent: AgentName,
+    /,
+    *,
+    moves: Moves = None,
+    positions: PositionsFile = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show an agent's best move, policy and value."""
+    loaded = plylens.load_game(game)
+    lists, batch = _positions(loaded, moves, positions, seed)
+    analysis = plylens.load_agent(loaded, agent).analyze(batch, seed)
+    for report in reports.analyses(loaded, lists, batch, analysis, with_text=not json):
+        report.show(json)
+
+
+def explain(
+    game: GameName,
+    agent: AgentName,
+    /,
+    *,
+    moves: Moves = None,
+    positions: PositionsFile = None,
+    move: str | None = None,
+    method: Literal["subset-lime"] = "subset-lime",
+    budget: int = 4096,
+    image: Path | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show which pieces an agent's move rests on.
+
+    Args:
+        move: The move to explain. The default is the agent's best.
+        method: How to share out the credit.
+        budget: The most subsets to score. Beyond it they are sampled.
+        image: Save a heat map to this PNG or SVG file. Several positions get numbered files.
+    """
+    loaded = plylens.load_game(game)
+    lists, batch = _positions(loaded, moves, positions, seed)
+    player = plylens.load_agent(loaded, agent)
+    for number, (written, position) in enumerate(zip(lists, batch[:, None], strict=True), start=1):
+        explanation = plylens.explain_move(loaded, player, position, move=move, budget=budget, seed=seed)
+        if image:
+            explanation.save(image.with_stem(f"{image.stem}-{number}") if len(lists) > 1 else image)
+        reports.explanation(written, explanation, method).show(json)
+
+
+def _positions(
+    game: "Game", moves: str | None, file: Path | None, seed: int
+) -> tuple[list[str], "Positions"]:
+    if file is None:
+        return [moves or "-"], game.position(moves or "", _checked(seed))
+    if moves is not None:
+        raise PlylensError("Give --moves or --positions, not both.")
+    return plylens.read_positions(game, file, _checked(seed))
+
+
+def _checked(seed: int) -> int:
+    check_count("seed", seed, 0, 2**63 - 1)
+    return seed
+
+
+ALL = games, train, match, analyze, explain

@@ -1,0 +1,92 @@
+"""What the commands print, for people and as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import plylens
+from plylens.envs.catalog import BUILT_IN
+
+if TYPE_CHECKING:
+    from plylens import Analysis, Explanation, Game, MatchResult
+    from plylens.envs.game import Positions
+
+MAX_MOVES_SHOWN = 10
+
+
+class Report(NamedTuple):
+    data: dict[str, Any]
+    text: str
+
+    def show(self, as_json: bool) -> None:
+        print(json.dumps(self.data, allow_nan=False) if as_json else self.text)
+
+
+def game(game: Game) -> Report:
+    summary = BUILT_IN[game.name].summary
+    return Report(game.identity | {"summary": summary}, f"{game!s:20}{summary}")
+
+
+def match_text(result: MatchResult, *, chosen: bool) -> str:
+    (first, second), (low, high) = result.agents, result.interval
+    lines = [
+        f"{first} against {second}: {result.wins} wins, {result.draws} draws, {result.losses} losses",
+        f"Score {result.score:.1%} (95% interval {low:.1%} to {high:.1%}), {result.distinct_games} distinct games",
+    ]
+    if chosen and result.openings:
+        lines.append(
+            f"Both agents are deterministic, so each game began with {result.openings} random plies, "
+            "which can decide it. --openings 0 turns that off."
+        )
+    lines += [
+        f"{name} forfeited {count} games by illegal moves."
+        for name, count in zip(result.agents, result.forfeits, strict=True)
+        if count
+    ]
+    if result.truncated:
+        lines.append(f"{result.truncated} games were cut off at the move limit.")
+    return "\n".join(lines)
+
+
+def analyses(
+    game: Game, lists: list[str], positions: Positions, analysis: Analysis, *, with_text: bool
+) -> Iterator[Report]:
+    names = game.notation.names
+    for row, legal in enumerate(game.legal(positions)):
+        moves = (legal | (analysis.policy[row] > 0)).nonzero()[0]
+        data: dict[str, Any] = {
+            "moves": lists[row],
+            "move": names[analysis.move[row]],
+            "policy": {names[move]: float(analysis.policy[row, move]) for move in moves},
+            "value": None if analysis.value is None else float(analysis.value[row]),
+        }
+        if analysis.visits is not None and analysis.q is not None and analysis.variation is not None:
+            data["visits"] = {names[move]: int(analysis.visits[row, move]) for move in moves}
+            data["q"] = {names[m]: float(analysis.q[row, m]) for m in moves if analysis.visits[row, m]}
+            data["variation"] = [names[move] for move in analysis.variation[row] if move >= 0]
+        board = plylens.position_text(game, positions[row : row + 1]) if with_text else ""
+        yield Report(data, f"{board}\n\n{_analysis_text(data)}\n")
+
+
+def explanation(moves: str, found: Explanation, method: str) -> Report:
+    shown = "agent", "move", "probability", "relevance", "informative", "subsets", "exact"
+    return Report(
+        {"moves": moves, "method": method} | {key: getattr(found, key) for key in shown}, f"{found}\n"
+    )
+
+
+def _analysis_text(data: dict[str, Any]) -> str:
+    value = "" if data["value"] is None else f", value {data['value']:+.2f}"
+    lines = [f"Best move {data['move']}{value}"]
+    if len(data.get("variation", ())) > 1:
+        lines.append(f"Expected line: {' '.join(data['variation'])}")
+    ranked = sorted(data["policy"].items(), key=lambda item: -item[1])[:MAX_MOVES_SHOWN]
+    width = max(len(name) for name, _ in ranked)
+    for name, probability in ranked:
+        searched = (
+            f"  {data['visits'][name]:7} visits  {data['q'][name]:+.2f}" if name in data.get("q", ()) else ""
+        )
+        lines.append(f"  {name:{width}}  {probability:6.1%}{searched}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Why this move? Methods that credit a position's pieces."""
