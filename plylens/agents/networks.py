@@ -41,15 +41,29 @@ def choose_architecture(
     if kind is None:
         kind = "resnet" if len(shape) == 3 and shape[1] * shape[2] > MAX_MLP_CELLS else "mlp"
     if width is None:
-        width = 32 if kind == "resnet" else 128 if math.prod(shape) <= 64 else 256
+        width = 32 if kind == "resnet" else 64 if math.prod(shape) <= 32 else 128
     return Architecture(kind, width, 2 if blocks is None else blocks)
 
 
-class Residual(nn.Module):
-    def __init__(self, first: nn.Linear | nn.Conv2d, second: nn.Linear | nn.Conv2d) -> None:
+class GatedBlock(nn.Module):
+    """A residual block that multiplies two projections. Tactics are conjunctions, and products learn them fast."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = first, second
-        nn.init.zeros_(second.weight)  # a block that starts as the identity trains without normalisation
+        self.norm = nn.LayerNorm(width)
+        self.gate, self.signal, self.mix = (nn.Linear(width, width) for _ in range(3))
+        nn.init.zeros_(self.mix.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        normal = self.norm(x)
+        return self.mix(self.gate(normal).relu_() * self.signal(normal)).add_(x)
+
+
+class ConvolutionBlock(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+        nn.init.zeros_(self.second.weight)  # a block that starts as the identity trains without normalisation
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x).relu_()).add_(x).relu_()
@@ -63,21 +77,19 @@ class PolicyValueNetwork(nn.Module):
         self.architecture = architecture
         shape, width, blocks = game.rules.observation, architecture.width, range(architecture.blocks)
         if architecture.kind == "mlp":
-            self.stem = nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), width), nn.ReLU(inplace=True))
-            self.blocks = nn.Sequential(
-                *(Residual(nn.Linear(width, width), nn.Linear(width, width)) for _ in blocks)
-            )
+            self.stem = nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), width))
+            self.blocks = nn.Sequential(*(GatedBlock(width) for _ in blocks), nn.LayerNorm(width))
             features = width
         elif len(shape) == 3:
-            self.stem = nn.Sequential(_convolution(shape[0], width), nn.ReLU(inplace=True))
-            self.blocks = nn.Sequential(
-                *(Residual(_convolution(width, width), _convolution(width, width)) for _ in blocks)
-            )
+            self.stem = nn.Sequential(nn.Conv2d(shape[0], width, 3, padding=1), nn.ReLU(inplace=True))
+            self.blocks = nn.Sequential(*(ConvolutionBlock(width) for _ in blocks))
+            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
             features = width * shape[1] * shape[2]
         else:
             raise PlylensError(f"A resnet needs (planes, rows, columns), but {game} shows {shape}. Use mlp.")
-        self.policy = nn.Linear(features, game.moves)
-        self.value = nn.Linear(features, game.players)
+        self.policy, self.value = nn.Linear(features, game.moves), nn.Linear(features, game.players)
+        for head in (self.policy, self.value):
+            head.weight.data *= 0.1  # the first games should not follow an untrained network's whims
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         if self.architecture.kind == "resnet":
@@ -111,7 +123,3 @@ def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tenso
             f"{[rows, game.players]}, not {list(logits.shape)} and {list(values.shape)}."
         )
     return logits, values
-
-
-def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, padding=1).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

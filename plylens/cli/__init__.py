@@ -31,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except KeyboardInterrupt:
+        return 130
     except MemoryError:
         return _fail("Out of memory. Use fewer games or simulations.")
     return 0

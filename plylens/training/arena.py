@@ -93,7 +93,7 @@ def match(
         score=float(points.mean()),
         interval=confidence_interval(points, rounds),
         mean_return=float(played.positions["returns"][np.arange(games), seats].mean()),
-        distinct_games=len({game for game in zip(seats, played.history, map(bytes, views), strict=True)}),
+        distinct_games=len(set(zip(seats, played.history, map(bytes, views), strict=True))),
         openings=openings,
         forfeits=(int((offender == 0).sum()), int((offender == 1).sum())),
         truncated=int(truncated.sum()),
@@ -140,6 +140,7 @@ def confidence_interval(points: np.ndarray, rounds: np.ndarray) -> tuple[float, 
     weights = np.append(sizes, [z * z / 2, z * z / 2])
     centre = np.average(scores, weights=weights)
     squares = np.append(sizes**2, weights[-2:])
-    radius = z * math.sqrt((squares * (scores - centre) ** 2).sum()) / weights.sum()
+    widening = len(scores) / len(sizes)  # for a spread that is estimated from few rounds
+    radius = z * math.sqrt(widening * (squares * (scores - centre) ** 2).sum()) / weights.sum()
     score = float(points.mean())
     return max(0.0, min(score, float(centre - radius))), min(1.0, max(score, float(centre + radius)))

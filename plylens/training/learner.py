@@ -7,23 +7,30 @@ from torch import nn
 from plylens.agents.networks import predict
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
+from plylens.training.muon import Muon
 from plylens.training.replay import Minibatch
 
 WEIGHT_DECAY = 0.05
 MAX_GRADIENT_NORM = 1.0
-WARM_UP_STEPS = 50
+WARM_UP_STEPS = 30
 
 
 class Learner:
     def __init__(self, game: Game, network: nn.Module) -> None:
         self.game, self.network, self.steps = game, network.train(), 0
         self._parameters = list(network.parameters())
-        self._optimizer = torch.optim.AdamW(self._parameters, weight_decay=WEIGHT_DECAY, fused=True)
+        self._optimizers = [
+            Muon(filter(_is_matrix, self._parameters), WEIGHT_DECAY),
+            torch.optim.AdamW(
+                [{"params": [each for each in self._parameters if not _is_matrix(each)]}],
+                weight_decay=WEIGHT_DECAY,
+                fused=True,
+            ),
+        ]
 
     def step(self, batch: Minibatch, learning_rate: float) -> np.ndarray:
         """Take one gradient step. Return the policy's cross-entropy and the value's squared error."""
         self.steps += 1
-        self._optimizer.param_groups[0]["lr"] = learning_rate * min(1.0, self.steps / WARM_UP_STEPS)
         device = self._parameters[0].device
         observations, legal, policy, targets = (torch.from_numpy(array).to(device) for array in batch)
 
@@ -35,8 +42,15 @@ class Learner:
                 "The loss became NaN or infinite. Lower the learning rate, or check the network."
             )
 
-        self._optimizer.zero_grad()
+        self.network.zero_grad()
         losses.sum().backward()
         nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
-        self._optimizer.step()
+        for optimizer in self._optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate * min(1.0, self.steps / WARM_UP_STEPS)
+            optimizer.step()
         return losses.detach().float().cpu().numpy()
+
+
+def _is_matrix(weights: torch.Tensor) -> bool:
+    """Whether Muon suits these weights. Biases, norms and narrow heads are left to Adam."""
+    return weights.ndim >= 2 and min(weights.flatten(1).shape) >= 16

@@ -59,7 +59,11 @@ def _iterate(trainer: AlphaZero, run: Run, settings: TrainSettings) -> nn.Module
     layout = "training {percentage:3.0f}%|{bar:16}| {elapsed}<{remaining}{postfix}"
     with tqdm(total=1.0, initial=done, bar_format=layout, disable=None) as bar:
         while done < 1:
-            iteration = trainer.iterate(done)
+            try:
+                iteration = trainer.iterate(done)
+            except KeyboardInterrupt:
+                run.save(trainer.best)
+                raise
             run.iterations, run.seconds = run.iterations + 1, time.monotonic() - began
             done, games = settings.share_done(run.iterations, run.seconds), games + iteration.games
             if done == 1 or run.iterations == 1 or run.seconds - saved_at > SAVE_SECONDS:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from plylens.errors import PlylensError, check_count, check_number, unknown
 
-DEFAULT_ITERATIONS = 60
+DEFAULT_ITERATIONS = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +13,7 @@ class TrainSettings:
     seconds: float | None = None
     """Train for this long in total."""
     iterations: int | None = None
-    """Train for this many rounds of self-play and learning in total. The default is 60."""
+    """Train for this many rounds of self-play and learning in total. The default is 40."""
     seed: int = 0
     """Seeds the network and the games."""
 
@@ -30,9 +30,9 @@ class TrainSettings:
     """Simulations for each move of self-play."""
     games: int = 512
     """Games that are played side by side."""
-    batch_size: int = 256
+    batch_size: int = 1024
     """Positions in each learning step."""
-    learning_rate: float = 3e-3
+    learning_rate: float = 1e-2
     """The peak rate. It falls to zero over the run."""
     promote: float | None = None
     """Replace the best network only with one that scores this much against it, such as 0.55."""

@@ -120,7 +120,8 @@ def improve_logits(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
             tried_value += edge.prior * (edge.total / edge.visits)
             most_visits = max(most_visits, edge.visits)
     mixed = (node.value + node.visits * tried_value / max(tried_prior, 1e-37)) / (1 + node.visits)
-    low, high = np.inf, -np.inf
+    # As in mctx, an illegal move counts as an untried one when the range is taken.
+    low, high = (mixed, mixed) if len(edges) < len(scores) else (np.inf, -np.inf)
     for index, edge in enumerate(edges):
         scores[index] = edge.total / edge.visits if edge.visits else mixed
         low, high = min(low, scores[index]), max(high, scores[index])

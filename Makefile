@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint
+
+demo: .venv/product
+	$(BIN)/plylens train tictactoe --out runs/demo
+	@for opponent in blind easy medium hard optimal; do \
+		$(BIN)/plylens match tictactoe runs/demo:simulations=0 $$opponent || exit; \
+	done
+	$(BIN)/plylens explain tictactoe runs/demo:simulations=0 --moves "a1 b2 c3 b1" --image runs/demo/why.png
+	@echo "The heat map is in runs/demo/why.png."
+
+test: .venv/everything
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/everything
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/product: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/everything: .venv/product
+	$(INSTALL) --editable ".[bench,dev]"
+	touch $@

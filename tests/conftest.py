@@ -1,0 +1,28 @@
+import pytest
+import torch
+
+import plylens
+from plylens.cli import main
+
+torch.set_num_threads(1)  # the tests run one process a core
+
+
+@pytest.fixture(scope="session")
+def tictactoe():
+    return plylens.load_game("tictactoe")
+
+
+@pytest.fixture(scope="session")
+def connect_four():
+    return plylens.load_game("connect_four")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command. Return its exit status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

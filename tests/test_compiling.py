@@ -1,0 +1,126 @@
+"""The disk cache, seen from fresh processes."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from plylens.envs.compiling.disk import prune
+
+HELPERS = """
+import enum
+import numba
+import numpy as np
+
+TABLE = np.array([0, 1])
+
+class Size(enum.IntEnum):
+    BIG = 0
+
+def plain(): return 0
+
+@numba.njit
+def jitted(): return 0
+
+def boxed(): return 0
+BOX = (boxed,)
+
+def defaulted(x=0): return x
+"""
+
+GAME = """
+import sys
+import numpy as np
+import helpers
+import plylens
+from helpers import BOX, Size, defaulted, jitted
+from plylens.envs import kernels
+
+def rules(bonus=0, padding=1):
+    def step(s, move):
+        s.total = 0 + bonus + helpers.TABLE[0] + helpers.plain() + jitted() + BOX[0]() + defaulted() + Size.BIG.value
+
+    def legal(s, mask):
+        mask[0] = True
+
+    state = {"padding": (np.int64, padding), "total": np.int64}
+    return plylens.Rules(state=state, moves=1, observation=(1,), legal=legal, step=step, observe=lambda s, p, out: None)
+
+for options in sys.argv[1:]:
+    game = plylens.load_game(rules, **eval(options))
+    total = game.step(game.start(), [0])["total"][0]
+    print(total, "compiled" if game.kernel(kernels.step).stats.cache_misses else "cached")
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    (tmp_path / "game.py").write_text(GAME)
+
+    def run(*variants):
+        environment = os.environ | {"PLYLENS_CACHE": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, tmp_path / "game.py", *(variants or ["{}"])]
+        return subprocess.run(
+            command, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout.splitlines()
+
+    return run
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_every_edit_that_the_rules_can_reach_recompiles_and_no_other(run, tmp_path):
+    assert run() == ["0 compiled"]
+    edit(tmp_path / "game.py", "def rules", "# A comment moves every line.\ndef rules")
+    assert run() == ["0 cached"]
+    edits = [
+        ("game.py", "total = 0", "total = 1"),
+        ("helpers.py", "[0, 1]", "[1, 1]"),
+        ("helpers.py", "plain(): return 0", "plain(): return 1"),
+        ("helpers.py", "jitted(): return 0", "jitted(): return 1"),
+        ("helpers.py", "boxed(): return 0", "boxed(): return 1"),
+        ("helpers.py", "x=0", "x=1"),
+        ("helpers.py", "BIG = 0", "BIG = 1"),
+    ]
+    for total, (name, old, new) in enumerate(edits, start=1):
+        edit(tmp_path / name, old, new)
+        assert run() == [f"{total} compiled"]
+
+
+def test_variants_compiled_in_separate_processes_coexist_in_one(run):
+    variants = "{}", "{'bonus': 5}", "{'padding': 3}"
+    assert [run(variant) for variant in variants] == [["0 compiled"], ["5 compiled"], ["0 compiled"]]
+    assert run(*variants) == ["0 cached", "5 cached", "0 cached"]
+
+
+def test_processes_may_race_to_fill_the_cache(run):
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(run, ["{'bonus': 1}", "{'bonus': 1}", "{'bonus': 2}"]))
+    assert [lines[0].split()[0] for lines in results] == ["1", "1", "2"]
+    assert run("{'bonus': 1}", "{'bonus': 2}") == ["1 cached", "2 cached"]
+
+
+def test_a_damaged_cache_is_rebuilt(run, tmp_path):
+    run()
+    (path,) = tmp_path.glob("cache/*/*.kernel")
+    path.write_bytes(path.read_bytes()[:-100])
+    assert run() + run() == ["0 compiled", "0 cached"]
+
+
+def test_games_run_without_a_writable_cache(run, tmp_path):
+    (tmp_path / "cache").write_text("a file stands where the folder would")
+    assert run() == ["0 compiled"]
+
+
+def test_pruning_keeps_the_kernels_used_last(tmp_path):
+    for age in range(4):
+        (tmp_path / f"{age}.kernel").write_bytes(bytes(100))
+        os.utime(tmp_path / f"{age}.kernel", (1000 - age, 1000 - age))
+    prune(tmp_path, 250)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["0", "1"]

@@ -1,0 +1,137 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import plylens
+from plylens import PlylensError, TrainSettings, train
+from plylens.envs.records import record
+from plylens.training import alphazero
+from plylens.training.alphazero import AlphaZero
+from plylens.training.muon import orthogonalise
+from plylens.training.replay import Replay
+from plylens.training.selfplay import Samples, SelfPlay, mix_returns
+from tests import truth
+
+SMALL = {"iterations": 2, "games": 16, "simulations": 4}
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_default_training_solves_tictactoe(tictactoe, tmp_path):
+    train(tictactoe, tmp_path)
+    optimal, lines_lost = truth.strength(plylens.load_agent(tictactoe, tmp_path, simulations=0))
+    assert optimal >= 0.98
+    assert lines_lost == 0
+
+
+def test_puct_self_play_learns_too(tictactoe, tmp_path):
+    untrained, _ = truth.strength(plylens.NetworkAgent(tictactoe, plylens.build_network(tictactoe), 0))
+    train(tictactoe, tmp_path, search="puct", iterations=6)
+    assert untrained < 0.7 < 0.9 < truth.strength(plylens.load_agent(tictactoe, tmp_path, simulations=0))[0]
+
+
+def test_one_seed_gives_the_same_weights_on_two_threads(tmp_path):
+    torch.set_num_threads(2)
+    try:
+        for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+            train("tictactoe", tmp_path / name, **SMALL | {"games": 256}, seed=seed)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    a, b, c = (contents(tmp_path / name)["agent.safetensors"] for name in "abc")
+    assert a == b != c
+
+
+def test_a_finished_run_is_left_alone_and_other_settings_are_refused(tmp_path):
+    train("tictactoe", tmp_path, **SMALL)
+    before = contents(tmp_path)
+    train("tictactoe", tmp_path, **SMALL)
+    with pytest.raises(PlylensError, match="seed 0, not 1"):
+        train("tictactoe", tmp_path, **SMALL, seed=1)
+    with pytest.raises(PlylensError, match="another game"):
+        train("connect_four", tmp_path, **SMALL)
+    assert contents(tmp_path) == before
+
+
+def test_a_folder_that_is_not_a_run_is_refused(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(PlylensError, match="not a run"):
+        train("tictactoe", tmp_path, **SMALL)
+    assert contents(tmp_path) == {"notes.txt": b"mine"}
+
+
+def test_an_interrupted_run_leaves_an_agent_and_goes_on(tmp_path, monkeypatch):
+    iterate, shares = AlphaZero.iterate, []
+
+    def interrupt_once(self, share_done):
+        shares.append(share_done)
+        if len(shares) == 3:
+            raise KeyboardInterrupt
+        return iterate(self, share_done)
+
+    monkeypatch.setattr(AlphaZero, "iterate", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        train("tictactoe", tmp_path, **SMALL | {"iterations": 4})
+    plylens.load_agent("tictactoe", tmp_path)
+    train("tictactoe", tmp_path, **SMALL | {"iterations": 4})
+    assert shares == [0, 0.25, 0.5, 0.5, 0.75]
+    assert json.loads((tmp_path / "run.json").read_text())["iterations"] == 4
+
+
+@pytest.mark.parametrize(("score", "promoted"), [(0.54, False), (0.55, True)])
+def test_the_best_network_is_replaced_only_at_the_promotion_score(tictactoe, monkeypatch, score, promoted):
+    monkeypatch.setattr(alphazero, "match", lambda *agents, **options: SimpleNamespace(score=score))
+    network, settings = plylens.build_network(tictactoe), TrainSettings(**SMALL, promote=0.55)
+    trainer = AlphaZero(tictactoe, network, settings, np.random.default_rng(0))
+    trainer.iterate(0)
+    assert torch.equal(trainer.best.policy.weight, network.policy.weight) == promoted
+
+
+def test_training_with_promotion_ends_stronger_than_it_began(tictactoe, tmp_path):
+    train(tictactoe, tmp_path, iterations=5, promote=0.55)
+    assert truth.strength(plylens.load_agent(tictactoe, tmp_path, simulations=0))[0] > 0.8
+
+
+def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off():
+    after = np.zeros((3, 2), record(over=np.bool_, returns=(np.float32, (1,))))
+    after[1, 0] = True, [1]
+    finished = np.array([[False, False], [True, True], [False, False]])
+    expected = np.array([[0.0, 0.0], [0.5, 0.5], [-1.0, -1.0]])[..., None]
+    assert np.allclose(mix_returns(expected, after, finished)[..., 0], [[0.595, 0.35], [0.85, 0.5], [-1, -1]])
+
+
+def test_self_play_opens_in_many_ways(connect_four):
+    player = SelfPlay(connect_four, "uniform", plylens.Gumbel(), 4, 64, np.random.default_rng(0))
+    plies = player.play(100).positions["ply"].reshape(100, 64)
+    assert {0, 1, 2, 3, 4, 8} <= set(plies[1:][np.diff(plies, axis=0) != 1])
+
+
+def replay_of(game, moves, best):
+    replay = Replay(game)
+    replay.add(Samples(game.position(moves), np.eye(game.moves)[[best]], np.zeros((1, 2))))
+    return replay.draw(2000, np.random.default_rng(0))
+
+
+def test_replay_turns_the_policy_with_the_board(tictactoe):
+    batch = replay_of(tictactoe, "a1 c2 b1", best=2)
+    marks = batch.observations.reshape(-1, 2, 9)
+    assert len(np.unique(marks, axis=0)) == 8
+    assert np.array_equal(batch.legal, marks.sum(axis=1) == 0)
+    assert {tuple(row.nonzero()[0]) for row in marks[:, 1] + batch.policy} <= set(truth.LINES)
+
+
+def test_a_small_share_of_connect_four_samples_hides_owners(connect_four):
+    observations = replay_of(connect_four, "44444433", best=0).observations
+    assert 0.02 < observations[:, 2].any(axis=(1, 2)).mean() < 0.08
+    assert set(observations.sum(axis=(1, 2, 3))) == {8}
+
+
+def test_muon_keeps_the_singular_vectors_and_levels_the_values():
+    matrix = torch.randn(48, 20, generator=torch.Generator().manual_seed(0)) * torch.linspace(0.2, 1, 20)
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, ord=2) < 0.35
