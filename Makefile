@@ -27,5 +27,5 @@ lint: .venv/everything
 	touch $@
 
 .venv/everything: .venv/product
-	$(INSTALL) --editable ".[bench,dev]"
+	$(INSTALL) --editable ".[bench,dev,openspiel]"
 	touch $@

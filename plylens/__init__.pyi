@@ -13,6 +13,9 @@ from .envs.chance import Stream as Stream
 from .envs.chance import randint as randint
 from .envs.chance import random as random
 from .envs.chance import shuffle as shuffle
+from .envs.checking.checker import check_game as check_game
+from .envs.foreign.objects import GameObject as GameObject
+from .envs.foreign.objects import object_rules as object_rules
 from .envs.game import Game as Game
 from .envs.loading import load_game as load_game
 from .envs.positions_file import read_positions as read_positions

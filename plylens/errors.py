@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from numbers import Integral, Real
 
+MAX_CHOICES = 16
+
 
 class PlylensError(ValueError):
     """A mistake in what the user asked for. The message names the cause and the fix."""
@@ -14,6 +16,8 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> 
     names = list(known)
     close = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""
+    if len(names) > MAX_CHOICES:
+        names = [*names[:MAX_CHOICES], f"or {len(names) - MAX_CHOICES} more"]
     choices = f"Choose from {', '.join(names)}{otherwise}." if names else "There are none."
     return PlylensError(f"Unknown {kind} {name!r}.{hint} {choices}")
 

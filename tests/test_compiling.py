@@ -25,7 +25,7 @@ def plain(): return 0
 def jitted(): return 0
 
 def boxed(): return 0
-BOX = (boxed,)
+BOX = (boxed, "not a function")
 
 def defaulted(x=0): return x
 """

@@ -11,8 +11,8 @@ from plylens.envs.records import record
 from plylens.training import alphazero
 from plylens.training.alphazero import AlphaZero
 from plylens.training.muon import orthogonalise
-from plylens.training.replay import Replay
-from plylens.training.selfplay import Samples, SelfPlay, mix_returns
+from plylens.training.replay import Replay, Samples
+from plylens.training.selfplay import SelfPlay, mix_returns
 from tests import truth
 
 SMALL = {"iterations": 2, "games": 16, "simulations": 4}
@@ -68,7 +68,7 @@ def test_a_folder_that_is_not_a_run_is_refused(tmp_path):
 def test_an_interrupted_run_leaves_an_agent_and_goes_on(tmp_path, monkeypatch):
     iterate, shares = AlphaZero.iterate, []
 
-    def interrupt_once(self, share_done):
+    def interrupt_once(self, share_done, deadline):
         shares.append(share_done)
         if len(shares) == 3:
             raise KeyboardInterrupt
@@ -107,18 +107,14 @@ def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off():
 
 def test_self_play_opens_in_many_ways(connect_four):
     player = SelfPlay(connect_four, "uniform", plylens.Gumbel(), 4, 64, np.random.default_rng(0))
-    plies = player.play(100).positions["ply"].reshape(100, 64)
+    plies = player.play(100).observations.sum(axis=(1, 2, 3)).reshape(100, 64)
     assert {0, 1, 2, 3, 4, 8} <= set(plies[1:][np.diff(plies, axis=0) != 1])
 
 
-def replay_of(game, moves, best):
-    replay = Replay(game)
-    replay.add(Samples(game.position(moves), np.eye(game.moves)[[best]], np.zeros((1, 2))))
-    return replay.draw(2000, np.random.default_rng(0))
-
-
 def test_replay_turns_the_policy_with_the_board(tictactoe):
-    batch = replay_of(tictactoe, "a1 c2 b1", best=2)
+    position, replay = tictactoe.position("a1 c2 b1"), Replay(tictactoe)
+    replay.add(Samples(tictactoe.observe(position), tictactoe.legal(position), np.eye(9)[[2]], np.zeros((1, 2))))
+    batch = replay.draw(100, np.random.default_rng(0))
     marks = batch.observations.reshape(-1, 2, 9)
     assert len(np.unique(marks, axis=0)) == 8
     assert np.array_equal(batch.legal, marks.sum(axis=1) == 0)
@@ -126,9 +122,8 @@ def test_replay_turns_the_policy_with_the_board(tictactoe):
 
 
 def test_a_small_share_of_connect_four_samples_hides_owners(connect_four):
-    observations = replay_of(connect_four, "44444433", best=0).observations
-    assert 0.02 < observations[:, 2].any(axis=(1, 2)).mean() < 0.08
-    assert set(observations.sum(axis=(1, 2, 3))) == {8}
+    player = SelfPlay(connect_four, "uniform", plylens.Gumbel(), 4, 256, np.random.default_rng(0))
+    assert 0.02 < player.play(30).observations[:, 2].any(axis=(1, 2)).mean() < 0.06
 
 
 def test_muon_keeps_the_singular_vectors_and_levels_the_values():

@@ -41,8 +41,8 @@ def score_moves(roots: np.ndarray, depth: int, stack: Stack, max_steps: int, val
     """Fill `values` [rows, moves], exactly for the best moves. Return False if the steps run out."""
     for row in range(len(roots)):
         stack.positions[0] = roots[row]
-        me, steps, level = roots[row].player, 0, 0
-        salt = me + 256 * min(roots[row].ply + depth, rules.max_moves)  # values depend on side and horizon
+        me, steps, level = int(roots[row].player), 0, 0
+        salt = me + 256 * min(int(roots[row].ply) + depth, rules.max_moves)  # values depend on side and horizon
         enter(stack, 0, me, -np.inf, np.inf, salt)
         stack.frames[0].move, stack.frames[0].best = NONE, -np.inf  # the root needs every move's value
         while level >= 0:
@@ -117,6 +117,7 @@ class MinimaxAgent(SamplingAgent):
         self.game, self.name = game, "optimal" if depth is None else f"minimax:depth={depth}"
         if depth is not None:
             check_count("depth", depth, 1, 1000)
+        game.check_lookahead()
         if not game.predictable:
             raise PlylensError(
                 f"{self.name} cannot play {game}: it has chance or hidden information. Use uct."

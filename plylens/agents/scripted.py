@@ -66,6 +66,8 @@ class ScriptedAgent(SamplingAgent):
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name
         self._otherwise, self._tactics = STYLES[name]
+        if self._tactics:
+            game.check_lookahead()
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         game, rng = self.game, np.random.default_rng(rng)

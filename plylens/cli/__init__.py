@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from plylens.cli import commands
+from plylens.envs.blame import describe_crash, is_the_users
 from plylens.errors import PlylensError
 
 app = App(
@@ -35,6 +36,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except MemoryError:
         return _fail("Out of memory. Use fewer games or simulations.")
+    except Exception as error:
+        if not is_the_users(error):
+            raise
+        return _fail(describe_crash(error))
     return 0
 
 

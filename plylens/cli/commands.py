@@ -15,7 +15,8 @@ from plylens.training.settings import TrainSettings
 if TYPE_CHECKING:
     from plylens.envs.game import Game, Positions
 
-GameName = Annotated[str, Parameter(help="A name from `plylens games`.")]
+GameName = Annotated[str, Parameter(help="A name from `plylens games`, a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID. "
+"Options follow as in othello:size=6.")]
 AgentName = Annotated[
     str,
     Parameter(
@@ -33,6 +34,16 @@ def games(*, json: Json = False) -> None:
     """List the built-in games."""
     for name in BUILT_IN:
         reports.game(plylens.load_game(name)).show(json)
+
+
+def check(game: GameName, /, *, positions: int = 600, seed: Seed = 0, json: Json = False) -> None:
+    """Test a game's rules, plain and compiled, and show the shortest line to any fault.
+
+    Args:
+        positions: How many positions to inspect in full.
+    """
+    report = plylens.check_game(game, positions=positions, seed=_checked(seed))
+    reports.Report(asdict(report), str(report)).show(json)
 
 
 def train(
@@ -140,4 +151,4 @@ def _checked(seed: int) -> int:
     return seed
 
 
-ALL = games, train, match, analyze, explain
+ALL = games, check, train, match, analyze, explain

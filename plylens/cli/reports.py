@@ -26,7 +26,7 @@ class Report(NamedTuple):
 
 def game(game: Game) -> Report:
     summary = BUILT_IN[game.name].summary
-    return Report(game.identity | {"summary": summary}, f"{game!s:20}{summary}")
+    return Report(game.identity | {"summary": summary}, f"{game!s:26}{summary}")
 
 
 def match_text(result: MatchResult, *, chosen: bool) -> str:

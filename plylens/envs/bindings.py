@@ -1,17 +1,18 @@
 """What kernels see as `rules`: one game's functions and sizes, with every optional part filled in."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from plylens.envs.chance import Stream
 from plylens.envs.rules import Rules, State
+from plylens.envs.validation import required_parameters
 
 
 def takes_rng(function: Callable[..., None] | None, *, after: int) -> bool:
     """Whether `function` has a required parameter beyond its first `after`."""
-    parameters = inspect.signature(function).parameters.values() if function else ()
-    return sum(parameter.default is parameter.empty for parameter in parameters) > after
+    return function is not None and required_parameters(function) > after
 
 
 def bind(rules: Rules) -> dict[str, Any]:
@@ -25,6 +26,7 @@ def bind(rules: Rules) -> dict[str, Any]:
         "owner": rules.board and rules.board.owner,
         "present": rules.pieces and rules.pieces.present,
         "remove": rules.pieces and rules.pieces.remove,
+        "measure": _measure(tuple(rules.features.values())),
         "max_moves": rules.max_moves,
         "predictable": rules.resample is None and not takes_rng(rules.step, after=2),
     }
@@ -47,6 +49,19 @@ def _play(step: Callable[..., None]) -> Callable[[State, int, Stream], None]:
         s.ply += 1
 
     return play if takes_rng(step, after=2) else play_without_chance
+
+
+def _measure(features: tuple[Callable[[State], float], ...]) -> Callable[[State, np.ndarray], None]:
+    """Chain the features into one function, since compiled code cannot loop over functions."""
+    if not features:
+        return lambda s, out: None
+    earlier, last, index = _measure(features[:-1]), features[-1], len(features) - 1
+
+    def measure(s: State, out: np.ndarray) -> None:
+        earlier(s, out)
+        out[index] = last(s)
+
+    return measure
 
 
 def _leave_hidden(s: State, player: int, rng: Stream) -> None:

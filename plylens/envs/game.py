@@ -3,18 +3,22 @@
 import json
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from plylens.envs import kernels
 from plylens.envs.bindings import bind, takes_rng
+from plylens.envs.blame import compile_error
 from plylens.envs.chance import STREAM, Seed, streams
 from plylens.envs.compiling.compiler import Compiler
 from plylens.envs.notation import Notation
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
+from plylens.envs.secrets import find_secret
+from plylens.envs.validation import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
 
@@ -38,9 +42,16 @@ class Game:
     """Made by `load_game`. Its methods return new arrays and leave their arguments as they were."""
 
     def __init__(
-        self, name: str, rules: Rules, options: Mapping[str, Any], reload: Callable[[], "Game"], compile: bool
+        self,
+        name: str,
+        rules: Rules,
+        options: Mapping[str, Any],
+        reload: Callable[..., "Game"],
+        *,
+        compile: bool,
     ) -> None:
-        self.name, self.rules, self.options, self.compiled = name, rules, dict(options), compile
+        validate(rules)
+        self.name, self.rules, self.options, self.reload = name, rules, dict(options), reload
         self.players = rules.players
         self.notation = Notation(rules.moves)
         self.moves = len(self.notation.names)
@@ -51,14 +62,14 @@ class Game:
         self.predictable: bool = bindings["predictable"]
         """Whether the mover can foresee exactly what each move leads to."""
         self.deterministic = self.predictable and not takes_rng(rules.start, after=1)
-        self._compiler = Compiler(bindings, self.dtype, compile=compile)
-        self._reload = reload
+        self.compiled = compile and not self.dtype.hasobject
+        self._compiler = Compiler(bindings, self.dtype, compile=self.compiled)
 
     def __repr__(self) -> str:
         return format_spec(self.name, self.options)
 
     def __reduce__(self) -> tuple[Callable[[], "Game"], tuple[()]]:
-        return self._reload, ()
+        return self.reload, ()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -75,11 +86,38 @@ class Game:
             "observation": self.rules.observation,
             "max_return": self.rules.max_return,
         }
-        return json.loads(json.dumps(identity))
+        return json.loads(json.dumps(identity, default=repr))
 
     def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Specialise a kernel to this game. It is compiled, or read from disk, when it is first called."""
-        return self._compiler.specialise(function)
+        return partial(self._run, self._compiler.specialise(function))
+
+    def _run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return kernel(*arguments)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise compile_error(self.name, error) from error
+        except (IndexError, ArithmeticError) as error:
+            if not self.compiled:
+                raise
+            raise PlylensError(
+                f"The rules of {self} failed: {error}. `plylens check` finds the line."
+            ) from error
+
+    def check_lookahead(self) -> None:
+        """Refuse a game in which trying moves out would show what the mover cannot know."""
+        if self._lookahead_obstacle:
+            raise PlylensError(
+                f"Cannot look ahead in {self}: {self._lookahead_obstacle}. "
+                "Agents that do not look ahead still work: random, or an actor-critic network."
+            )
+
+    @cached_property
+    def _lookahead_obstacle(self) -> str | None:
+        might_hide = not (self.deterministic or self.rules.resample or self.dtype.hasobject)
+        if might_hide and find_secret(self):
+            return "it hides something from the mover, but its rules have no `resample` (see `plylens check`)"
+        return self.rules.no_lookahead
 
     def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
         positions = np.zeros(count, self.dtype)
@@ -145,15 +183,30 @@ class Game:
         return after
 
     def position(self, moves: str = "", rng: Seed = 0) -> Positions:
-        """Play a list of moves such as "b2 a1" from the start, and return a batch of one position."""
-        dice = streams(rng, 1)
+        """Play a list of moves such as "b2 a1" from the start, and return a batch of one position.
+
+        A forced move named "pass" may be left out, as it is in Othello's transcripts.
+        """
+        dice, skip = streams(rng, 1), self.notation.passing
         position = self.start(1, dice)
         for number, move in enumerate(self.notation.parse(moves), start=1):
             try:
+                if (
+                    skip is not None
+                    and move != skip
+                    and self.legal(position)[0].nonzero()[0].tolist() == [skip]
+                ):
+                    position = self.step(position, [skip], dice)
                 position = self.step(position, [move], dice)
             except PlylensError as error:
                 raise PlylensError(f"Move {number}: {error}") from None
         return position
+
+    def features(self, positions: Positions) -> dict[str, np.ndarray]:
+        """The game's named features, each [rows]."""
+        table = np.zeros((len(positions), len(self.rules.features)))
+        self.kernel(kernels.features)(np.ascontiguousarray(positions), table)
+        return dict(zip(self.rules.features, table.T, strict=True))
 
     def owners(self, positions: Positions) -> np.ndarray:
         """[rows, *board]: each cell's player, `EMPTY` or `NOBODY`."""

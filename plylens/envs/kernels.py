@@ -1,4 +1,4 @@
-"""The rules of any game, applied to a batch of positions. Kernels write into the arrays that they are given."""
+"""The rules of any game, applied to a batch of positions. Kernels write into their arguments."""
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def step(positions: np.ndarray, moves: np.ndarray, rngs: np.ndarray, mask: np.nd
 
 def observe(positions: np.ndarray, players: np.ndarray, observations: np.ndarray) -> None:
     for row in range(len(positions)):
-        rules.observe(positions[row], players[row], observations[row])
+        rules.observe(positions[row], int(players[row]), observations[row])
 
 
 def wander(
@@ -87,12 +87,17 @@ def wander(
 
 def resample(positions: np.ndarray, players: np.ndarray, rngs: np.ndarray) -> None:
     for row in range(len(positions)):
-        rules.resample(positions[row], players[row], rngs[row])
+        rules.resample(positions[row], int(players[row]), rngs[row])
 
 
 def hand_over(positions: np.ndarray) -> None:
     for row in range(len(positions)):
         rules.hand_over(positions[row])
+
+
+def features(positions: np.ndarray, table: np.ndarray) -> None:
+    for row in range(len(positions)):
+        rules.measure(positions[row], table[row])
 
 
 def owners(positions: np.ndarray, grids: np.ndarray) -> None:

@@ -1,41 +1,82 @@
-"""From a name or a function to a `Game`."""
+"""From a name, a file or a function to a `Game`."""
 
 import importlib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from plylens.envs.catalog import BUILT_IN
 from plylens.envs.game import Game
+from plylens.envs.game_file import run_file
 from plylens.envs.rules import Rules
-from plylens.errors import unknown
+from plylens.errors import PlylensError, unknown
 from plylens.specs import fill_options, parse_spec
 
-GameLike: TypeAlias = str | Callable[..., Rules] | Game
+GameLike: TypeAlias = str | Path | Callable[..., Rules] | Game
+
+BRIDGES = {"pettingzoo": "from_pettingzoo", "openspiel": "from_openspiel", "gymnasium": "from_gymnasium"}
+"""The prefixes of foreign games, with their modules in `plylens.envs.foreign`."""
 
 
-def load_game(game: GameLike, *, compile: bool = True, **options: Any) -> Game:
-    """Load a built-in game by name, or call a function that returns `Rules`.
+def load_game(game: GameLike, **options: Any) -> Game:
+    """Load a game, with options given as keywords or written as in "othello:size=6".
 
-    `compile=False` runs the rules as plain Python, for pdb and coverage.
+    `game` is a built-in game's name, a path to a `.py` file, `pettingzoo:ID`, `openspiel:NAME`,
+    `gymnasium:ID`, or a function that returns `Rules`. The option `compile=False` runs the rules as plain
+    Python, for pdb and coverage.
     """
     if isinstance(game, Game):
-        return game
+        return game.reload(**options) if options else game
     if callable(game):
-        return _build(game.__name__, game, compile, options)
-    name, written = parse_spec(game)
-    if name.lower() not in BUILT_IN:
-        raise unknown("game", name, BUILT_IN)
+        return _from_rules(game, game.__name__, game, options)
+    name, written = parse_spec(game) if isinstance(game, str) else (str(game), {})
     options = written | options
-    return _built_in(name.lower(), options.pop("compile", compile), **options)
+    prefix, _, foreign_name = name.partition(":")
+    if name.lower().endswith(".py"):
+        return _from_file(Path(name).expanduser().resolve(), options)
+    if prefix.lower() in BRIDGES:
+        name = f"{prefix.lower()}:{foreign_name}"
+        return _from_foreign(name, name, partial(_bridge(prefix.lower()).by_name, foreign_name), options)
+    if name.lower() not in BUILT_IN:
+        raise unknown("game", name, BUILT_IN, ", a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID")
+    return _built_in(name.lower(), **options)
 
 
-@cache
-def _built_in(name: str, compile: bool, **options: Any) -> Game:
-    return _build(name, importlib.import_module(f"plylens.envs.games.{name}").rules, compile, options)
+@lru_cache(maxsize=None, typed=True)
+def _built_in(name: str, /, **options: Any) -> Game:
+    return _from_rules(name, name, importlib.import_module(f"plylens.envs.games.{name}").rules, options)
 
 
-def _build(name: str, define: Callable[..., Rules], compile: bool, options: dict[str, Any]) -> Game:
-    options = fill_options(name, define, options)
-    reload = partial(_build, name, define, compile, options)
-    return Game(name, define(**options), options, reload, compile)
+def _from_file(path: Path, options: dict[str, Any]) -> Game:
+    module = run_file(path)
+    if callable(define := getattr(module, "rules", None)):
+        return _from_rules(path, path.stem, define, options)
+    if callable(make := getattr(module, "env", None)):
+        return _from_foreign(path, path.stem, partial(_bridge("pettingzoo").by_function, make), options)
+    raise PlylensError(
+        f"{path.name} must define a function rules() that returns Rules, or a PettingZoo env()."
+    )
+
+
+def _from_rules(source: GameLike, name: str, define: Callable[..., Rules], options: dict[str, Any]) -> Game:
+    reload, own = partial(load_game, source, **options), dict(options)
+    compile = own.pop("compile", True)
+    if not isinstance(compile, bool):
+        raise PlylensError(f"compile must be true or false, not {compile!r}.")
+    own = fill_options(name, define, own)
+    rules = define(**own)
+    if not isinstance(rules, Rules):
+        raise PlylensError(f"The rules() of {name} must return plylens.Rules, not {type(rules).__name__}.")
+    return Game(name, rules, own, reload, compile=compile)
+
+
+def _from_foreign(source: GameLike, name: str, build: Callable[..., Rules], options: dict[str, Any]) -> Game:
+    # Whether a game may be searched does not make it another game.
+    own = {key: value for key, value in options.items() if key not in ("open", "compile")}
+    rules = build(open=options.get("open"), **own)
+    return Game(name, rules, own, partial(load_game, source, **options), compile=False)
+
+
+def _bridge(prefix: str) -> Any:
+    return importlib.import_module(f"plylens.envs.foreign.{BRIDGES[prefix]}")

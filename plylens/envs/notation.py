@@ -14,10 +14,11 @@ MAX_NAMES_LISTED = 12
 
 class Notation:
     def __init__(self, moves: Sequence[str] | int) -> None:
-        self.names = [str(move) for move in range(moves)] if isinstance(moves, int) else list(moves)
+        self.names = list(moves) if isinstance(moves, Sequence) else [str(move) for move in range(moves)]
         self._moves = {name.casefold(): move for move, name in enumerate(self.names)}
+        self.passing = self._moves.get("pass")
         # Names of one length can be run together, as in 4453 or f5d6, and still be read in only one way.
-        lengths = {len(name) for name in self.names}
+        lengths = {len(name) for name in self._moves if name != "pass"}
         self._run_length = lengths.pop() if len(lengths) == 1 else None
 
     def parse(self, text: str) -> list[int]:
@@ -39,7 +40,9 @@ class Notation:
 
     def _split(self, word: str) -> list[str]:
         length = self._run_length
-        if length is None or word[:length].casefold() not in self._moves or len(word) % length:
+        if length is None or word.casefold() in self._moves:
+            return [word]
+        if word[:length].casefold() not in self._moves or len(word) % length:
             return [word]
         return [word[start : start + length] for start in range(0, len(word), length)]
 

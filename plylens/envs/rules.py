@@ -1,7 +1,7 @@
 """The game contract: what the author of a game writes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import Any, Literal, TypeAlias
 
@@ -114,8 +114,12 @@ class Rules:
     symmetries: Sequence[Symmetry] = ()
     board: Board | None = None
     pieces: Pieces | None = None
+    features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
+    """Named facts about a position, from the mover's side."""
     describe: Callable[[State, int], str] | None = None
     """`describe(s, player)` puts what `player` sees into words. It is never compiled."""
+    no_lookahead: str | None = None
+    """Why agents must not try moves out, in a foreign game whose copies would give away the future."""
 
 
 def win(s: State, winner: int) -> None:

@@ -8,7 +8,7 @@ from plylens.agents.networks import predict
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.muon import Muon
-from plylens.training.replay import Minibatch
+from plylens.training.replay import Samples
 
 WEIGHT_DECAY = 0.05
 MAX_GRADIENT_NORM = 1.0
@@ -28,7 +28,7 @@ class Learner:
             ),
         ]
 
-    def step(self, batch: Minibatch, learning_rate: float) -> np.ndarray:
+    def step(self, batch: Samples, learning_rate: float) -> np.ndarray:
         """Take one gradient step. Return the policy's cross-entropy and the value's squared error."""
         self.steps += 1
         device = self._parameters[0].device

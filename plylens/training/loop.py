@@ -1,5 +1,6 @@
 """`train`: iterate until the budget is spent, saving along the way."""
 
+import math
 import time
 from dataclasses import fields, replace
 from pathlib import Path
@@ -41,6 +42,7 @@ def train(
     for name in changes.keys() - known:
         raise unknown("setting", name, known)
     game, settings = load_game(game), replace(settings or TrainSettings(), **changes)
+    game.check_lookahead()
     if network is None:
         architecture = choose_architecture(game, settings.architecture, settings.width, settings.blocks)
         network = build_network(game, architecture, settings.seed)
@@ -60,7 +62,7 @@ def _iterate(trainer: AlphaZero, run: Run, settings: TrainSettings) -> nn.Module
     with tqdm(total=1.0, initial=done, bar_format=layout, disable=None) as bar:
         while done < 1:
             try:
-                iteration = trainer.iterate(done)
+                iteration = trainer.iterate(done, began + (settings.seconds or math.inf))
             except KeyboardInterrupt:
                 run.save(trainer.best)
                 raise
@@ -81,5 +83,7 @@ def _status(game: Game, network: nn.Module, games: int, iteration: Iteration) ->
     )
     if iteration.challenge is not None:
         return f"{status}, {iteration.challenge:.0%} against the best"
+    if not game.compiled:  # the match would take longer than the iteration
+        return status
     score = match(game, NetworkAgent(game, network, simulations=0), "hard", games=GAUGE_GAMES).score
     return f"{status}, {score:.0%} against hard"

@@ -1,6 +1,7 @@
 """Self-play: many games side by side, each restarted when it finishes."""
 
-from typing import NamedTuple
+import math
+import time
 
 import numpy as np
 
@@ -9,16 +10,12 @@ from plylens.agents.search.driver import Evaluator, Search
 from plylens.envs.chance import sample
 from plylens.envs.game import Game, Positions
 from plylens.errors import PlylensError
+from plylens.training.replay import Samples
 
 TRACE_DECAY = 0.7  # how much of a value target comes from later play, and not from the position's own search
 OPENING_SHARE = 0.25  # the mean length of a random opening, as a share of a game's
 THINNED_SHARE = 0.1  # of the openings, in games where an explanation takes pieces off the board
-
-
-class Samples(NamedTuple):
-    positions: Positions
-    policy: np.ndarray  # [rows, moves]
-    values: np.ndarray  # [rows, players]: what is still to be earned, in max returns, the mover's first
+MASKED_SHARE = 0.05  # of the samples, in games where an explanation hides the owners of pieces
 
 
 class SelfPlay:
@@ -38,30 +35,39 @@ class SelfPlay:
         self.games_finished = self.plies_finished = 0
         self.positions = self._openings(games)
 
-    def play(self, moves: int) -> Samples:
-        """Play `moves` moves in every game. Unfinished games go on in the next call."""
+    def play(self, moves: int, deadline: float = math.inf) -> Samples:
+        """Play `moves` moves in every game, or stop at `deadline`. Unfinished games go on in the next call."""
         game, steps = self.game, []
         for _ in range(moves):
             before, found = self.positions, self.search.run(self.positions, self.rng)
+            observations, legal = self._observe(before), game.legal(before)
             # Gumbel noise already makes the best move a draw from the policy.
-            played = (
-                found.move if isinstance(self.search.algorithm, Gumbel) else sample(found.policy, self.rng)
-            )
-            after = game.step(before, played, self.rng)
-            steps.append((before, found.policy, found.returns, after))
+            gumbel = isinstance(self.search.algorithm, Gumbel)
+            after = game.step(before, found.move if gumbel else sample(found.policy, self.rng), self.rng)
+            steps.append((before, observations, legal, found.policy, found.returns, after))
+            self._replace_finished(after)
+            if time.monotonic() > deadline:
+                break
 
-            finished = game.finished(after)
-            self.games_finished += int(finished.sum())
-            self.plies_finished += int(after["ply"][finished].sum())
-            self.positions = after.copy()
-            self.positions[finished] = self._openings(int(finished.sum()))
-
-        before, policy, expected, after = map(np.stack, zip(*steps, strict=True))
+        before, observations, legal, policy, expected, after = map(np.stack, zip(*steps, strict=True))
+        _check_scale(game, after["returns"])
         gains = mix_returns(expected, after, game.finished(after)) - before["returns"]
         seats = (before["player"][..., None] + np.arange(game.players)) % game.players
         values = np.take_along_axis(gains, seats, axis=-1) / game.rules.max_return
-        _check_scale(game, (after["returns"] - before["returns"]), after["returns"])
-        return Samples(before.ravel(), policy.reshape(-1, game.moves), values.reshape(-1, game.players))
+        return Samples(*map(np.concatenate, (observations, legal, policy, values)))
+
+    def _observe(self, positions: Positions) -> np.ndarray:
+        game = self.game
+        if game.rules.pieces and game.rules.pieces.hides_owner:
+            positions = remove_some_pieces(game, positions, MASKED_SHARE, self.rng)
+        return game.observe(positions)
+
+    def _replace_finished(self, positions: Positions) -> None:
+        finished = self.game.finished(positions)
+        self.games_finished += int(finished.sum())
+        self.plies_finished += int(positions["ply"][positions["over"]].sum())
+        self.positions = positions.copy()
+        self.positions[finished] = self._openings(int(finished.sum()))
 
     def _openings(self, count: int) -> Positions:
         """Start games with random moves: mostly a few, now and then many."""
@@ -69,7 +75,7 @@ class SelfPlay:
         mean_plies = OPENING_SHARE * self.plies_finished / max(self.games_finished, 1)
         positions = game.wander(game.start(count, rng), rng.exponential(mean_plies, count).round(), rng)
         if game.rules.pieces and not game.rules.pieces.hides_owner:
-            # Such a position has best moves of its own, so it is played out and not just shown to the network.
+            # Such a position has best moves of its own, so it must be played out.
             positions = remove_some_pieces(game, positions, THINNED_SHARE, rng)
         return positions
 
@@ -98,8 +104,8 @@ def remove_some_pieces(game: Game, positions: Positions, share: float, rng: np.r
     return result
 
 
-def _check_scale(game: Game, *returns: np.ndarray) -> None:
-    largest = max(np.abs(each).max() for each in returns)
+def _check_scale(game: Game, returns: np.ndarray) -> None:
+    largest = np.abs(returns).max()
     if not largest <= game.rules.max_return * 1.0001:
         raise PlylensError(
             f"{game} paid out {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise max_return."

@@ -26,12 +26,10 @@ class TrainSettings:
 
     search: Literal["gumbel", "puct"] = "gumbel"
     """The search that self-play uses."""
-    simulations: int = 32
-    """Simulations for each move of self-play."""
-    games: int = 512
-    """Games that are played side by side."""
-    batch_size: int = 1024
-    """Positions in each learning step."""
+    simulations: int | None = None
+    """Simulations for each move of self-play. The default is 32, or 16 for an uncompiled game."""
+    games: int | None = None
+    """Games that are played side by side. The default is 512, or 16 for an uncompiled game."""
     learning_rate: float = 1e-2
     """The peak rate. It falls to zero over the run."""
     promote: float | None = None
@@ -49,9 +47,10 @@ class TrainSettings:
         if self.search not in ("gumbel", "puct"):
             raise unknown("search", self.search, ("gumbel", "puct"))
         check_count("seed", self.seed, 0, 2**63 - 1)
-        check_count("simulations", self.simulations, 2, 10_000)
-        check_count("games", self.games, 1, 65_536)
-        check_count("batch_size", self.batch_size, 2, 65_536)
+        if self.simulations is not None:
+            check_count("simulations", self.simulations, 2, 10_000)
+        if self.games is not None:
+            check_count("games", self.games, 1, 65_536)
         check_number("learning_rate", self.learning_rate, 1e-8, 1)
 
     def share_done(self, iterations: int, seconds: float) -> float:

@@ -22,6 +22,7 @@ class SearchAgent(Agent):
         self, game: Game, evaluator: Evaluator, algorithm: Algorithm, simulations: int, name: str = "search"
     ) -> None:
         check_count("simulations", simulations, 1, MAX_SIMULATIONS)
+        game.check_lookahead()
         self.game, self.name = game, f"{name}:simulations={simulations}"
         self.evaluator, self.algorithm, self.simulations = evaluator, algorithm, simulations
         random = evaluator == "rollouts" or isinstance(algorithm, Uct) or algorithm.noise > 0

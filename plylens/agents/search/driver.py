@@ -35,6 +35,7 @@ class Search:
         *,
         cache: bool = True,
     ) -> None:
+        game.check_lookahead()
         self.game, self.evaluator, self.algorithm = game, evaluator, algorithm
         moves, players = game.moves, game.players
         self._forest = tree.plant(rows, simulations, moves, players)

@@ -14,7 +14,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiling.disk import DiskCache
-from plylens.envs.compiling.reach import Reach, is_library, names_in
+from plylens.envs.compiling.reach import Reach, globals_of, is_library, names_in
 
 
 class Placeholder:
@@ -72,7 +72,8 @@ class Compiler:
         if (source, entry) in self._copies:
             return self._copies[source, entry]
         function = getattr(source, "py_func", source)
-        scope = {"__name__": function.__module__, "__builtins__": function.__builtins__}
+        # Loading cached code imports its module by name, and a game file has no name that lasts.
+        scope = {"__name__": __name__, "__builtins__": function.__builtins__}
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
 
@@ -80,7 +81,7 @@ class Compiler:
         self._copies[source, entry] = copy if interpreted else self._jit(copy, source, entry=entry)
 
         names = names_in(function.__code__)
-        scope.update(self._copy_scope(function.__globals__, names, entry=interpreted))
+        scope.update(self._copy_scope(globals_of(function), names, entry=interpreted))
         for new, old in zip(cells, function.__closure__ or (), strict=True):
             new.cell_contents = self._copy(old.cell_contents, names, entry=interpreted)
         return self._copies[source, entry]
@@ -89,8 +90,9 @@ class Compiler:
         options = getattr(source, "targetoptions", {}) | {
             "nopython": True,
             "nogil": True,
+            "parallel": False,
             "boundscheck": True,  # a bad index would otherwise write into the next game's row
-            "_nrt": not _is_kernel(copy),  # kernels never allocate, so they need not count references
+            "_nrt": not _is_kernel(source),  # kernels never allocate, so they need not count references
             "no_cpython_wrapper": not entry,
         }
         reach = Reach(source, self._substitute)
@@ -109,6 +111,6 @@ def _reaches_rules(function: Any) -> bool:
     return Reach(function, lambda value: None if value is rules else value).substituted
 
 
-def _is_kernel(function: FunctionType) -> bool:
+def _is_kernel(function: Any) -> bool:
     module = function.__module__ or ""
     return module.startswith("plylens.") and not module.startswith("plylens.envs.games.")

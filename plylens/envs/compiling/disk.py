@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.cpython.hashing  # registers symbols that cached code may need
 import numpy as np
 import platformdirs
 from numba.core import serialize

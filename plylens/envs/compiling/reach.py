@@ -1,8 +1,10 @@
 """Everything that a function's behaviour depends on: its code, its helpers and its constants."""
 
+import dis
 import hashlib
 from collections.abc import Callable, Iterator
 from enum import Enum
+from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -28,6 +30,18 @@ def names_in(code: CodeType) -> list[str]:
     """List the global and attribute names that `code` and its inner functions use."""
     inner = (names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return sorted(set(code.co_names).union(*inner))
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """Return the globals that a function and its inner functions read."""
+    names = sorted(_global_names(function.__code__) & function.__globals__.keys())
+    return {name: function.__globals__[name] for name in names}
+
+
+@cache
+def _global_names(code: CodeType) -> set[str]:
+    inner = (_global_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}.union(*inner)
 
 
 class Reach:
@@ -84,7 +98,7 @@ class Reach:
         if isinstance(owner, FunctionType):
             cells = tuple(cell.cell_contents for cell in owner.__closure__ or ())
             yield from self._facts((owner.__code__, owner.__defaults__, cells), names)
-        scope = owner.__globals__ if isinstance(owner, FunctionType) else vars(owner)
+        scope = globals_of(owner) if isinstance(owner, FunctionType) else vars(owner)
         for name in names:
             if name in scope:
                 yield name

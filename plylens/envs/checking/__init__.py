@@ -1,0 +1,1 @@
+"""Finding the faults in a game's rules."""

@@ -1,0 +1,1 @@
+"""Games that are Python objects: PettingZoo's, OpenSpiel's and Gymnasium's."""

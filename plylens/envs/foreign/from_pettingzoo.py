@@ -1,0 +1,90 @@
+"""PettingZoo AEC environments as games."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pettingzoo
+from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+from pettingzoo.utils import wrappers
+
+from plylens.envs.blame import describe_crash
+from plylens.envs.foreign.environments import Environment, as_array, discrete, masked_moves, probed_rules
+from plylens.envs.rules import Rules
+from plylens.errors import PlylensError
+
+# These only guard against misuse, which cannot happen here, and they take most of a step's time.
+GUARDS = wrappers.OrderEnforcingWrapper, wrappers.AssertOutOfBoundsWrapper, wrappers.TerminateIllegalWrapper
+
+
+class PettingZooGame(Environment):
+    def __init__(self, make: Callable[[], Any], clones: bool, seed: int) -> None:
+        super().__init__(make, clones)
+        while type(self.env) in GUARDS:
+            self.env = self.env.env
+        self.env.reset(seed=seed)
+        self.returns = [0.0] * len(self.env.possible_agents)
+        self.player, self.over = self.env.possible_agents.index(self.env.agent_selection), False
+
+    def legal(self) -> Sequence[int]:
+        env, agent = self.env, self.env.agent_selection
+        return masked_moves(env.action_space(agent), env.observe(agent), env.infos[agent])
+
+    def observe(self, player: int) -> np.ndarray:
+        env, agent = self.env, self.env.possible_agents[player]
+        if agent not in env.agents:
+            return np.zeros_like(self.observe(self.player))
+        return as_array(env.observation_space(agent), env.observe(agent))
+
+    def step(self, move: int, seed: int) -> None:
+        env = self.env
+        env.step(move + int(env.action_space(env.agent_selection).start))
+        rewards = [float(env.rewards.get(agent, 0)) for agent in env.possible_agents]
+        self.returns = [earned + reward for earned, reward in zip(self.returns, rewards, strict=True)]
+        if all(map(self._is_out, env.agents)):
+            self.over = all(env.terminations[agent] for agent in env.agents)
+            self.cut_off = not self.over
+            return
+        while self._is_out(env.agent_selection):
+            env.step(None)
+        self.player = env.possible_agents.index(env.agent_selection)
+
+    def _is_out(self, agent: str) -> bool:
+        return self.env.terminations[agent] or self.env.truncations[agent]
+
+
+def by_name(name: str, /, **options: Any) -> Rules:
+    return by_function(partial(pettingzoo.make, "aec", name), **options)
+
+
+def by_function(
+    function: Callable[..., Any],
+    /,
+    *,
+    open: bool | None = None,
+    max_moves: int | None = None,
+    max_return: float | None = None,
+    **options: Any,
+) -> Rules:
+    make = partial(function, **options)
+    try:
+        env = make()
+    except (PettingZooRegistryError, ImportError, TypeError, ValueError) as error:
+        raise PlylensError(f"Cannot make the PettingZoo environment: {describe_crash(error)}") from error
+    if isinstance(env, pettingzoo.ParallelEnv):
+        raise PlylensError("The players of a ParallelEnv move simultaneously. Only turn-based games work.")
+    if not isinstance(env, pettingzoo.AECEnv):
+        raise PlylensError(f"env() must return a PettingZoo AECEnv, not {type(env).__name__}.")
+    moves = max(int(discrete(env.action_space(agent)).n) for agent in env.possible_agents)
+    example = PettingZooGame(make, False, 0)
+    if len({example.observe(player).shape for player in range(len(example.returns))}) > 1:
+        raise PlylensError("The players' observations differ in shape, but one network must serve them all.")
+    return probed_rules(
+        partial(PettingZooGame, make),
+        moves,
+        open=open,
+        max_moves=max_moves,
+        max_return=max_return,
+        maybe_simultaneous=getattr(env, "metadata", {}).get("is_parallelizable", False),
+    )

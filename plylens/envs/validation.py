@@ -1,0 +1,73 @@
+"""Refusing rules that are malformed, before anything runs them."""
+
+import inspect
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from plylens.envs.notation import SEPARATORS
+from plylens.envs.records import record
+from plylens.envs.rules import Rules
+from plylens.errors import PlylensError, check_count, check_number
+
+MAX_PLAYERS, MAX_MOVES, MAX_OBSERVATION = 16, 1_000_000, 10_000_000
+STANDARD_FIELDS = "returns", "ply", "player", "over"
+SIGNATURES = {
+    "start": ("s", "s, rng"),
+    "step": ("s, move", "s, move, rng"),
+    "legal": ("s, mask",),
+    "observe": ("s, player, out",),
+    "resample": ("s, player, rng",),
+    "hand_over": ("s",),
+    "describe": ("s, player",),
+}
+
+
+def required_parameters(function: Callable[..., Any]) -> int:
+    return sum(each.default is each.empty for each in inspect.signature(function).parameters.values())
+
+
+def validate(rules: Rules) -> None:
+    check_count("players", rules.players, 1, MAX_PLAYERS)
+    check_count("max_moves", rules.max_moves, 1, 1_000_000)
+    check_number("max_return", rules.max_return, 1e-9, 1e12)
+    if not isinstance(rules.observation, tuple) or not rules.observation:
+        raise PlylensError(
+            f"observation must be a shape such as (9,) or (2, 3, 3), not {rules.observation!r}."
+        )
+    for side in (*rules.observation, math.prod(rules.observation)):
+        check_count("The observation's size", side, 1, MAX_OBSERVATION)
+    if isinstance(rules.moves, Sequence):
+        _check_names("move", rules.moves)
+    check_count("moves", len(rules.moves) if isinstance(rules.moves, Sequence) else rules.moves, 1, MAX_MOVES)
+    for name, signatures in SIGNATURES.items():
+        function = getattr(rules, name)
+        if function and required_parameters(function) not in [len(each.split()) for each in signatures]:
+            raise PlylensError(
+                f"{name} must be written {' or '.join(f'{name}({each})' for each in signatures)}."
+            )
+    for name, kind in rules.state.items():
+        _check_field(name, kind)
+
+
+def _check_names(kind: str, names: Sequence[str]) -> None:
+    for name in names:
+        if not isinstance(name, str) or not name or SEPARATORS.search(name) or "#" in name:
+            raise PlylensError(f"A {kind}'s name must be text without spaces, commas or #, not {name!r}.")
+    for name, uses in Counter(name.casefold() for name in names).items():
+        if uses > 1:
+            raise PlylensError(f"{uses} {kind}s are named {name!r}. Letter case does not tell names apart.")
+
+
+def _check_field(name: str, kind: Any) -> None:
+    if name in STANDARD_FIELDS:
+        raise PlylensError(f"Every position already has the field {name!r}. Leave it out of `state`.")
+    if hasattr(np.record, name):  # uncompiled, `s.size` would be NumPy's attribute and not the field
+        raise PlylensError(f"NumPy's records have an attribute {name!r} of their own. Rename that field.")
+    try:
+        record(field=kind)
+    except (TypeError, ValueError):
+        raise PlylensError(f"The field {name!r} needs a type such as np.int8 or (np.int8, (3, 3)).") from None
