@@ -51,7 +51,7 @@ def rules(bonus=0, padding=1):
 for options in sys.argv[1:]:
     game = plylens.load_game(rules, **eval(options))
     total = game.step(game.start(), [0])["total"][0]
-    print(total, "compiled" if game.kernel(kernels.step).stats.cache_misses else "cached")
+    print(total, "compiled" if game.kernel(kernels.step).args[0].stats.cache_misses else "cached")
 """
 
 
@@ -108,8 +108,8 @@ def test_processes_may_race_to_fill_the_cache(run):
 
 def test_a_damaged_cache_is_rebuilt(run, tmp_path):
     run()
-    (path,) = tmp_path.glob("cache/*/*.kernel")
-    path.write_bytes(path.read_bytes()[:-100])
+    for path in tmp_path.glob("cache/*/*.kernel"):
+        path.write_bytes(path.read_bytes()[:-100])
     assert run() + run() == ["0 compiled", "0 cached"]
 
 

@@ -1,9 +1,16 @@
+import itertools
+from pathlib import Path
+
 import numpy as np
 import pettingzoo
+import pyspiel
 import pytest
 
 import plylens
+from benchmarks.pig import Optimal
 from plylens import PlylensError
+from plylens.envs.chance import streams
+from plylens.training.selfplay import SelfPlay
 
 
 def children(game, positions):
@@ -55,10 +62,145 @@ def test_environment_agrees_with_pettingzoos_own_over_1000_games(name):
         assert not theirs.agents
 
 
+def test_othello_has_the_published_move_counts():
+    assert perft(plylens.load_game("othello"), 9) == [4, 12, 56, 244, 1396, 8200, 55092, 390216, 3005288]
+
+
+def test_othello_agrees_with_openspiels_over_1000_games_with_passes_and_draws():
+    game, rng = plylens.load_game("othello"), np.random.default_rng(0)
+    states, positions = (
+        [pyspiel.load_game("othello").new_initial_state() for _ in range(1000)],
+        game.start(1000),
+    )
+    passes = 0
+    while (rows := np.flatnonzero(~positions["over"])).size:
+        live, legal, moves = [states[row] for row in rows], game.legal(positions[rows]), []
+        assert positions["player"][rows].tolist() == [state.current_player() for state in live]
+        expected = np.reshape([state.observation_tensor() for state in live], (-1, 3, 8, 8))
+        assert np.array_equal(game.observe(positions[rows])[:, :2], expected[:, 1:])
+        for state, mask in zip(live, legal, strict=True):
+            assert mask.nonzero()[0].tolist() == state.legal_actions()
+            moves.append(rng.choice(state.legal_actions()))
+            state.apply_action(moves[-1])
+        positions[rows], passes = game.step(positions[rows], moves), passes + moves.count(64)
+    assert all(state.is_terminal() for state in states)
+    assert positions["returns"].tolist() == [state.returns() for state in states]
+    assert passes > 100 and (positions["returns"] == 0).any()
+
+
+class Transcript(plylens.Agent):
+    name = "transcript"
+
+    def __init__(self, game, moves):
+        self.game, self.moves = game, np.array(moves)
+
+    def act(self, positions, rng=None):
+        return self.moves[positions["ply"]]
+
+
+def random_othello_game(game, wanted):
+    rng = np.random.default_rng(0)
+    while True:
+        position, moves = game.start(), []
+        while not position["over"][0]:
+            moves.append(rng.choice(game.legal(position)[0].nonzero()[0]))
+            position = game.step(position, moves[-1:])
+        if wanted(position, moves):
+            return position, moves
+
+
+def test_an_othello_game_that_ends_32_all_is_a_draw_in_the_arena_and_in_self_play():
+    game = plylens.load_game("othello")
+    end, moves = random_othello_game(
+        game, lambda end, _: np.bitwise_count(end["discs"]).tolist() == [[32, 32]]
+    )
+    assert end["returns"].tolist() == [[0, 0]]
+    assert plylens.match(game, Transcript(game, moves), Transcript(game, moves), games=2).draws == 2
+    player = SelfPlay(
+        game,
+        lambda seen: (np.zeros((len(seen), 65)), np.ones((len(seen), 2))),
+        plylens.Gumbel(),
+        4,
+        1,
+        np.random.default_rng(0),
+    )
+    player.positions = game.position(" ".join(game.notation.names[move] for move in moves[:-1]))
+    assert player.play(1).values.tolist() == [[0, 0]]
+
+
+def test_after_a_forced_pass_the_same_player_moves_again_and_a_transcript_may_omit_it():
+    game = plylens.load_game("othello")
+    end, moves = random_othello_game(game, lambda _, moves: 64 in moves)
+    names, passed = [game.notation.names[move] for move in moves], moves.index(64)
+    before, after = (game.position(" ".join(names[:plies])) for plies in (passed - 1, passed + 1))
+    assert before["player"] == after["player"]
+    assert game.position("".join(names).replace("pass", "").upper()) == end
+
+
+@pytest.mark.parametrize("size", [4, 6])
+def test_small_othello_boards_turn_what_a_walk_over_the_cells_turns(size):
+    def turned(grid, row, column, player):
+        cells = []
+        for down, across in set(itertools.product((-1, 0, 1), repeat=2)) - {(0, 0)}:
+            ray = [(row + n * down, column + n * across) for n in range(1, size)]
+            run = list(itertools.takewhile(lambda cell: grid.get(cell) == 1 - player, ray))
+            cells += run if len(run) < len(ray) and grid.get(ray[len(run)]) == player else []
+        return cells if grid[row, column] == plylens.EMPTY else []
+
+    game = plylens.load_game("othello", size=size)
+    for position in game.wander(game.start(100), np.arange(100) % size**2, 0)[:, None]:
+        grid, player = dict(np.ndenumerate(game.owners(position)[0])), position["player"][0]
+        for move, cell in enumerate(grid):
+            flips = turned(grid, *cell, player)
+            assert game.legal(position)[0, move] == bool(flips)
+            if flips:
+                after = game.owners(game.step(position, [move]))[0]
+                assert dict(np.ndenumerate(after)) == grid | dict.fromkeys([cell, *flips], player)
+
+
+def test_kuhn_poker_pays_what_openspiels_pays_in_every_deal_and_line():
+    game, lines = plylens.load_game("kuhn_poker"), [(0, 0), (1, 0), (1, 1), (0, 1, 0), (0, 1, 1)]
+    for cards, line in itertools.product(itertools.permutations(range(3), 2), lines):
+        state, position = pyspiel.load_game("kuhn_poker").new_initial_state(), game.start()
+        position["cards"] = cards
+        for action in (*cards, *line):
+            state.apply_action(action)
+        for move in line:
+            position = game.step(position, [move])
+        assert (position["over"][0], position["returns"][0].tolist()) == (True, state.returns())
+    deals = np.unique(game.start(6000, 0)["cards"], axis=0, return_counts=True)[1]
+    assert deals == pytest.approx([1000] * 6, abs=100)
+
+
+def test_optimal_pig_wins_as_often_as_published_when_it_starts():
+    game, rng = plylens.load_game("pig"), np.random.default_rng(0)
+    optimal, positions, results = Optimal(game), game.start(40_000), []
+    assert optimal.wins[0, 0, 0] == pytest.approx(0.5306, abs=1e-4)  # Neller and Presser, 2004
+    while len(positions):
+        positions = game.step(positions, optimal.act(positions), rng)
+        results += positions["returns"][positions["over"], 0].tolist()
+        positions = positions[~positions["over"]]
+    assert np.mean(np.array(results) > 0) == pytest.approx(0.5306, abs=0.0075)
+
+
+def test_hex_agrees_with_openspiels_and_names_its_features():
+    game, rng = plylens.load_game(Path(__file__).parents[1] / "examples" / "hex.py"), np.random.default_rng(0)
+    for _ in range(50):
+        state, position = pyspiel.load_game("hex", {"board_size": 7}).new_initial_state(), game.start()
+        while not state.is_terminal():
+            move = rng.choice(state.legal_actions())
+            state.apply_action(move)
+            position = game.step(position, [move])
+        assert position["returns"][0].tolist() == state.returns()
+    features = game.features(game.position("d4 a1 d3 b1 e2 g7"))
+    assert features == {"own reach": 3, "opponent's reach": 2, "holds the centre": 1}
+
+
 def test_connect_four_counts_cells_from_the_bottom_left(connect_four):
-    assert plylens.position_text(connect_four, connect_four.position("1127")).splitlines()[-3:] == [
+    assert plylens.position_text(connect_four, connect_four.position("1127")).splitlines()[-4:] == [
         "2 O . . . . . .",
         "1 X X . . . . O",
+        "  1 2 3 4 5 6 7",
         "X to move",
     ]
 
@@ -89,8 +231,6 @@ def test_an_illegal_move_is_refused_and_changes_nothing(tictactoe, move):
 
 
 def test_random_numbers_are_uniform_and_the_same_compiled_or_not(tictactoe):
-    from plylens.envs.chance import streams
-
     def roll(rngs, out):
         for index in range(len(out)):
             out[index] = plylens.randint(rngs[0], 6)

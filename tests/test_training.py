@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,7 @@ from plylens.training.alphazero import AlphaZero
 from plylens.training.muon import orthogonalise
 from plylens.training.replay import Replay, Samples
 from plylens.training.selfplay import SelfPlay, mix_returns
-from tests import truth
+from tests import toy_games, truth
 
 SMALL = {"iterations": 2, "games": 16, "simulations": 4}
 
@@ -33,6 +34,38 @@ def test_puct_self_play_learns_too(tictactoe, tmp_path):
     untrained, _ = truth.strength(plylens.NetworkAgent(tictactoe, plylens.build_network(tictactoe), 0))
     train(tictactoe, tmp_path, search="puct", iterations=6)
     assert untrained < 0.7 < 0.9 < truth.strength(plylens.load_agent(tictactoe, tmp_path, simulations=0))[0]
+
+
+def test_a_dice_game_for_three_trains_saves_loads_and_plays(tmp_path):
+    game = "pig:players=3,target=20"
+    train(game, tmp_path, iterations=6, games=128)
+    assert (
+        plylens.match(game, f"{tmp_path}:simulations=0", "random", games=600).score > 0.45
+    )  # a third is even
+    with pytest.raises(
+        PlylensError, match="trained for pig:target=20,players=3, not pig:target=100,players=2"
+    ):
+        plylens.load_agent("pig", tmp_path)
+
+
+def test_a_poker_agent_learns_to_call_with_the_king_and_fold_the_jack(tmp_path):
+    game = plylens.load_game("kuhn_poker")
+    train(game, tmp_path, iterations=4, games=256)
+    facing_a_bet = game.position("bet").repeat(2)
+    facing_a_bet["cards"] = [[1, 0], [1, 2]]
+    assert plylens.load_agent(game, tmp_path, simulations=0).act(facing_a_bet).tolist() == [0, 1]
+
+
+def test_a_lone_player_learns_to_wait_for_rewards(tmp_path):
+    game = plylens.load_game(toy_games.harvest, compile=False)
+    train(game, tmp_path, iterations=4)
+    assert plylens.match(game, f"{tmp_path}:simulations=0", "random", games=1).mean_return == 10
+
+
+def test_returns_beyond_the_declared_range_stop_training(tmp_path):
+    game = plylens.load_game(lambda: replace(toy_games.harvest(), max_return=1), compile=False)
+    with pytest.raises(PlylensError, match="Raise max_return"):
+        train(game, tmp_path, iterations=1)
 
 
 def test_one_seed_gives_the_same_weights_on_two_threads(tmp_path):
@@ -102,7 +135,9 @@ def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off():
     after[1, 0] = True, [1]
     finished = np.array([[False, False], [True, True], [False, False]])
     expected = np.array([[0.0, 0.0], [0.5, 0.5], [-1.0, -1.0]])[..., None]
-    assert np.allclose(mix_returns(expected, after, finished)[..., 0], [[0.595, 0.35], [0.85, 0.5], [-1, -1]])
+    assert np.allclose(
+        mix_returns(expected, after, finished, 0.7)[..., 0], [[0.595, 0.35], [0.85, 0.5], [-1, -1]]
+    )
 
 
 def test_self_play_opens_in_many_ways(connect_four):
@@ -113,7 +148,9 @@ def test_self_play_opens_in_many_ways(connect_four):
 
 def test_replay_turns_the_policy_with_the_board(tictactoe):
     position, replay = tictactoe.position("a1 c2 b1"), Replay(tictactoe)
-    replay.add(Samples(tictactoe.observe(position), tictactoe.legal(position), np.eye(9)[[2]], np.zeros((1, 2))))
+    replay.add(
+        Samples(tictactoe.observe(position), tictactoe.legal(position), np.eye(9)[[2]], np.zeros((1, 2)))
+    )
     batch = replay.draw(100, np.random.default_rng(0))
     marks = batch.observations.reshape(-1, 2, 9)
     assert len(np.unique(marks, axis=0)) == 8

@@ -42,7 +42,9 @@ def score_moves(roots: np.ndarray, depth: int, stack: Stack, max_steps: int, val
     for row in range(len(roots)):
         stack.positions[0] = roots[row]
         me, steps, level = int(roots[row].player), 0, 0
-        salt = me + 256 * min(int(roots[row].ply) + depth, rules.max_moves)  # values depend on side and horizon
+        salt = me + 256 * min(
+            int(roots[row].ply) + depth, rules.max_moves
+        )  # values depend on side and horizon
         enter(stack, 0, me, -np.inf, np.inf, salt)
         stack.frames[0].move, stack.frames[0].best = NONE, -np.inf  # the root needs every move's value
         while level >= 0:

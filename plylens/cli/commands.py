@@ -15,8 +15,13 @@ from plylens.training.settings import TrainSettings
 if TYPE_CHECKING:
     from plylens.envs.game import Game, Positions
 
-GameName = Annotated[str, Parameter(help="A name from `plylens games`, a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID. "
-"Options follow as in othello:size=6.")]
+GameName = Annotated[
+    str,
+    Parameter(
+        help="A name from `plylens games`, a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID. "
+        "Options follow as in othello:size=6."
+    ),
+]
 AgentName = Annotated[
     str,
     Parameter(

@@ -14,16 +14,21 @@ from plylens.envs.bindings import bind, takes_rng
 from plylens.envs.blame import compile_error
 from plylens.envs.chance import STREAM, Seed, streams
 from plylens.envs.compiling.compiler import Compiler
+from plylens.envs.hidden import find_secret
 from plylens.envs.notation import Notation
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
-from plylens.envs.secrets import find_secret
 from plylens.envs.validation import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
 
 Positions: TypeAlias = np.ndarray
 """A one-dimensional array of `State` records. Index, slice and copy it like any other array."""
+
+
+def copy_of(positions: Positions) -> Positions:
+    """`positions.copy()`, which NumPy does field by field, five times as fast."""
+    return positions.take(np.arange(len(positions)))
 
 
 def movers_entry(positions: Positions, table: np.ndarray) -> np.ndarray:
@@ -63,7 +68,7 @@ class Game:
         """Whether the mover can foresee exactly what each move leads to."""
         self.deterministic = self.predictable and not takes_rng(rules.start, after=1)
         self.compiled = compile and not self.dtype.hasobject
-        self._compiler = Compiler(bindings, self.dtype, compile=self.compiled)
+        self._compiler = Compiler(bindings, compile=self.compiled)
 
     def __repr__(self) -> str:
         return format_spec(self.name, self.options)
@@ -148,7 +153,7 @@ class Game:
         moves = np.asarray(moves)
         if moves.shape != positions.shape or moves.dtype.kind not in "iu":
             raise PlylensError(f"Expected one whole number for each of {len(positions)} positions: {moves}")
-        after, mask = positions.copy(), np.empty(self.moves, np.bool_)
+        after, mask = copy_of(positions), np.empty(self.moves, np.bool_)
         row = self.kernel(kernels.step)(after, moves.astype(np.int64), self._streams(rng, len(moves)), mask)
         if row != kernels.NONE:
             raise PlylensError(self.notation.why_illegal(moves[row], self.legal(positions)[row]))
@@ -163,7 +168,7 @@ class Game:
 
     def wander(self, positions: Positions, plies: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play `plies` random moves in each unfinished position, stopping short of the game's end."""
-        after, counts = positions.copy(), np.full(len(positions), plies, np.int64)
+        after, counts = copy_of(positions), np.full(len(positions), plies, np.int64)
         if counts.any():
             mask, trial = np.empty(self.moves, np.bool_), np.zeros(1, self.dtype)
             self.kernel(kernels.wander)(after, counts, streams(rng, len(after)), mask, trial)
@@ -171,14 +176,14 @@ class Game:
 
     def resample(self, positions: Positions, rng: Seed | np.ndarray = None, players: Any = None) -> Positions:
         """Deal anew all that `players` cannot see, by default those to move."""
-        after = positions.copy()
+        after = copy_of(positions)
         if self.rules.resample:
             self.kernel(kernels.resample)(after, self._viewers(after, players), streams(rng, len(after)))
         return after
 
     def hand_over(self, positions: Positions) -> Positions:
         """Give the turn to the opponent without a move, in a game whose rules have `hand_over`."""
-        after = positions.copy()
+        after = copy_of(positions)
         self.kernel(kernels.hand_over)(after)
         return after
 
@@ -224,7 +229,7 @@ class Game:
 
     def remove(self, positions: Positions, pieces: np.ndarray) -> Positions:
         """Remove the pieces marked in `pieces` [rows, pieces]. The same player is still to move."""
-        after, masks = positions.copy(), self._piece_masks(positions)
+        after, masks = copy_of(positions), self._piece_masks(positions)
         masks[:] = pieces
         self.kernel(kernels.remove)(after, masks)
         return after

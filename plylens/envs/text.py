@@ -41,6 +41,8 @@ def board_text(board: Board, labels: Sequence[str]) -> str:
         indent = " " * (row * width // 2 if board.tiling == "hexagonal" else 0)
         cells = "".join(label.ljust(width) for label in labels[row * columns : (row + 1) * columns])
         lines.append(indent + name.ljust(margin) + cells)
+    if board.style == "drops":  # such games name a move by its column's number
+        lines.append(" " * margin + "".join(str(column + 1).ljust(width) for column in range(columns)))
     return "\n".join(line.rstrip() for line in lines)
 
 

@@ -9,7 +9,7 @@ from plylens.envs.game import Game
 
 MAX_SAMPLES = 1_000_000
 MAX_BYTES = 512 * 2**20
-WINDOW = 0.5  # the share of all samples so far that is drawn from, newest first
+WINDOW = 0.35  # the share of all samples so far that is drawn from, newest first
 
 
 class Samples(NamedTuple):

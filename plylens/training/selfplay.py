@@ -12,7 +12,10 @@ from plylens.envs.game import Game, Positions
 from plylens.errors import PlylensError
 from plylens.training.replay import Samples
 
-TRACE_DECAY = 0.7  # how much of a value target comes from later play, and not from the position's own search
+# A value target looks this share of a game ahead, on average. Looking further is noisier. But a result
+# reaches the opening only by being relayed from one network to the next, and a run has time for few relays.
+HORIZON_SHARE = 0.12
+MIN_HORIZON = 2.0  # plies
 OPENING_SHARE = 0.25  # the mean length of a random opening, as a share of a game's
 THINNED_SHARE = 0.1  # of the openings, in games where an explanation takes pieces off the board
 MASKED_SHARE = 0.05  # of the samples, in games where an explanation hides the owners of pieces
@@ -51,10 +54,15 @@ class SelfPlay:
 
         before, observations, legal, policy, expected, after = map(np.stack, zip(*steps, strict=True))
         _check_scale(game, after["returns"])
-        gains = mix_returns(expected, after, game.finished(after)) - before["returns"]
+        decay = 1 - 1 / max(MIN_HORIZON, HORIZON_SHARE * self._mean_length)
+        gains = mix_returns(expected, after, game.finished(after), decay) - before["returns"]
         seats = (before["player"][..., None] + np.arange(game.players)) % game.players
         values = np.take_along_axis(gains, seats, axis=-1) / game.rules.max_return
         return Samples(*map(np.concatenate, (observations, legal, policy, values)))
+
+    @property
+    def _mean_length(self) -> float:
+        return self.plies_finished / max(self.games_finished, 1)
 
     def _observe(self, positions: Positions) -> np.ndarray:
         game = self.game
@@ -72,7 +80,7 @@ class SelfPlay:
     def _openings(self, count: int) -> Positions:
         """Start games with random moves: mostly a few, now and then many."""
         game, rng = self.game, self.rng
-        mean_plies = OPENING_SHARE * self.plies_finished / max(self.games_finished, 1)
+        mean_plies = OPENING_SHARE * self._mean_length
         positions = game.wander(game.start(count, rng), rng.exponential(mean_plies, count).round(), rng)
         if game.rules.pieces and not game.rules.pieces.hides_owner:
             # Such a position has best moves of its own, so it must be played out.
@@ -80,7 +88,7 @@ class SelfPlay:
         return positions
 
 
-def mix_returns(expected: np.ndarray, after: Positions, finished: np.ndarray) -> np.ndarray:
+def mix_returns(expected: np.ndarray, after: Positions, finished: np.ndarray, decay: float) -> np.ndarray:
     """Blend the search's expected returns [moves, games, players] with what followed, as TD(lambda) does.
 
     `after` [moves, games] holds the position after each move. Where the record stops or a game was cut off,
@@ -91,7 +99,7 @@ def mix_returns(expected: np.ndarray, after: Positions, finished: np.ndarray) ->
         later = targets[min(move + 1, len(expected) - 1)]
         later = np.where(finished[move, :, None], expected[move], later)
         later = np.where(after["over"][move, :, None], after["returns"][move], later)
-        targets[move] += TRACE_DECAY * (later - expected[move])
+        targets[move] += decay * (later - expected[move])
     return targets
 
 

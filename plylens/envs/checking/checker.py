@@ -11,8 +11,8 @@ from plylens.envs.chance import sample, streams
 from plylens.envs.checking.inspectors import CompiledInspector, PlainInspector
 from plylens.envs.checking.lines import Fault, Inspector, Line, play, shortest
 from plylens.envs.game import Game
+from plylens.envs.hidden import find_secret
 from plylens.envs.loading import GameLike, load_game
-from plylens.envs.secrets import find_secret
 from plylens.errors import PlylensError, check_count
 from plylens.progress import progress_bar
 

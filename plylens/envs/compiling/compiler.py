@@ -6,6 +6,7 @@ to Numba. The originals are never changed, so they still run under pdb.
 """
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -15,6 +16,8 @@ from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiling.disk import DiskCache
 from plylens.envs.compiling.reach import Reach, globals_of, is_library, names_in
+
+OWN_SOURCE = Path(__file__).read_bytes()  # how functions are copied decides the machine code too
 
 
 class Placeholder:
@@ -31,10 +34,10 @@ class Compiler:
     With `compile=False`, functions that reach `rules` stay in Python. The rest are compiled all the same.
     """
 
-    def __init__(self, bindings: Mapping[str, Any], state: np.dtype, *, compile: bool) -> None:
+    def __init__(self, bindings: Mapping[str, Any], *, compile: bool) -> None:
         self._rules = ModuleType("rules")
         vars(self._rules).update(bindings)
-        self._state, self._compile = state, compile
+        self._compile = compile
         self._copies: dict[tuple[object, bool], Any] = {}
 
     def specialise(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,16 +97,12 @@ class Compiler:
             "boundscheck": True,  # a bad index would otherwise write into the next game's row
             "_nrt": not _is_kernel(source),  # kernels never allocate, so they need not count references
             "no_cpython_wrapper": not entry,
+            "no_cfunc_wrapper": _is_kernel(source),
         }
-        reach = Reach(source, self._substitute)
-        # Numba names linker symbols after `__qualname__`, and cached code from several processes meets in
-        # one. Its own suffixes are counters, so the name must tell apart both code and record layouts.
-        layout = self._state if self._compile and (reach.substituted or not entry) else None
-        digest = Reach((reach.digest, layout, repr(options)), self._substitute).digest
-        copy.__qualname__ += f"_{digest[:16]}"
+        reach = Reach((source, repr(options), OWN_SOURCE), self._substitute)
         dispatcher = numba.jit(locals=getattr(source, "locals", {}), **options)(copy)
-        if entry and reach.complete:
-            dispatcher._cache = DiskCache(digest)
+        if reach.complete:
+            dispatcher._cache = DiskCache(reach.digest)
         return dispatcher
 
 

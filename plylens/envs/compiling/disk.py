@@ -5,8 +5,10 @@ file's name covers all that went into it. Files never change, and processes may 
 """
 
 import hashlib
+import itertools
 import os
 import pickle
+import secrets
 import sys
 import zlib
 from contextlib import suppress
@@ -18,6 +20,7 @@ import numba.cpython.hashing  # registers symbols that cached code may need
 import numpy as np
 import platformdirs
 from numba.core import serialize
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
@@ -25,6 +28,10 @@ from numba.core.runtime import rtsys
 from plylens.files import write_atomically
 
 MAX_BYTES = 256 * 2**20
+
+# Numba tells linker symbols apart by counters that start anew in each process. Where code cached by two
+# processes meets, one game could then run another's function. A random start makes every symbol unique.
+FunctionIdentity._unique_ids = itertools.count(secrets.randbits(56))
 
 
 def cache_folder() -> Path:

@@ -45,9 +45,9 @@ class PettingZooGame(Environment):
         if all(map(self._is_out, env.agents)):
             self.over = all(env.terminations[agent] for agent in env.agents)
             self.cut_off = not self.over
-            return
-        while self._is_out(env.agent_selection):
-            env.step(None)
+        else:
+            while self._is_out(env.agent_selection):
+                env.step(None)
         self.player = env.possible_agents.index(env.agent_selection)
 
     def _is_out(self, agent: str) -> bool:

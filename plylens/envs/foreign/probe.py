@@ -1,5 +1,6 @@
 """Learning by experiment what PettingZoo and Gymnasium do not declare: chance, secrets and honest copies."""
 
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Findings:
     secrets: bool
     """Some player cannot see a move, or sees less than another."""
     clones: bool
-    """Its clones play on like the original, and leave it alone."""
+    """Its clones play on like the original, leave it alone, and are quicker to make than a replay."""
     returns: list[np.ndarray]
     """[plies + 1, players] for each game that was played."""
 
@@ -47,7 +48,11 @@ def probe(new_game: Callable[[int], GameObject]) -> Findings:
     lines = [_play_randomly(new_game(seed), seed, rng) for seed in range(GAMES)]
     repeats = all(_follows(new_game(line.seed), line, 0) for line in lines)
     chance = not all(_follows(new_game(line.seed + GAMES), line, 0) for line in lines)
-    clones = repeats and all(_clones_follow(new_game, line) for line in lines)
+    clones = (
+        repeats
+        and all(_clones_follow(new_game, line) for line in lines)
+        and _cloning_pays(new_game, lines[0])
+    )
     secrets = repeats and (
         _views_disagree(lines) or any(_hides_a_move(new_game, line, clones, rng) for line in lines)
     )
@@ -103,6 +108,21 @@ def _clones_follow(new_game: Callable[[int], GameObject], line: Line) -> bool:
     return True
 
 
+def _cloning_pays(new_game: Callable[[int], GameObject], line: Line) -> bool:
+    """Time both ways to a position in mid-game. They give equal games, so only speed hangs on the answer."""
+
+    def replay() -> GameObject:
+        return _replayed(new_game(line.seed), line.moves[: len(line.moves) // 2])
+
+    return min(timeit.repeat(replay().clone, number=1)) < min(timeit.repeat(replay, number=1))
+
+
+def _replayed(game: GameObject, moves: list[int]) -> GameObject:
+    for move in moves:
+        game.step(move, 0)
+    return game
+
+
 def _hides_a_move(
     new_game: Callable[[int], GameObject], line: Line, clones: bool, rng: np.random.Generator
 ) -> bool:
@@ -110,11 +130,7 @@ def _hides_a_move(
 
     def after(game: GameObject, ply: int, move: int) -> GameObject:
         twin = game.clone() if clones else None
-        moves = [move] if twin else [*line.moves[:ply], move]
-        twin = twin or new_game(line.seed)
-        for each in moves:
-            twin.step(each, 0)
-        return twin
+        return _replayed(twin, [move]) if twin else _replayed(new_game(line.seed), [*line.moves[:ply], move])
 
     for ply, game in _branch_points(new_game, line):
         before, played = line.views[ply], line.views[ply + 1]

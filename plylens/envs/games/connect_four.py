@@ -40,11 +40,13 @@ def step(s: State, column: int) -> None:
 
 def observe(s: State, player: int, out: np.ndarray) -> None:
     """The planes hold the player's stones, the opponent's, and those whose owner is hidden."""
-    mine, theirs = s.stones[player], s.stones[1 - player]
-    for plane, stones in enumerate((mine, theirs, s.filled ^ mine ^ theirs)):
-        for row in range(ROWS):
-            for column in range(COLUMNS):
-                out[plane, row, column] = stones & bit(row, column) != 0
+    mine, hidden = s.stones[player], s.filled ^ s.stones[0] ^ s.stones[1]
+    for column in range(COLUMNS):
+        row = ROWS - 1
+        while s.filled & bit(row, column):
+            plane = int(mine & bit(row, column) == 0) + int(hidden & bit(row, column) != 0)
+            out[plane, row, column] = 1
+            row -= 1
 
 
 def owner(s: State, row: int, column: int) -> int:

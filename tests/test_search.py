@@ -1,0 +1,231 @@
+"""Search on games that break naive implementations."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+
+import plylens
+from plylens import Gumbel, NetworkAgent, PlylensError, Puct, load_game
+from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.search.agent import SearchAgent
+from plylens.agents.search.algorithms import Uct
+from plylens.agents.search.driver import Search
+from plylens.training.selfplay import SelfPlay
+from tests import toy_games, truth
+
+every_algorithm = pytest.mark.parametrize(
+    "algorithm", [Puct(), Gumbel(noise=0), Uct()], ids=lambda a: type(a).__name__
+)
+
+
+def toy(name, **options):
+    """The toys run uncompiled, which takes the same search and spares a compilation for each."""
+    return load_game(getattr(toy_games, name), compile=False, **options)
+
+
+def flat(game, value=0.0):
+    return lambda seen: (np.zeros((len(seen), game.moves)), np.full((len(seen), game.players), value))
+
+
+def searcher(game, algorithm, simulations=300):
+    return SearchAgent(game, "rollouts" if isinstance(algorithm, Uct) else flat(game), algorithm, simulations)
+
+
+class Fixed(torch.nn.Module):
+    def __init__(self, logits, value=0.0):
+        super().__init__()
+        self.logits, self.value = torch.tensor(logits), value
+
+    def forward(self, observations):
+        return self.logits.expand(len(observations), -1), torch.full((len(observations),), self.value)
+
+
+@every_algorithm
+def test_search_plays_tictactoe_all_but_perfectly(tictactoe, algorithm):
+    boards = truth.unfinished_boards()[::5]
+    moves = searcher(tictactoe, algorithm, 2000).act(truth.as_positions(tictactoe, boards), 0)
+    assert (
+        np.mean([move in truth.best_moves(board) for move, board in zip(moves, boards, strict=True)]) > 0.99
+    )
+
+
+@every_algorithm
+def test_an_extra_turn_that_wins_beats_a_draw(algorithm):
+    game = toy("extra_turn")
+    analysis = searcher(game, algorithm).analyze(game.start(), 0)
+    assert analysis.move == [1] and analysis.value > 0.8
+    assert analysis.variation[0, :3].tolist() == [1, 1, -1]
+
+
+def test_training_targets_follow_the_mover_through_an_extra_turn():
+    game = toy("extra_turn")
+    samples = SelfPlay(game, flat(game), Gumbel(), 32, 8, np.random.default_rng(0)).play(2)
+    assert (samples.values[:, 0] > 0.5).all() and (samples.values[:, 1] < -0.5).all()
+    assert (samples.policy[:, 1] > 0.9).all()
+
+
+@every_algorithm
+def test_search_ends_in_a_loop(algorithm):
+    game = toy("loop")
+    assert searcher(game, algorithm, 100).analyze(game.start(), 0).visits.sum() == 100
+
+
+def test_search_reaches_the_end_of_a_5000_move_chain():
+    game = load_game(toy_games.chain)
+    assert searcher(game, Uct(), 5200).analyze(game.start(), 0).value == pytest.approx(1)
+
+
+def test_a_cut_off_game_restarts_and_is_not_scored_as_a_draw():
+    game = toy("loop")
+    player = SelfPlay(
+        game,
+        lambda seen: (np.zeros((len(seen), 2)), np.full((len(seen), 2), 0.6)),
+        Gumbel(),
+        4,
+        1,
+        np.random.default_rng(0),
+    )
+    assert np.allclose(player.play(45).values, 0.6)
+    assert player.games_finished == 2
+    assert plylens.match(game, "random", "random", games=4).truncated == 4
+
+
+@every_algorithm
+@pytest.mark.parametrize(
+    ("name", "options"), [("coin", {}), ("coin", {"tossed": "later"}), ("secret_choice", {})]
+)
+def test_search_takes_a_sure_gain_over_a_guess(algorithm, name, options):
+    game = toy(name, **options)
+    analysis = searcher(game, algorithm, 400).analyze(game.start(4, 0), 0)
+    assert analysis.move.tolist() == [0] * 4
+    assert analysis.q[:, 0] == pytest.approx(0.4, abs=1e-4)
+    assert analysis.q[:, 1].mean() < 0.2
+
+
+def test_search_refuses_a_game_that_hides_a_coin_without_saying_so():
+    with pytest.raises(PlylensError, match="no `resample`"):
+        plylens.load_agent(toy("coin", tossed="undeclared"), "uct")
+
+
+@pytest.mark.parametrize("agent", ["uct:simulations=50", "hard", "network"])
+def test_the_opponents_card_never_changes_the_analysis(agent):
+    game = load_game("kuhn_poker")
+    agent = (
+        NetworkAgent(game, plylens.build_network(game), 50)
+        if agent == "network"
+        else plylens.load_agent(game, agent)
+    )
+    deals = game.start(2)
+    deals["cards"] = [[1, 0], [1, 2]]
+    first, second = (vars(agent.analyze(deal, 5)) for deal in deals[:, None])
+    np.testing.assert_equal(first, second)
+
+
+@every_algorithm
+def test_rewards_along_the_way_are_counted_from_the_position_on(algorithm):
+    game = toy("harvest")
+    agent, position, moves = searcher(game, algorithm, 600), game.start(), []
+    for _ in range(4):
+        analysis = agent.analyze(position, 0)
+        moves += analysis.move.tolist()
+        position = game.step(position, analysis.move)
+    assert (moves, position["returns"][0, 0]) == ([1, 1, 1, 0], 10)
+    assert analysis.q.tolist() == [[4, 3]]
+
+
+@every_algorithm
+def test_each_of_three_players_follows_their_own_interest(algorithm):
+    game = toy("three_way")
+    analysis = searcher(game, algorithm, 1000).analyze(game.start(), 0)
+    assert analysis.variation[0, :3].tolist() == [1, 1, 1]
+    assert analysis.q[0, 1] == pytest.approx(-0.3, abs=0.15)
+
+
+@pytest.mark.parametrize("simulations", [0, 20])
+def test_huge_logits_on_illegal_moves_leave_a_finite_legal_policy(tictactoe, simulations):
+    agent = NetworkAgent(tictactoe, Fixed([1e4, 1e4, -torch.inf, 0, 0, 0, 0, 0, 0]), simulations)
+    policy = agent.analyze(tictactoe.position("a1 b1")).policy[0]
+    assert policy[:2].tolist() == [0, 0] and policy.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("network", [Fixed([torch.nan] * 9), Fixed([0.0] * 9, torch.nan)])
+def test_a_network_that_returns_nan_is_named(tictactoe, network):
+    with pytest.raises(PlylensError, match="NaN"):
+        NetworkAgent(tictactoe, network).analyze(tictactoe.start())
+
+
+def test_three_legal_moves_of_8000_are_searched_and_learned(tmp_path):
+    game = toy("sparse")
+    search, rng = Search(game, flat(game), Gumbel(), 1, 1), np.random.default_rng(0)
+    assert {search.run(game.start(), rng).visits.argmax() for _ in range(30)} == {3, 700, 7999}  # fresh noise
+    network = plylens.train(game, tmp_path, iterations=4, games=8).network
+    assert all(weights.isfinite().all() for weights in network.parameters())
+    positions = np.concatenate([game.start(), game.position("700 3")])
+    assert NetworkAgent(game, network, 0).act(positions).tolist() == [700, 7999]
+
+
+def test_trees_grow_when_there_are_more_legal_moves_than_expected():
+    game = toy("wide")
+    analysis = searcher(game, Uct(), 400).analyze(game.start(), 0)
+    assert (analysis.move[0], analysis.visits.sum()) == (123, 400)
+
+
+def test_memory_stays_flat_over_10000_searches(tictactoe):
+    agent, position, rng = searcher(tictactoe, Puct(), 2), tictactoe.start(), np.random.default_rng(0)
+    agent.analyze(position, rng)
+    tracemalloc.start()
+    sizes = []
+    for _ in range(2):
+        for _ in range(5000):
+            agent.analyze(position, rng)
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[1] - sizes[0] < 50_000
+
+
+@pytest.mark.parametrize("algorithm", [Puct(noise=0.25), Gumbel()])
+def test_root_noise_keeps_its_effect_when_a_search_is_reused(connect_four, algorithm):
+    search, rng = Search(connect_four, flat(connect_four), algorithm, 32, 1), np.random.default_rng(0)
+    assert len({search.run(connect_four.start(), rng).visits.tobytes() for _ in range(20)}) > 15
+
+
+def exact_evaluator(asked):
+    weights = np.random.default_rng(0).integers(-8, 8, (126, 9)) / 64
+
+    def evaluate(observations):
+        asked.append(len(observations))
+        outputs = observations.reshape(-1, 126) @ weights
+        return outputs[:, :7], np.tanh(outputs[:, 7:])
+
+    return evaluate
+
+
+def test_neither_the_cache_nor_the_other_rows_change_a_result(connect_four):
+    positions, rng = (
+        connect_four.wander(connect_four.start(40), np.arange(40) // 2, 0),
+        np.random.default_rng(0),
+    )
+    cached, uncached = [], []
+    together = Search(connect_four, exact_evaluator(cached), Puct(), 200, 40).run(positions, rng)
+    alone = Search(connect_four, exact_evaluator(uncached), Puct(), 200, 1, cache=False)
+    assert np.array_equal(
+        together.visits, [alone.run(position, rng).visits[0] for position in positions[:, None]]
+    )
+    assert sum(cached) < 0.9 * sum(uncached)
+
+
+def test_a_new_network_is_never_answered_from_the_old_ones_cache(tictactoe):
+    search, rng = Search(tictactoe, "uniform", Puct(), 3, 1), np.random.default_rng(0)
+    for favourite in (2, 6):
+        search.use(NetworkEvaluator(tictactoe, Fixed([9.0 * (move == favourite) for move in range(9)])))
+        assert search.run(tictactoe.start(), rng).move == [favourite]
+
+
+def test_plain_and_compiled_rules_give_the_same_search():
+    first, second = (
+        plylens.load_agent(game, "uct:simulations=30").analyze(game.position("roll roll", 3), 1)
+        for game in (load_game("pig:target=20"), load_game("pig:target=20", compile=False))
+    )
+    np.testing.assert_equal(vars(first), vars(second))
