@@ -1,4 +1,4 @@
-"""The peer's side of search.py: self-play with mctx's `muzero_policy` on a Pgx game, one jitted call a move."""
+"""The peer's side of search.py: mctx's `muzero_policy` on a Pgx game, one jitted call a move."""
 
 import math
 

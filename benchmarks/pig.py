@@ -16,7 +16,7 @@ import plylens
 
 @numba.njit
 def solve(target):
-    """Return, by [own score, opponent's score, points at stake], the mover's chance to win and whether to hold."""
+    """Return the mover's chance to win and whether to hold, by [own score, other score, points at stake]."""
     wins, holds = np.ones((target, target, target + 6)), np.zeros((target, target, target), np.bool_)
     # Scores never fall, so positions are solved from the highest total down. Only a pair of swapped scores
     # depends on itself.

@@ -1,14 +1,13 @@
 """Simulations a second in self-play on one core: plylens beside mctx + Pgx, in one run.
 
 Both sides search 256 games with 64 simulations a move, by PUCT with root noise, and play a move drawn from
-the visits. Games begin at mixed stages and restart when they end. The untrained networks have the same shapes.
-Compiling is not timed. The sides take turns, and each figure is a median over the turns.
+the visits. Games begin at mixed stages and restart when they end. The untrained networks have the same
+shapes. Compiling is not timed. The sides take turns, and each figure is a median over the turns.
 """
 
 import json as json_format
 import math
 import os
-import statistics
 import time
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before any library counts the cores
@@ -84,7 +83,7 @@ def compare(game, evaluator, turns):
     for play in peers + ours:
         play(1)
     sides = [max(peers, key=lambda play: rate(play, moves)), *ours]
-    peer, *rates = map(statistics.median, zip(*([rate(play, moves) for play in sides] for _ in range(turns))))
+    peer, *rates = np.median([[rate(play, moves) for play in sides] for _ in range(turns)], axis=0)
     for cache, own in zip(caches, rates, strict=True):
         figures = {"ours": round(own), "peer": round(peer), "ratio": round(own / peer, 2)}
         yield {"game": game, "evaluator": evaluator, "cache": cache} | figures

@@ -23,25 +23,101 @@ def broken(tmp_path):
     return write
 
 
+NO_SYMMETRIES = "symmetries=[", "symmetries=[] and ["  # or their check would speak first
 FAULTS = {
-    "taken cells stay legal": ("tictactoe", ("= s.board[cell] == 0", "= True"), "Wrong mask: .. is legal again", 3),
-    "a full board is no draw": ("tictactoe", ("    s.over = s.board.all()\n", ""), "Wrong mask: no move is legal", None),
-    "moves are not mirrored": ("connect_four", ("Symmetry(mirror, mirror)", "Symmetry(mirror, lambda moves: moves)"), "Wrong symmetry.*observation", 1),
-    "gravity is mirrored": ("connect_four", ("array[..., ::-1]", "np.flip(array, -min(2, array.ndim))"), "Wrong symmetry", 1),
+    "taken cells stay legal": (
+        "tictactoe",
+        ("= s.board[cell] == 0", "= True"),
+        "Wrong mask: .. is legal again",
+        3,
+    ),
+    "a full board is no draw": (
+        "tictactoe",
+        ("    s.over = s.board.all()\n", ""),
+        "Wrong mask: no move is legal",
+        None,
+    ),
+    "moves are not mirrored": (
+        "connect_four",
+        ("Symmetry(mirror, mirror)", "Symmetry(mirror, lambda moves: moves)"),
+        "Wrong symmetry.*observation",
+        1,
+    ),
+    "gravity is mirrored": (
+        "connect_four",
+        ("array[..., ::-1]", "np.flip(array, -min(2, array.ndim))"),
+        "Wrong symmetry",
+        1,
+    ),
     "one diagonal does not win": ("tictactoe", (", (2, 4, 6))", ")"), "Wrong symmetry.*s.returns", 5),
-    "the opponent's card shows": ("kuhn_poker", ("out[s.cards[player]] = 1", "out[s.cards[1 - player]] = 1"), "Hidden information leaks.*observation", 0),
-    "resample keeps the truth": ("kuhn_poker", ("= (s.cards[player] + 1 + randint(rng, 2)) % 3", "= (s.cards[1 - player] + 1) % 3"), "still depends on what was hidden", 0),
-    "resample is missing": ("kuhn_poker", ("        resample=resample,\n", ""), "Undeclared hidden information", None),
-    "an index is out of range": ("tictactoe", ("s.board[cell] = s.player + 1", "s.board[cell + (s.ply == 2)] = s.player + 1", "symmetries=[", "symmetries=[] and ["), r"Index out of range.*mine.py, line \d+: s.board\[cell \+", 3),
-    "it never ends": ("pig", ("win(s, s.player)", "pass", "10 * target * players", "50"), "No end.*max_moves=50", None),
+    "the opponent's card shows": (
+        "kuhn_poker",
+        ("out[s.cards[player]] = 1", "out[s.cards[1 - player]] = 1"),
+        "Hidden information leaks.*observation",
+        0,
+    ),
+    "resample keeps the truth": (
+        "kuhn_poker",
+        ("= (s.cards[player] + 1 + randint(rng, 2)) % 3", "= (s.cards[1 - player] + 1) % 3"),
+        "still depends on what was hidden",
+        0,
+    ),
+    "resample is missing": (
+        "kuhn_poker",
+        ("        resample=resample,\n", ""),
+        "Undeclared hidden information",
+        None,
+    ),
+    "an index is out of range": (
+        "tictactoe",
+        ("s.board[cell] = s.player + 1", "s.board[cell + (s.ply == 2)] = s.player + 1", *NO_SYMMETRIES),
+        r"Index out of range.*mine.py, line \d+: s.board\[cell \+",
+        3,
+    ),
+    "it never ends": (
+        "pig",
+        ("win(s, s.player)", "pass", "10 * target * players", "50"),
+        "No end.*max_moves=50",
+        None,
+    ),
     "dice come from NumPy": ("pig", ("randint(rng, 6)", "np.random.randint(6)"), "Not deterministic", None),
-    "the stakes are too high": ("kuhn_poker", ("max_return=2", "max_return=1"), "Wrong returns.*max_return=1", 2),
-    "a third player moves": ("tictactoe", ("    next_player(s)", "    s.player += 1", "symmetries=[", "symmetries=[] and ["), "Wrong player", 2),
-    "observing changes the game": ("kuhn_poker", ("    out[s.cards[player]] = 1", "    s.history[2] += 1"), "Side effect.*s.history", 0),
-    "a narrow integer overflows": ("kuhn_poker", ("out[s.cards[player]] = 1", "out[s.cards[player]] = s.cards[player] * 100"), "Plain and compiled rules differ", 0),
-    "a rare position crashes": ("tictactoe", ("    next_player(s)", "    s.board[9 * (s.ply == 2 and s.board[0] == s.board[8] == 1 and s.board[5] == 2)] += 0\n    next_player(s)", "symmetries=[", "symmetries=[] and ["), "Index out of range", 3),
+    "the stakes are too high": (
+        "kuhn_poker",
+        ("max_return=2", "max_return=1"),
+        "Wrong returns.*max_return=1",
+        2,
+    ),
+    "a third player moves": (
+        "tictactoe",
+        ("    next_player(s)", "    s.player += 1", *NO_SYMMETRIES),
+        "Wrong player",
+        2,
+    ),
+    "observing changes the game": (
+        "kuhn_poker",
+        ("    out[s.cards[player]] = 1", "    s.history[2] += 1"),
+        "Side effect.*s.history",
+        0,
+    ),
+    "a narrow integer overflows": (
+        "kuhn_poker",
+        ("out[s.cards[player]] = 1", "out[s.cards[player]] = s.cards[player] * 100"),
+        "Plain and compiled rules differ",
+        0,
+    ),
+    "a rare position crashes": (
+        "tictactoe",
+        (
+            "    next_player(s)",
+            "    s.board[9 * (s.ply == 2 and s.board[0] == s.board[8] == s.board[5] - 1 == 1)] += 0\n"
+            "    next_player(s)",
+            *NO_SYMMETRIES,
+        ),
+        "Index out of range",
+        3,
+    ),
     "remove does nothing": ("tictactoe", ("    s.board[cell] = 0", "    pass"), "Wrong pieces", None),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -109,7 +109,10 @@ def test_a_mistake_gets_one_line_that_names_the_cause(cli, run_folder, command, 
 
 
 def test_scripted_commands_never_import_torch():
-    code = "import sys, plylens.cli as c; c.main('match tictactoe hard uct'.split()); sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, plylens.cli; plylens.cli.main(['match', 'tictactoe', 'hard', 'uct']);"
+        "sys.exit('torch' in sys.modules)"
+    )
     assert (
         "wins"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -40,13 +40,15 @@ from plylens.envs import kernels
 
 def rules(bonus=0, padding=1):
     def step(s, move):
-        s.total = 0 + bonus + helpers.TABLE[0] + helpers.plain() + jitted() + BOX[0]() + defaulted() + Size.BIG.value
+        s.total = 0 + bonus + helpers.TABLE[0] + helpers.plain() + jitted()
+        s.total += BOX[0]() + defaulted() + Size.BIG.value
 
     def legal(s, mask):
         mask[0] = True
 
     state = {"padding": (np.int64, padding), "total": np.int64}
-    return plylens.Rules(state=state, moves=1, observation=(1,), legal=legal, step=step, observe=lambda s, p, out: None)
+    blank = lambda s, player, out: None
+    return plylens.Rules(state=state, moves=1, observation=(1,), legal=legal, step=step, observe=blank)
 
 for options in sys.argv[1:]:
     game = plylens.load_game(rules, **eval(options))

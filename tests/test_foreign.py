@@ -43,9 +43,11 @@ class env(AECEnv):
     def reset(self, seed=None, options=None):
         self.agents, self.agent_selection = self.possible_agents[:], "first"
         self.rewards = dict.fromkeys(self.agents, 0)
-        self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
-        self.card = {"card": random.Random(seed), "unseeded": random}.get(self.twist, random.Random(0)).randrange(8)
+        dealer = {"card": random.Random(seed), "unseeded": random}.get(self.twist, random.Random(0))
+        self.card = dealer.randrange(8)
         shown = self.shown = []
         self.show = (lambda move: shown.append(move)) if self.twist == "shared" else None  # a copy shares it
 
@@ -60,7 +62,8 @@ class env(AECEnv):
             self.agent_selection = "second"
         else:
             result = 1 if move == self.shown[0] else -1
-            self.rewards, self.terminations = {"first": -result, "second": result}, dict.fromkeys(self.agents, True)
+            self.rewards = {"first": -result, "second": result}
+            self.terminations = dict.fromkeys(self.agents, True)
 '''
 
 

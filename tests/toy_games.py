@@ -60,7 +60,7 @@ def chain():
 
 
 def coin(tossed="before"):
-    """Take 0.4 with move 0, or go on to guess a coin for +1 or -1. It is tossed before the game, or on the way."""
+    """Take 0.4 with move 0, or guess a coin for +1 or -1. It is tossed before the game, or on the way."""
 
     def toss(s, player, rng):
         s.coin = randint(rng, 2)

@@ -46,7 +46,7 @@ def choose_architecture(
 
 
 class GatedBlock(nn.Module):
-    """A residual block that multiplies two projections. Tactics are conjunctions, and products learn them fast."""
+    """A residual block that multiplies two projections, since tactics are conjunctions."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -1,5 +1,6 @@
 """One function a command. Its signature and docstring are the command's flags and help."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -156,4 +157,4 @@ def _checked(seed: int) -> int:
     return seed
 
 
-ALL = games, check, train, match, analyze, explain
+ALL: tuple[Callable[..., None], ...] = games, check, train, match, analyze, explain

@@ -33,7 +33,8 @@ def match_text(result: MatchResult, *, chosen: bool) -> str:
     (first, second), (low, high) = result.agents, result.interval
     lines = [
         f"{first} against {second}: {result.wins} wins, {result.draws} draws, {result.losses} losses",
-        f"Score {result.score:.1%} (95% interval {low:.1%} to {high:.1%}), {result.distinct_games} distinct games",
+        f"Score {result.score:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"{result.distinct_games} distinct games",
     ]
     if chosen and result.openings:
         lines.append(

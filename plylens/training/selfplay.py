@@ -39,7 +39,7 @@ class SelfPlay:
         self.positions = self._openings(games)
 
     def play(self, moves: int, deadline: float = math.inf) -> Samples:
-        """Play `moves` moves in every game, or stop at `deadline`. Unfinished games go on in the next call."""
+        """Play `moves` moves in every game, or stop at `deadline`. The next call goes on from there."""
         game, steps = self.game, []
         for _ in range(moves):
             before, found = self.positions, self.search.run(self.positions, self.rng)
@@ -89,10 +89,10 @@ class SelfPlay:
 
 
 def mix_returns(expected: np.ndarray, after: Positions, finished: np.ndarray, decay: float) -> np.ndarray:
-    """Blend the search's expected returns [moves, games, players] with what followed, as TD(lambda) does.
+    """Blend the search's expected returns [moves, games, players] with what followed: TD(lambda).
 
-    `after` [moves, games] holds the position after each move. Where the record stops or a game was cut off,
-    nothing followed, and the search's own estimate stands.
+    `after` [moves, games] holds the position after each move. Where the record stops or a game was cut
+    off, nothing followed, and the search's own estimate stands.
     """
     targets = expected.copy()
     for move in reversed(range(len(expected))):
@@ -116,5 +116,5 @@ def _check_scale(game: Game, returns: np.ndarray) -> None:
     largest = np.abs(returns).max()
     if not largest <= game.rules.max_return * 1.0001:
         raise PlylensError(
-            f"{game} paid out {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise max_return."
+            f"{game} paid {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise max_return."
         )

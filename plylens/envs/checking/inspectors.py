@@ -1,6 +1,6 @@
 """The two passes of the checker: the rules as plain Python, then compiled beside plain."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
@@ -50,7 +50,12 @@ class PlainInspector:
         return after
 
     def _inspect(
-        self, seed: int, moves: tuple[int, ...], dice: np.ndarray, advance: Advance, mirrored: list[Advance]
+        self,
+        seed: int,
+        moves: tuple[int, ...],
+        dice: np.ndarray,
+        advance: Advance,
+        mirrored: Sequence[Advance],
     ) -> Line:
         game, rolled = self.game, dice.copy()
         position = advance(rolled)

@@ -7,6 +7,7 @@ import numpy as np
 
 from plylens.envs.chance import Stream, randint
 from plylens.envs.rules import Rules, State
+from plylens.errors import PlylensError
 
 SEEDS = 2**31 - 1
 
@@ -29,7 +30,7 @@ class GameObject(Protocol):
 
     def resample(self, player: int, seed: int) -> None:
         """Deal anew what `player` cannot see."""
-        raise NotImplementedError
+        raise PlylensError(f"{type(self).__name__} has hidden information but no resample method.")
 
     def clone(self) -> Self | None:
         """Return an independent copy, or None to be rebuilt from the first seed and the moves."""
@@ -50,7 +51,7 @@ class Snapshot:
     __slots__ = "_event", "_keeps", "_object", "_parent"
 
     def __init__(self, parent: "Snapshot | None", event: tuple[Any, ...], game: GameObject | None) -> None:
-        """`event` is a method's name and arguments. The first snapshot has the function that starts a game."""
+        """`event` is a method's name and arguments. At the start it is `new_game` and its seed."""
         self._parent, self._event, self._object, self._keeps = parent, event, game, False
 
     @property

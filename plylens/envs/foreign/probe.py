@@ -126,7 +126,7 @@ def _replayed(game: GameObject, moves: list[int]) -> GameObject:
 def _hides_a_move(
     new_game: Callable[[int], GameObject], line: Line, clones: bool, rng: np.random.Generator
 ) -> bool:
-    """Whether two moves that look different to their mover, or play differently, look alike to another player."""
+    """Whether two moves that lead to different games look alike to another player."""
 
     def after(game: GameObject, ply: int, move: int) -> GameObject:
         twin = game.clone() if clones else None

@@ -92,7 +92,7 @@ def explain_move(
     if move is not None and not legal[chosen]:
         raise PlylensError(game.notation.why_illegal(chosen, legal))
 
-    pieces = np.flatnonzero(game.pieces(position)[0])
+    pieces = np.flatnonzero(game.pieces(position)[0]).tolist()
     score = move_score(agent, position, chosen, draw_moves=draw_moves, seed=rng)
     found = subset_lime(score, len(pieces), decay=decay, budget=budget, seed=rng)
     assert game.rules.pieces

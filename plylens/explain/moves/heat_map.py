@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -49,7 +50,7 @@ def save_heat_map(explanation: "Explanation", path: Path) -> None:
 def _draw_cells(axes: Axes, explanation: "Explanation", board: Board, scale: ScalarMappable) -> None:
     game, position, relevance = explanation.game, explanation.position, explanation.relevance
     owners = game.owners(position)[0]
-    fills = {name: HEAT(scale.norm(share)) for name, share in relevance.items()}
+    fills = {name: scale.to_rgba(np.array(share)) for name, share in relevance.items()}
     draw_board(axes, board, owners, fills, {name: f"{share:.0%}" for name, share in relevance.items()})
 
     move = game.notation.move(explanation.move)
