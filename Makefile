@@ -27,5 +27,5 @@ lint: .venv/everything
 	touch $@
 
 .venv/everything: .venv/product
-	$(INSTALL) --editable ".[bench,dev,openspiel]"
+	$(INSTALL) --editable ".[bench,dev,openspiel,tensorboard]"
 	touch $@

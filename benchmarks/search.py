@@ -21,7 +21,11 @@ from torch import nn
 
 import plylens
 from plylens.agents.inference import NetworkEvaluator
-from plylens.training.selfplay import SelfPlay
+from plylens.agents.search.driver import Search
+from plylens.training.league import League
+from plylens.training.practice import Practice
+from plylens.training.recipe import ALPHAZERO
+from plylens.training.selfplay import self_play
 
 TREES, SIMULATIONS, OPENING_PLIES = 256, 64, 20
 MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
@@ -64,9 +68,10 @@ def our_self_play(name, evaluator, cache):
     if evaluator != "uniform":
         network = {"mlp": Mlp, "resnet": ResNet}[evaluator](math.prod(game.rules.board.shape), game.moves)
         evaluator = NetworkEvaluator(game, network)
-    player = SelfPlay(game, evaluator, plylens.Puct(1.25, noise=0.25), SIMULATIONS, TREES, rng, cache=cache)
-    player.positions = game.wander(player.positions, rng.integers(OPENING_PLIES, size=TREES), rng)
-    return player.play
+    search = Search(game, evaluator, plylens.Puct(1.25, noise=0.25), SIMULATIONS, TREES, cache=cache)
+    practice = Practice(League(game, ALPHAZERO), TREES, rng)
+    practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=TREES), rng)
+    return lambda moves: self_play(search, practice, moves)
 
 
 def rate(play, moves):

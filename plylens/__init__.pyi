@@ -37,5 +37,8 @@ from .explain.moves.explanation import explain_move as explain_move
 from .explain.moves.subset_lime import subset_lime as subset_lime
 from .training.arena import MatchResult as MatchResult
 from .training.arena import match as match
+from .training.loop import Progress as Progress
 from .training.loop import train as train
+from .training.ratings import Tournament as Tournament
+from .training.ratings import tournament as tournament
 from .training.settings import TrainSettings as TrainSettings

@@ -8,7 +8,7 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.environments.aec import GameAECEnv
 from plylens.envs.environments.gym import GameEnv, GameVectorEnv
-from plylens.envs.environments.tables import Opponent
+from plylens.envs.environments.learners_view import Opponent
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 

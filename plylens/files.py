@@ -1,17 +1,36 @@
-"""Writing files so that a crash leaves either the old contents or the new."""
+"""Reading the files that users type, and writing files that survive a crash."""
 
 import os
 import uuid
 from pathlib import Path
 
+from plylens.errors import PlylensError
+
+DRAFTS = ".*.plylens-draft"
+MAX_TYPED_BYTES = 32 * 2**20
+
+
+def read_typed_text(path: str | Path) -> str:
+    path = Path(path).expanduser()
+    if path.stat().st_size > MAX_TYPED_BYTES:
+        raise PlylensError(f"{path} is over the limit of {MAX_TYPED_BYTES >> 20} MB.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise PlylensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
 
 def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    """A crash or a full disk leaves either the old contents or the new."""
+    draft = path.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
     try:
         with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from numbers import Integral, Real
 from typing import Any
 
 from plylens.errors import PlylensError, unknown
@@ -31,17 +32,26 @@ def format_spec(name: str, options: Mapping[str, Any]) -> str:
 
 
 def fill_options(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return all of `function`'s options, which are its parameters with defaults, with `options` applied."""
+    """Return a value for each of `function`'s parameters: its default, unless `options` has one."""
     parameters = inspect.signature(function).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+    defaults = {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    for key, default in defaults.items():
+        if default is inspect.Parameter.empty and key not in options:
+            raise PlylensError(f"{name} needs the option {key}. Write {name}:{key}=...")
     for key, value in options.items():
         if key not in defaults:
             raise unknown(f"{name} option", key, defaults)
         kind = type(defaults[key])
-        if kind in (bool, int, float) and type(value) is not kind and (kind, type(value)) != (float, int):
+        if kind in (bool, int, float) and not _fits(value, kind):
             wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise PlylensError(f"{name} option {key} must be {wanted}, not {value!r}.")
     return defaults | dict(options)
+
+
+def _fits(value: Any, kind: type) -> bool:
+    return isinstance(value, bool) == (kind is bool) and isinstance(
+        value, Real if kind is float else Integral
+    )
 
 
 def _literal(text: str) -> bool | int | float | str:

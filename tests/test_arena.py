@@ -1,9 +1,13 @@
+import itertools
+import json
+
 import numpy as np
 import pytest
 
 import plylens
 from plylens import match
-from plylens.training.arena import confidence_interval
+from plylens.training.arena import uncertainty
+from plylens.training.ratings import bradley_terry
 
 
 class LowestMove(plylens.Agent):
@@ -50,11 +54,35 @@ def test_the_seed_decides_the_match():
     assert a == b != c
 
 
-@pytest.mark.parametrize("games", [20, 200])
-@pytest.mark.parametrize("odds", [(0.5, 0, 0.5), (0.1, 0.6, 0.3), (0.02, 0.03, 0.95)])
-def test_the_interval_covers_the_true_score(games, odds):
-    points = np.random.default_rng(0).choice([0, 0.5, 1], (2000, games), p=odds)
-    low, high = np.transpose([confidence_interval(row, np.arange(games) // 2) for row in points])
-    score = odds[1] / 2 + odds[2]
-    assert ((low <= score) & (score <= high)).mean() >= 0.93
-    assert games < 200 or np.mean(high - low) < 1.5 * 3.92 * points.mean(axis=1).std()
+@pytest.mark.parametrize("games", [20, 100, 1000])
+@pytest.mark.parametrize("odds", [(0.5, 0, 0.5), (0.1, 0.6, 0.3), (0.1, 0.1, 0.8)])
+@pytest.mark.parametrize("decided_by_the_opening", [0, 0.5])
+def test_the_interval_covers_the_true_score_about_95_times_in_100(games, odds, decided_by_the_opening):
+    rng = np.random.default_rng(0)
+    points = rng.choice([0, 0.5, 1], (2000, games // 2, 2), p=odds)
+    points[rng.random(points.shape[:2]) < decided_by_the_opening] = 1, 0  # whoever has the good seat wins
+    score = 0.5 + (1 - decided_by_the_opening) * (odds[2] - odds[0]) / 2
+    low, high = np.transpose([uncertainty(each.ravel(), np.arange(games) // 2)[0] for each in points])
+    assert 0.935 <= ((low <= score) & (score <= high)).mean() <= (0.965 if games == 1000 else 1)
+
+
+def test_ratings_recover_planted_strengths_and_their_intervals_cover_them():
+    planted, rng, covered = np.array([-300, -50, 50, 300]), np.random.default_rng(0), []
+    for _ in range(300):
+        estimates = {}
+        for i, j in itertools.combinations(range(4), 2):
+            points = rng.binomial(2, 1 / (1 + 10 ** ((planted[j] - planted[i]) / 400)), 400) / 2
+            estimates[i, j] = points.mean(), uncertainty(points, np.arange(400) // 2)[1]
+        elos, errors = bradley_terry(4, estimates, 400)
+        covered.append(abs(elos - planted) < 1.96 * errors)
+    assert 0.93 < np.mean(covered) < 0.99
+
+
+def test_a_round_robin_ranks_the_papers_opponents(cli):
+    agents = "medium", "blind", "optimal", "easy", "hard"
+    result = json.loads(cli("match", "tictactoe", *agents, "--games", 600, "--json")[1])
+    ranked = sorted(result["ratings"], key=lambda rating: rating["elo"])
+    assert [rating["agent"] for rating in ranked] == ["blind", "easy", "medium", "hard", "optimal"]
+    assert all(np.isfinite(rating["interval"]).all() for rating in ranked)
+    assert result["scores"][2][1] == 1 - result["scores"][1][2] > 0.95
+    assert cli("match", "tictactoe", *agents, "--games", 600)[1].splitlines()[1].startswith(" 1  optimal")

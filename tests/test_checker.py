@@ -161,6 +161,8 @@ def test_a_bad_index_in_compiled_rules_is_an_error_and_not_a_corruption(broken):
         ("return Rules(", "return dict(", "must return plylens.Rules, not dict"),
         ('{"board":', '{"size":', "attribute 'size'"),
         ('{"board":', '{"player":', "already has the field 'player'"),
+        ("(np.int8, 9)", "list", "needs a NumPy type"),
+        ("def rules()", "def rules(size)", "needs the option size"),
         ("observation=(2, 3, 3)", "observation=18", "observation must be a shape"),
         ("moves=board.names", "moves=['a', 'A']", "2 moves are named 'a'"),
         ("moves=board.names", "moves=['a 1']", "without spaces"),

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import plylens
 from plylens.envs.compiling.disk import prune
 
 HELPERS = """
@@ -118,6 +119,56 @@ def test_a_damaged_cache_is_rebuilt(run, tmp_path):
 def test_games_run_without_a_writable_cache(run, tmp_path):
     (tmp_path / "cache").write_text("a file stands where the folder would")
     assert run() == ["0 compiled"]
+
+
+RECURSIVE = """
+from typing import NamedTuple
+import numpy as np
+import plylens
+from helpers import plain
+
+class Pair(NamedTuple):
+    low: int
+    high: int
+
+def even(n): return 1 if n == 0 else odd(n - 1)
+def odd(n): return 0 if n == 0 else even(n - 1)
+
+def step(s, move):
+    s.total = plain() + Pair(0, 10).high + PARITY
+    plylens.next_player(s)
+
+def rules():
+    def legal(s, mask): mask[0] = True
+    def observe(s, player, out): pass
+    state = {"total": np.int64}
+    return plylens.Rules(state=state, moves=1, observation=(1,), legal=legal, step=step, observe=observe)
+"""
+
+
+@pytest.mark.parametrize(("parity", "second_time"), [("1", "cached"), ("even(s.ply + 4)", "compiled")])
+def test_a_game_file_is_cached_unless_its_recursion_forbids_it(run, tmp_path, parity, second_time):
+    (tmp_path / "other.py").write_text(RECURSIVE.replace("PARITY", parity))
+    edit(tmp_path / "game.py", "load_game(rules,", f"load_game({str(tmp_path / 'other.py')!r},")
+    assert run() + run() == ["11 compiled", f"11 {second_time}"]
+
+
+def test_each_load_of_a_game_file_reads_its_own_helpers_as_they_are(tmp_path):
+    for folder, value in (("a", 1), ("b", 2), ("a", 3)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "helpers.py").write_text(f"def plain(): return {value}")
+        (tmp_path / folder / "game.py").write_text(RECURSIVE.replace("PARITY", "0"))
+        game = plylens.load_game(tmp_path / folder / "game.py")
+        assert game.step(game.start(), [0])["total"] == 10 + value
+
+
+def test_a_global_that_changes_after_loading_neither_reaches_the_game_nor_spoils_the_cache(tmp_path):
+    scope = {"__name__": "notebook", "PARITY": 1, "plain": lambda: 0}
+    exec(RECURSIVE.replace("from helpers import plain", ""), scope)
+    first = plylens.load_game(lambda: scope["rules"]())
+    scope["PARITY"] = 2
+    second = plylens.load_game(lambda: scope["rules"]())
+    assert [game.step(game.start(), [0])["total"][0] for game in (first, second)] == [11, 12]
 
 
 def test_pruning_keeps_the_kernels_used_last(tmp_path):

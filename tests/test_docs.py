@@ -11,7 +11,9 @@ BLOCK = re.compile(r"^```(python|toml|console)(?: file=(\S+))?\n(.*?)^```", re.D
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda p: p.name
+)
 def test_the_pages_code_runs(page, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     scope = {"__name__": "page"}

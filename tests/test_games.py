@@ -10,7 +10,7 @@ import plylens
 from benchmarks.pig import Optimal
 from plylens import PlylensError
 from plylens.envs.chance import streams
-from plylens.training.selfplay import SelfPlay
+from tests.practice import practice_of, searched_samples
 
 
 def children(game, positions):
@@ -116,16 +116,9 @@ def test_an_othello_game_that_ends_32_all_is_a_draw_in_the_arena_and_in_self_pla
     )
     assert end["returns"].tolist() == [[0, 0]]
     assert plylens.match(game, Transcript(game, moves), Transcript(game, moves), games=2).draws == 2
-    player = SelfPlay(
-        game,
-        lambda seen: (np.zeros((len(seen), 65)), np.ones((len(seen), 2))),
-        plylens.Gumbel(),
-        4,
-        1,
-        np.random.default_rng(0),
-    )
-    player.positions = game.position(" ".join(game.notation.names[move] for move in moves[:-1]))
-    assert player.play(1).values.tolist() == [[0, 0]]
+    practice = practice_of(game, 1)
+    practice.positions = game.position(" ".join(game.notation.names[move] for move in moves[:-1]))
+    assert searched_samples(practice, 1, value=1.0).values.tolist() == [[0, 0]]
 
 
 def test_after_a_forced_pass_the_same_player_moves_again_and_a_transcript_may_omit_it():

@@ -12,8 +12,8 @@ from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Uct
 from plylens.agents.search.driver import Search
-from plylens.training.selfplay import SelfPlay
 from tests import toy_games, truth
+from tests.practice import flat, practice_of, searched_samples
 
 every_algorithm = pytest.mark.parametrize(
     "algorithm", [Puct(), Gumbel(noise=0), Uct()], ids=lambda a: type(a).__name__
@@ -23,10 +23,6 @@ every_algorithm = pytest.mark.parametrize(
 def toy(name, **options):
     """The toys run uncompiled, which takes the same search and spares a compilation for each."""
     return load_game(getattr(toy_games, name), compile=False, **options)
-
-
-def flat(game, value=0.0):
-    return lambda seen: (np.zeros((len(seen), game.moves)), np.full((len(seen), game.players), value))
 
 
 def searcher(game, algorithm, simulations=300):
@@ -61,7 +57,7 @@ def test_an_extra_turn_that_wins_beats_a_draw(algorithm):
 
 def test_training_targets_follow_the_mover_through_an_extra_turn():
     game = toy("extra_turn")
-    samples = SelfPlay(game, flat(game), Gumbel(), 32, 8, np.random.default_rng(0)).play(2)
+    samples = searched_samples(practice_of(game, 8), 2, simulations=32)
     assert (samples.values[:, 0] > 0.5).all() and (samples.values[:, 1] < -0.5).all()
     assert (samples.policy[:, 1] > 0.9).all()
 
@@ -79,16 +75,9 @@ def test_search_reaches_the_end_of_a_5000_move_chain():
 
 def test_a_cut_off_game_restarts_and_is_not_scored_as_a_draw():
     game = toy("loop")
-    player = SelfPlay(
-        game,
-        lambda seen: (np.zeros((len(seen), 2)), np.full((len(seen), 2), 0.6)),
-        Gumbel(),
-        4,
-        1,
-        np.random.default_rng(0),
-    )
-    assert np.allclose(player.play(45).values, 0.6)
-    assert player.games_finished == 2
+    practice = practice_of(game, 1)
+    assert np.allclose(searched_samples(practice, 45, value=0.6).values, 0.6)
+    assert practice.games_finished == 2
     assert plylens.match(game, "random", "random", games=4).truncated == 4
 
 
@@ -102,6 +91,12 @@ def test_search_takes_a_sure_gain_over_a_guess(algorithm, name, options):
     assert analysis.move.tolist() == [0] * 4
     assert analysis.q[:, 0] == pytest.approx(0.4, abs=1e-4)
     assert analysis.q[:, 1].mean() < 0.2
+
+
+@pytest.mark.parametrize("name", ["large_deck", "matching_pennies"])
+def test_search_refuses_other_games_with_undeclared_secrets(name):
+    with pytest.raises(PlylensError, match="no `resample`"):
+        plylens.load_agent(toy(name), "uct")
 
 
 def test_search_refuses_a_game_that_hides_a_coin_without_saying_so():

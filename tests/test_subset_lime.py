@@ -1,6 +1,7 @@
 """Subset-LIME against its definition, planted answers, and the results of Heckel's paper."""
 
 import itertools
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib.image
@@ -10,6 +11,7 @@ import torch
 
 import plylens
 from plylens import PlylensError, explain_move, subset_lime
+from plylens.envs.games import tictactoe as tictactoe_rules
 from tests import truth
 
 NAMES = [column + row for row in "123" for column in "abc"]
@@ -152,6 +154,27 @@ def test_a_network_is_explained_by_the_stone_that_it_looks_at(connect_four):
 def test_an_empty_board_and_a_lone_piece_are_marked_uninformative(moves, relevance):
     found = explain_move("tictactoe", "hard", moves)
     assert (found.relevance, found.informative) == (relevance, False)
+
+
+def test_a_subset_that_leaves_no_move_scores_nothing():
+    def needs_a_mark(s, mask):
+        mask[:] = (s.board == 0) & (s.board[0] != 0 or s.ply == 0)
+
+    game = plylens.load_game(lambda: replace(tictactoe_rules.rules(), legal=needs_a_mark), compile=False)
+    found = explain_move(game, "uct:simulations=20", "a1 b2 c3")
+    assert next(iter(found.relevance)) == "a1" and sum(found.relevance.values()) == pytest.approx(1)
+
+
+def test_a_network_in_a_game_without_pieces_is_explained_by_its_observation():
+    class Planted(torch.nn.Module):
+        def forward(self, observations):
+            return observations[:, 1, 5, 1, None] * torch.arange(7.0), torch.zeros(len(observations))
+
+    game = plylens.load_game("pettingzoo:classic/connect_four-v3")
+    found = explain_move(game, plylens.NetworkAgent(game, Planted(), 0), "0 1 2 3")
+    assert (found.move, found.relevance["row 6 column 2"], len(found.relevance)) == ("6", 1, 4)
+    with pytest.raises(PlylensError, match="only a trained network"):
+        explain_move(game, "hard", "0 1")
 
 
 def test_the_terminal_board_shows_shares_and_the_move():

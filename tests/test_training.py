@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,19 +7,16 @@ import torch
 
 import plylens
 from plylens import PlylensError, TrainSettings, train
-from plylens.envs.records import record
 from plylens.training import alphazero
 from plylens.training.alphazero import AlphaZero
 from plylens.training.muon import orthogonalise
+from plylens.training.recipe import resolve
 from plylens.training.replay import Replay, Samples
-from plylens.training.selfplay import SelfPlay, mix_returns
+from plylens.training.returns import lambda_returns
 from tests import toy_games, truth
+from tests.practice import practice_of, searched_samples
 
 SMALL = {"iterations": 2, "games": 16, "simulations": 4}
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_default_training_solves_tictactoe(tictactoe, tmp_path):
@@ -64,7 +60,7 @@ def test_a_lone_player_learns_to_wait_for_rewards(tmp_path):
 
 def test_returns_beyond_the_declared_range_stop_training(tmp_path):
     game = plylens.load_game(lambda: replace(toy_games.harvest(), max_return=1), compile=False)
-    with pytest.raises(PlylensError, match="Raise max_return"):
+    with pytest.raises(PlylensError, match="beyond its max_return"):
         train(game, tmp_path, iterations=1)
 
 
@@ -72,56 +68,20 @@ def test_one_seed_gives_the_same_weights_on_two_threads(tmp_path):
     torch.set_num_threads(2)
     try:
         for name, seed in (("a", 1), ("b", 1), ("c", 2)):
-            train("tictactoe", tmp_path / name, **SMALL | {"games": 256}, seed=seed)
+            train("tictactoe", tmp_path / name, **SMALL | {"games": 512}, seed=seed)
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
-    a, b, c = (contents(tmp_path / name)["agent.safetensors"] for name in "abc")
+    a, b, c = ((tmp_path / name / "agent.safetensors").read_bytes() for name in "abc")
     assert a == b != c
-
-
-def test_a_finished_run_is_left_alone_and_other_settings_are_refused(tmp_path):
-    train("tictactoe", tmp_path, **SMALL)
-    before = contents(tmp_path)
-    train("tictactoe", tmp_path, **SMALL)
-    with pytest.raises(PlylensError, match="seed 0, not 1"):
-        train("tictactoe", tmp_path, **SMALL, seed=1)
-    with pytest.raises(PlylensError, match="another game"):
-        train("connect_four", tmp_path, **SMALL)
-    assert contents(tmp_path) == before
-
-
-def test_a_folder_that_is_not_a_run_is_refused(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(PlylensError, match="not a run"):
-        train("tictactoe", tmp_path, **SMALL)
-    assert contents(tmp_path) == {"notes.txt": b"mine"}
-
-
-def test_an_interrupted_run_leaves_an_agent_and_goes_on(tmp_path, monkeypatch):
-    iterate, shares = AlphaZero.iterate, []
-
-    def interrupt_once(self, share_done, deadline):
-        shares.append(share_done)
-        if len(shares) == 3:
-            raise KeyboardInterrupt
-        return iterate(self, share_done)
-
-    monkeypatch.setattr(AlphaZero, "iterate", interrupt_once)
-    with pytest.raises(KeyboardInterrupt):
-        train("tictactoe", tmp_path, **SMALL | {"iterations": 4})
-    plylens.load_agent("tictactoe", tmp_path)
-    train("tictactoe", tmp_path, **SMALL | {"iterations": 4})
-    assert shares == [0, 0.25, 0.5, 0.5, 0.75]
-    assert json.loads((tmp_path / "run.json").read_text())["iterations"] == 4
 
 
 @pytest.mark.parametrize(("score", "promoted"), [(0.54, False), (0.55, True)])
 def test_the_best_network_is_replaced_only_at_the_promotion_score(tictactoe, monkeypatch, score, promoted):
     monkeypatch.setattr(alphazero, "match", lambda *agents, **options: SimpleNamespace(score=score))
     network, settings = plylens.build_network(tictactoe), TrainSettings(**SMALL, promote=0.55)
-    trainer = AlphaZero(tictactoe, network, settings, np.random.default_rng(0))
-    trainer.iterate(0)
+    trainer = AlphaZero(tictactoe, network, resolve(settings, tictactoe))
+    trainer.iterate(0, np.inf)
     assert torch.equal(trainer.best.policy.weight, network.policy.weight) == promoted
 
 
@@ -130,19 +90,20 @@ def test_training_with_promotion_ends_stronger_than_it_began(tictactoe, tmp_path
     assert truth.strength(plylens.load_agent(tictactoe, tmp_path, simulations=0))[0] > 0.8
 
 
-def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off():
-    after = np.zeros((3, 2), record(over=np.bool_, returns=(np.float32, (1,))))
-    after[1, 0] = True, [1]
-    finished = np.array([[False, False], [True, True], [False, False]])
-    expected = np.array([[0.0, 0.0], [0.5, 0.5], [-1.0, -1.0]])[..., None]
-    assert np.allclose(
-        mix_returns(expected, after, finished, 0.7)[..., 0], [[0.595, 0.35], [0.85, 0.5], [-1, -1]]
+def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off(tictactoe):
+    before, after = tictactoe.start(12).reshape(2, 3, 2)
+    after["over"][1, 0], after["returns"][1, 0], after["ply"][1, 1] = True, (1, -1), 1000
+    values = np.array([0.0, 0.5, -1.0])[:, None, None] * np.ones((3, 2, 1)) * [1, -1]
+    returns = lambda_returns(
+        tictactoe, before, after, values, np.full_like(values, 0.3), decay=0.7, discount=0.5
     )
+    assert np.allclose(returns[..., 0], [[0.425, 0.1275], [1, 0.15], [0.15, 0.15]])
 
 
 def test_self_play_opens_in_many_ways(connect_four):
-    player = SelfPlay(connect_four, "uniform", plylens.Gumbel(), 4, 64, np.random.default_rng(0))
-    plies = player.play(100).observations.sum(axis=(1, 2, 3)).reshape(100, 64)
+    plies = (
+        searched_samples(practice_of(connect_four, 64), 100).observations.sum(axis=(1, 2, 3)).reshape(100, 64)
+    )
     assert {0, 1, 2, 3, 4, 8} <= set(plies[1:][np.diff(plies, axis=0) != 1])
 
 
@@ -159,8 +120,8 @@ def test_replay_turns_the_policy_with_the_board(tictactoe):
 
 
 def test_a_small_share_of_connect_four_samples_hides_owners(connect_four):
-    player = SelfPlay(connect_four, "uniform", plylens.Gumbel(), 4, 256, np.random.default_rng(0))
-    assert 0.02 < player.play(30).observations[:, 2].any(axis=(1, 2)).mean() < 0.06
+    observations = searched_samples(practice_of(connect_four, 256), 30).observations
+    assert 0.02 < observations[:, 2].any(axis=(1, 2)).mean() < 0.06
 
 
 def test_muon_keeps_the_singular_vectors_and_levels_the_values():

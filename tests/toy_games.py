@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plylens import Rules, next_player, randint, win
+from plylens import Rules, next_player, randint, shuffle, win
 
 
 def both(s, mask):
@@ -109,6 +109,39 @@ def secret_choice():
 
     state = {"stage": np.int32, "coin": np.int8}
     return toy(step, state=state, start=start, resample=resample, observe=observe, observation=(4,))
+
+
+def large_deck():
+    """The player sees five cards of 52, and guesses whether the sixth is high. There is no resample."""
+
+    def start(s, rng):
+        s.deck[:] = np.arange(52)
+        shuffle(rng, s.deck)
+
+    def step(s, move):
+        s.returns[0], s.over = move == (s.deck[5] >= 26), True
+
+    def observe(s, player, out):
+        out[s.deck[:5]] = 1
+
+    return toy(
+        step, state={"deck": (np.int8, 52)}, start=start, observe=observe, observation=(52,), players=1
+    )
+
+
+def matching_pennies():
+    """Player 1 wins by matching a move that only player 0 has seen. There is no resample."""
+
+    def step(s, move):
+        if s.player == 1:
+            win(s, int(move + 1 == s.stage))
+        s.stage = move + 1
+        next_player(s)
+
+    def observe(s, player, out):
+        out[s.stage] = player == 0
+
+    return toy(step, observe=observe)
 
 
 def sparse():

@@ -1,6 +1,7 @@
 """From a name or a folder to an `Agent`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -8,7 +9,7 @@ from plylens.agents.contract import Agent
 from plylens.agents.minimax import MinimaxAgent
 from plylens.agents.scripted import ScriptedAgent
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import DEFAULT_SIMULATIONS, Uct
+from plylens.agents.search.algorithms import Uct
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, unknown
@@ -44,7 +45,7 @@ def load_agent(
             raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
         return agent
 
-    def saved(game: Game, simulations: int = DEFAULT_SIMULATIONS) -> Agent:
+    def saved(game: Game, simulations: int | None = None) -> Agent:
         # Importing torch takes over a second, and only saved agents need it.
         from plylens.agents.neural import NetworkAgent
         from plylens.agents.storage import load_network
@@ -57,5 +58,5 @@ def load_agent(
     make = NAMED.get(name.lower()) if isinstance(agent, str) else None
     if make is None and not Path(name).expanduser().exists():
         raise unknown("agent", name, NAMED, ", or give a run's folder")
-    make = make or saved
-    return make(game, **fill_options(name, make, written | options))
+    for_game = partial(make or saved, game)
+    return for_game(**fill_options(name, for_game, written | options))

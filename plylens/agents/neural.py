@@ -4,31 +4,38 @@ import numpy as np
 from torch import nn
 
 from plylens.agents.contract import Agent, Analysis
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.inference import NetworkEvaluator, masked_softmax
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import DEFAULT_SIMULATIONS, MAX_SIMULATIONS, Algorithm, Puct
+from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
 from plylens.envs.chance import Seed
 from plylens.envs.game import Game, Positions
 from plylens.errors import check_count
 
+DEFAULT_SIMULATIONS = 200
+
 
 class NetworkAgent(Agent):
-    """Plays its best move. With `simulations=0` that is the network's first choice."""
+    """Plays its best move. With `simulations=0` that is the network's first choice.
+
+    By default it searches, if the game allows that.
+    """
 
     def __init__(
         self,
         game: Game,
         network: nn.Module,
-        simulations: int = DEFAULT_SIMULATIONS,
+        simulations: int | None = None,
         algorithm: Algorithm | None = None,
         name: str = "network",
     ) -> None:
+        if simulations is None:
+            simulations = DEFAULT_SIMULATIONS if game.can_look_ahead else 0
         check_count("simulations", simulations, 0, MAX_SIMULATIONS)
         self.game, self.name, self.simulations = game, f"{name}:simulations={simulations}", simulations
-        self._evaluate = NetworkEvaluator(game, network)
-        self.network = self._evaluate.network
+        self.evaluate = NetworkEvaluator(game, network)
+        self.network = self.evaluate.network
         self._search = (
-            SearchAgent(game, self._evaluate, algorithm or Puct(), simulations) if simulations else None
+            SearchAgent(game, self.evaluate, algorithm or Puct(), simulations) if simulations else None
         )
         self.deterministic = self._search is None or self._search.deterministic
 
@@ -39,7 +46,6 @@ class NetworkAgent(Agent):
         if self._search:
             return self._search.analyze(positions, rng)
         self.game.check_unfinished(positions)
-        logits, values = self._evaluate(self.game.observe(positions))
-        logits = np.where(legal, logits, -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return Analysis(logits.argmax(axis=1), weights / weights.sum(axis=1, keepdims=True), values[:, 0])
+        logits, values = self.evaluate(self.game.observe(positions))
+        policy = masked_softmax(logits, legal)
+        return Analysis(policy.argmax(axis=1), policy, values[:, 0])

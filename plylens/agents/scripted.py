@@ -13,6 +13,7 @@ Tactic: TypeAlias = Callable[[Game, Positions, np.random.Generator], np.ndarray]
 """Marks the moves [rows, moves] that serve some purpose."""
 
 GUESSES = 16  # under chance or hidden information, a tactic must hold in this many guesses at the truth
+MAX_TRIES = 2**21  # moves that are tried out at once
 
 
 def any_move(game: Game, positions: Positions, rng: np.random.Generator) -> np.ndarray:
@@ -72,10 +73,15 @@ class ScriptedAgent(SamplingAgent):
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         game, rng = self.game, np.random.default_rng(rng)
         game.check_unfinished(positions)
-        moves = self._otherwise(game, positions, rng)
+        rows = max(1, MAX_TRIES // game.moves ** (1 if game.rules.hand_over or not self._tactics else 2))
+        parts = np.split(positions, range(rows, len(positions), rows))
+        return spread_evenly(np.concatenate([self._choices(part, rng) for part in parts]))
+
+    def _choices(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+        game, moves = self.game, self._otherwise(self.game, positions, rng)
         for tactic in self._tactics:
             found = np.ones_like(moves)
             for _ in range(1 if game.predictable else GUESSES):
                 found &= tactic(game, game.resample(positions, rng), rng)
             moves = np.where(found.any(axis=1, keepdims=True), found, moves)
-        return spread_evenly(moves)
+        return moves

@@ -35,6 +35,8 @@ PositionsFile = Annotated[Path | None, Parameter(help="A file with one move list
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object a line.")]
 
+NO_SETTINGS = TrainSettings()
+
 
 def games(*, json: Json = False) -> None:
     """List the built-in games."""
@@ -57,16 +59,18 @@ def train(
     /,
     *,
     out: Path,
-    settings: Annotated[TrainSettings | None, Parameter(name="*")] = None,
+    settings: Annotated[TrainSettings, Parameter(name="*", consume_multiple=True)] = NO_SETTINGS,
+    config: Path | None = None,
     json: Json = False,
 ) -> None:
-    """Train an agent by self-play. The same command again goes on with an unfinished run.
+    """Train an agent. The same command again goes on with an unfinished run.
 
     Args:
         out: The run's folder.
+        config: A TOML file of settings. Flags override it.
     """
     loaded = plylens.load_game(game)
-    plylens.train(loaded, out, settings)
+    plylens.train(loaded, out, TrainSettings.from_toml(config) if config else None, **settings.given())
     reports.Report({"game": str(loaded), "out": str(out)}, f"The trained agent is in {out}.").show(json)
 
 
@@ -75,21 +79,23 @@ def match(
     first: AgentName,
     second: AgentName,
     /,
-    *,
+    *others: Annotated[str, Parameter(help="More agents, for a round robin with ratings.")],
     games: int = 100,
     openings: int | None = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Play two agents against each other, from every seat.
+    """Play agents against each other, from every seat.
 
     Args:
-        games: How many games to play.
+        games: How many games each pair plays.
         openings: Random plies that begin each game. By default there are 2 if the game and both agents are
             deterministic, and otherwise none.
     """
-    result = plylens.match(game, first, second, games=games, openings=openings, seed=_checked(seed))
-    reports.Report(asdict(result), reports.match_text(result, chosen=openings is None)).show(json)
+    result = plylens.tournament(
+        game, first, second, *others, games=games, openings=openings, seed=_checked(seed)
+    )
+    reports.tournament(result, openings_chosen=openings is None).show(json)
 
 
 def analyze(

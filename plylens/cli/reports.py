@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import plylens
 from plylens.envs.catalog import BUILT_IN
 
 if TYPE_CHECKING:
-    from plylens import Analysis, Explanation, Game, MatchResult
+    from plylens import Analysis, Explanation, Game, MatchResult, Tournament
     from plylens.envs.game import Positions
 
 MAX_MOVES_SHOWN = 10
@@ -29,26 +30,46 @@ def game(game: Game) -> Report:
     return Report(game.identity | {"summary": summary}, f"{game!s:26}{summary}")
 
 
-def match_text(result: MatchResult, *, chosen: bool) -> str:
-    (first, second), (low, high) = result.agents, result.interval
-    lines = [
-        f"{first} against {second}: {result.wins} wins, {result.draws} draws, {result.losses} losses",
-        f"Score {result.score:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"{result.distinct_games} distinct games",
-    ]
-    if chosen and result.openings:
+def tournament(result: Tournament, *, openings_chosen: bool) -> Report:
+    """Two agents get their match, and more get ratings and a cross table."""
+    first = result.matches[0]
+    lines = _match_lines(first) if len(result.matches) == 1 else _cross_table(result)
+    if openings_chosen and first.openings:
         lines.append(
-            f"Both agents are deterministic, so each game began with {result.openings} random plies, "
+            f"Deterministic agents would repeat one game, so each began with {first.openings} random plies, "
             "which can decide it. --openings 0 turns that off."
         )
-    lines += [
-        f"{name} forfeited {count} games by illegal moves."
-        for name, count in zip(result.agents, result.forfeits, strict=True)
-        if count
+    for match in result.matches:
+        for name, rival, count in zip(match.agents, match.agents[::-1], match.forfeits, strict=True):
+            lines += [f"{name} forfeited {count} games to {rival} by illegal moves."] if count else []
+    if truncated := sum(match.truncated for match in result.matches):
+        lines.append(f"{truncated} games were cut off at the move limit.")
+    return Report(asdict(first if len(result.matches) == 1 else result), "\n".join(lines))
+
+
+def _match_lines(match: MatchResult) -> list[str]:
+    (first, second), (low, high) = match.agents, match.interval
+    return [
+        f"{first} against {second}: {match.wins} wins, {match.draws} draws, {match.losses} losses",
+        f"Score {match.score:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"{match.distinct_games} distinct games",
     ]
-    if result.truncated:
-        lines.append(f"{result.truncated} games were cut off at the move limit.")
-    return "\n".join(lines)
+
+
+def _cross_table(result: Tournament) -> list[str]:
+    order = sorted(range(len(result.ratings)), key=lambda agent: -result.ratings[agent].elo)
+    width = max(len(rating.agent) for rating in result.ratings)
+    lines = [
+        f"    {'':{width}}    Elo    95% interval" + "".join(f"{place + 1:6}" for place in range(len(order)))
+    ]
+    for place, agent in enumerate(order, start=1):
+        rating, scores = result.ratings[agent], (result.scores[agent][rival] for rival in order)
+        low, high = rating.interval
+        cells = "".join("     -" if score is None else f"{score:6.0%}" for score in scores)
+        lines.append(
+            f"{place:2}  {rating.agent:{width}}  {rating.elo:+5.0f}  {low:+5.0f} to {high:+5.0f}{cells}"
+        )
+    return lines
 
 
 def analyses(

@@ -28,7 +28,7 @@ def describe_crash(error: BaseException) -> str:
 
 def is_the_users(error: BaseException) -> bool:
     """Whether an error passed through code that the user wrote."""
-    return any(_is_users_file(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
+    return any(is_users_file(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
 
 
 def compile_error(game: str, error: Exception) -> PlylensError:
@@ -46,11 +46,11 @@ def compile_error(game: str, error: Exception) -> PlylensError:
 
 def _first_of_the_users(places: Iterable[tuple[str, int]]) -> str | None:
     for file, line in places:
-        if _is_users_file(file):
+        if is_users_file(file):
             linecache.checkcache(file)
             return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()}"
     return None
 
 
-def _is_users_file(file: str) -> bool:
+def is_users_file(file: str) -> bool:
     return not file.startswith("<") and not any(map(Path(file).resolve().is_relative_to, NOT_THE_USERS))

@@ -14,7 +14,7 @@ from plylens.envs.bindings import bind, takes_rng
 from plylens.envs.blame import compile_error
 from plylens.envs.chance import STREAM, Seed, streams
 from plylens.envs.compiling.compiler import Compiler
-from plylens.envs.hidden import find_secret
+from plylens.envs.hidden import find_secret, unseen_deal
 from plylens.envs.notation import Notation
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
@@ -24,6 +24,10 @@ from plylens.specs import format_spec
 
 Positions: TypeAlias = np.ndarray
 """A one-dimensional array of `State` records. Index, slice and copy it like any other array."""
+
+
+def _plain(option: object) -> object:
+    return option.tolist() if isinstance(option, (np.ndarray, np.generic)) else repr(option)
 
 
 def copy_of(positions: Positions) -> Positions:
@@ -67,7 +71,7 @@ class Game:
         self.predictable: bool = bindings["predictable"]
         """Whether the mover can foresee exactly what each move leads to."""
         self.deterministic = self.predictable and not takes_rng(rules.start, after=1)
-        self.compiled = compile and not self.dtype.hasobject
+        self.compiled = compile and not self.dtype.hasobject  # only foreign games have such a field
         self._compiler = Compiler(bindings, compile=self.compiled)
 
     def __repr__(self) -> str:
@@ -91,7 +95,7 @@ class Game:
             "observation": self.rules.observation,
             "max_return": self.rules.max_return,
         }
-        return json.loads(json.dumps(identity, default=repr))
+        return json.loads(json.dumps(identity, default=_plain))
 
     def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Specialise a kernel to this game. It is compiled, or read from disk, when it is first called."""
@@ -102,26 +106,35 @@ class Game:
             return kernel(*arguments)
         except (NumbaError, UnsupportedBytecodeError) as error:
             raise compile_error(self.name, error) from error
-        except (IndexError, ArithmeticError) as error:
-            if not self.compiled:
+        except Exception as error:
+            if isinstance(error, PlylensError) or not self.compiled:
                 raise
             raise PlylensError(
-                f"The rules of {self} failed: {error}. `plylens check` finds the line."
+                f"The rules of {self} raised {error!r}. `plylens check` finds the line."
             ) from error
+
+    @property
+    def can_look_ahead(self) -> bool:
+        return self._lookahead_obstacle is None
 
     def check_lookahead(self) -> None:
         """Refuse a game in which trying moves out would show what the mover cannot know."""
         if self._lookahead_obstacle:
             raise PlylensError(
                 f"Cannot look ahead in {self}: {self._lookahead_obstacle}. "
-                "Agents that do not look ahead still work: random, or an actor-critic network."
+                "Train an actor-critic with --algo ppo: it needs no search."
             )
 
     @cached_property
     def _lookahead_obstacle(self) -> str | None:
-        might_hide = not (self.deterministic or self.rules.resample or self.dtype.hasobject)
-        if might_hide and find_secret(self):
-            return "it hides something from the mover, but its rules have no `resample` (see `plylens check`)"
+        if self.rules.resample is None and not self.dtype.hasobject:
+            if field := unseen_deal(self):
+                return (
+                    f"the mover cannot see all of s.{field}, but the rules have no `resample` to deal it anew"
+                )
+            # Without chance, what nobody is shown follows from the moves, so it is no secret.
+            if find_secret(self, shown_to_another=self.deterministic):
+                return "it hides something, but the rules have no `resample` (see `plylens check`)"
         return self.rules.no_lookahead
 
     def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
@@ -144,20 +157,28 @@ class Game:
         self.kernel(kernels.legal)(np.ascontiguousarray(positions), masks)
         return masks
 
-    def allows(self, positions: Positions, moves: np.ndarray) -> np.ndarray:
-        """[rows]: whether each position's move is legal."""
-        return (self.legal(positions) & (np.arange(self.moves) == moves[:, None])).any(axis=1)
-
     def step(self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play one legal move in each position."""
-        moves = np.asarray(moves)
-        if moves.shape != positions.shape or moves.dtype.kind not in "iu":
-            raise PlylensError(f"Expected one whole number for each of {len(positions)} positions: {moves}")
-        after, mask = copy_of(positions), np.empty(self.moves, np.bool_)
-        row = self.kernel(kernels.step)(after, moves.astype(np.int64), self._streams(rng, len(moves)), mask)
-        if row != kernels.NONE:
-            raise PlylensError(self.notation.why_illegal(moves[row], self.legal(positions)[row]))
+        after, illegal = self.step_or_forfeit(positions, moves, rng)
+        if illegal.any():
+            row = illegal.argmax()
+            raise PlylensError(self.notation.why_illegal(np.asarray(moves)[row], self.legal(positions)[row]))
         return after
+
+    def step_or_forfeit(
+        self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None
+    ) -> tuple[Positions, np.ndarray]:
+        """Also return which moves were illegal. Each ends its game, and its player pays `max_return`."""
+        moves, count = np.asarray(moves), len(positions)
+        if moves.shape != positions.shape or (count and moves.dtype.kind not in "iu"):
+            raise PlylensError(f"Expected one whole number for each of {count} positions, not {moves}.")
+        after, mask, illegal = copy_of(positions), np.empty(self.moves, np.bool_), np.empty(count, np.bool_)
+        if self.kernel(kernels.step)(after, moves.astype(np.int64), self._streams(rng, count), mask, illegal):
+            offenders = np.arange(self.players) == after["player"][illegal, None]
+            shares = np.where(offenders, -1, 1 / max(1, self.players - 1))
+            after["returns"][illegal] += self.rules.max_return * shares
+            after["over"] |= illegal
+        return after, illegal
 
     def observe(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows, *observation]: what `players` see, by default those to move."""

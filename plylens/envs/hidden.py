@@ -1,10 +1,13 @@
 """Finding hidden information that a game's `resample` does not cover, and that search would peek at."""
 
+import math
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from plylens.envs.chance import sample, streams
+from plylens.errors import PlylensError
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game, Positions
@@ -12,29 +15,64 @@ if TYPE_CHECKING:
 GAMES = {True: 512, False: 48}  # with and without compiled rules
 PLIES = 12  # later positions seldom look alike
 FOLLOW_UP_PLIES = 40
+GRAFTS, MAX_ENTRIES = 32, 64  # deals, and entries of each field, that `unseen_deal` tries
 
 
-def find_secret(game: "Game", seed: int = 0) -> tuple[list[int], list[int]] | None:
+def find_secret(
+    game: "Game", seed: int = 0, *, shown_to_another: bool = False
+) -> tuple[list[int], list[int]] | None:
     """Look for two positions that the mover cannot tell apart, yet that play differently after resampling.
 
-    Return the moves that led to each, in the earliest such pair.
+    Return the moves that led to each, in the earliest such pair. With `shown_to_another`, a pair counts only
+    if some other player can tell it apart.
     """
     rng = np.random.default_rng(seed)
     positions = game.start(GAMES[game.compiled], rng)
     history = np.zeros((len(positions), 0), np.int64)
     for _ in range(PLIES):
-        live = ~game.finished(positions)
+        live = game.legal(positions).any(axis=1)
         positions, history = positions[live], history[live]
         if len(positions) == 0:
             break
-        _, firsts, groups = np.unique(_view(game, positions), axis=0, return_index=True, return_inverse=True)
-        twins = firsts[groups.ravel()]
+        firsts: dict[bytes, int] = {}
+        twins = np.array(
+            [firsts.setdefault(bytes(view), row) for row, view in enumerate(_view(game, positions))]
+        )
         rows = np.flatnonzero(positions != positions[twins])
+        if shown_to_another:
+            these, those = (_all_views(game, positions[each]) for each in (rows, twins[rows]))
+            rows = rows[(these != those).any(axis=1)]
         if (differ := rows[_diverge(game, positions[rows], positions[twins[rows]], rng)]).size:
             return history[differ[0]].tolist(), history[twins[differ[0]]].tolist()
         moves = sample(game.legal(positions), rng)
         positions, history = game.step(positions, moves, rng), np.column_stack([history, moves])
     return None
+
+
+def unseen_deal(game: "Game") -> str | None:
+    """Name a field that `start` fills by chance, with an entry that the first mover's view never depends on.
+
+    This finds the large decks that `find_secret` cannot, where no two deals look alike.
+    """
+    if game.deterministic:
+        return None
+    deals = game.start(GRAFTS, 0)
+    seen = _view(game, deals)
+    for name in game.rules.state:
+        entries = deals[name].reshape(GRAFTS, -1)
+        for index in np.flatnonzero((entries != entries[0]).any(axis=0))[::-1][:MAX_ENTRIES]:
+            changed, grafted = entries.copy(), deals.copy()
+            changed[:, index] = np.roll(entries[:, index], 1)
+            grafted[name] = changed.reshape(deals[name].shape)
+            with suppress(PlylensError, LookupError):  # rules that trip over the entry have read it
+                if np.array_equal(_view(game, grafted), seen):
+                    return name
+    return None
+
+
+def _all_views(game: "Game", positions: "Positions") -> np.ndarray:
+    size = math.prod(game.rules.observation)
+    return np.hstack([game.observe(positions, seat).reshape(-1, size) for seat in range(game.players)])
 
 
 def _view(game: "Game", positions: "Positions") -> np.ndarray:

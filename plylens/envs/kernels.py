@@ -53,17 +53,22 @@ def legal(positions: np.ndarray, masks: np.ndarray) -> None:
             rules.legal(positions[row], masks[row])
 
 
-def step(positions: np.ndarray, moves: np.ndarray, rngs: np.ndarray, mask: np.ndarray) -> int:
-    """Play one move in each row. Stop at the first illegal one, and return its row."""
+def step(
+    positions: np.ndarray, moves: np.ndarray, rngs: np.ndarray, mask: np.ndarray, illegal: np.ndarray
+) -> int:
+    """Play one move in each row where it is legal. Mark the other rows, and return how many they are."""
+    refused = 0
     for row in range(len(positions)):
         s, move = positions[row], moves[row]
-        if finished(s) or not 0 <= move < len(mask):
-            return row
-        fill_legal(s, mask)
-        if not mask[move]:
-            return row
-        rules.play(s, move, rngs[row])
-    return NONE
+        illegal[row] = finished(s) or not 0 <= move < len(mask)
+        if not illegal[row]:
+            fill_legal(s, mask)
+            illegal[row] = not mask[move]
+        if illegal[row]:
+            refused += 1
+        else:
+            rules.play(s, move, rngs[row])
+    return refused
 
 
 def observe(positions: np.ndarray, players: np.ndarray, observations: np.ndarray) -> None:

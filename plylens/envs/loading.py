@@ -1,6 +1,7 @@
 """From a name, a file or a function to a `Game`."""
 
 import importlib
+import inspect
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -29,7 +30,7 @@ def load_game(game: GameLike, **options: Any) -> Game:
     if isinstance(game, Game):
         return game.reload(**options) if options else game
     if callable(game):
-        return _from_rules(game, game.__name__, game, options)
+        return _from_rules(game, _name_of(game), game, options)
     name, written = parse_spec(game) if isinstance(game, str) else (str(game), {})
     options = written | options
     prefix, _, foreign_name = name.partition(":")
@@ -76,6 +77,13 @@ def _from_foreign(source: GameLike, name: str, build: Callable[..., Rules], opti
     own = {key: value for key, value in options.items() if key not in ("open", "compile")}
     rules = build(open=options.get("open"), **own)
     return Game(name, rules, own, partial(load_game, source, **options), compile=False)
+
+
+def _name_of(define: Callable[..., Rules]) -> str:
+    """A function called `rules` takes its file's name, as it would if the file were loaded."""
+    function = define.func if isinstance(define, partial) else define
+    name = getattr(function, "__name__", type(function).__name__)
+    return Path(inspect.getfile(function)).stem if name == "rules" else name
 
 
 def _bridge(prefix: str) -> Any:

@@ -6,8 +6,7 @@ import numpy as np
 
 from plylens.envs.game import Game, Positions
 from plylens.errors import PlylensError
-
-MAX_BYTES = 32 * 2**20
+from plylens.files import read_typed_text
 
 
 def read_positions(game: Game, path: str | Path, seed: int = 0) -> tuple[list[str], Positions]:
@@ -15,13 +14,7 @@ def read_positions(game: Game, path: str | Path, seed: int = 0) -> tuple[list[st
 
     `-` is the starting position. Blank lines, and anything after `#`, are skipped.
     """
-    path = Path(path).expanduser()
-    if path.stat().st_size > MAX_BYTES:
-        raise PlylensError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise PlylensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = read_typed_text(path)
     lists, positions = [], []
     for number, line in enumerate(text.split("\n"), start=1):
         moves = line.partition("#")[0].strip()

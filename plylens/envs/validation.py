@@ -68,6 +68,11 @@ def _check_field(name: str, kind: Any) -> None:
     if hasattr(np.record, name):  # uncompiled, `s.size` would be NumPy's attribute and not the field
         raise PlylensError(f"NumPy's records have an attribute {name!r} of their own. Rename that field.")
     try:
-        record(field=kind)
+        holds_objects = record(field=kind).hasobject and name != "snapshot"  # that is a foreign game's field
     except (TypeError, ValueError):
-        raise PlylensError(f"The field {name!r} needs a type such as np.int8 or (np.int8, (3, 3)).") from None
+        holds_objects = True
+    if holds_objects:
+        raise PlylensError(
+            f"The field {name!r} needs a NumPy type such as np.int8 or (np.int8, (3, 3)). "
+            "For a game made of lists and objects, see object_rules."
+        )

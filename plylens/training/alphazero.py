@@ -1,87 +1,68 @@
-"""AlphaZero: play against yourself with search, then teach the network what the search found."""
+"""AlphaZero: play with search, then teach the network what the search found."""
 
 import copy
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from plylens.agents.neural import NetworkAgent
-from plylens.agents.search.algorithms import Gumbel, Puct
 from plylens.envs.game import Game
 from plylens.training.arena import match
-from plylens.training.learner import Learner
-from plylens.training.replay import Replay
-from plylens.training.settings import TrainSettings
+from plylens.training.recipe import Recipe
+from plylens.training.replay import Replay, Samples
+from plylens.training.trainer import Trainer
 from plylens.training.workers import Workers
 
-MOVES_AN_ITERATION = 16  # in each game
 PROMOTION_GAMES = 100
 
 
-class Pace(NamedTuple):
-    games: int
-    simulations: int
-    batch_size: int
-    reuse: int  # how many times a sample is learned from, on average
+class AlphaZero(Trainer):
+    def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
+        super().__init__(game, network, recipe)
+        self.workers, self.replay = Workers(self.league, self.rng), Replay(game)
+        self.practices = self.workers.practices
+        if recipe.promote is not None:
+            self.best = copy.deepcopy(network)
 
-
-COMPILED_PACE = Pace(games=512, simulations=32, batch_size=1024, reuse=3)
-PLAIN_PACE = Pace(games=16, simulations=16, batch_size=256, reuse=12)  # its samples cost a hundred times more
-
-
-@dataclass(frozen=True)
-class Iteration:
-    """What one round of self-play and learning did."""
-
-    games: int
-    positions: int
-    policy_loss: float
-    value_loss: float
-    challenge: float | None
-    """The new network's score against the best so far, if it had to earn promotion."""
-
-
-class AlphaZero:
-    def __init__(
-        self, game: Game, network: nn.Module, settings: TrainSettings, rng: np.random.Generator
-    ) -> None:
-        self.game, self.settings, self.rng = game, settings, rng
-        pace = COMPILED_PACE if game.compiled else PLAIN_PACE
-        self.pace = pace._replace(
-            games=settings.games or pace.games, simulations=settings.simulations or pace.simulations
-        )
-        algorithm = Gumbel() if settings.search == "gumbel" else Puct(noise=0.25)
-        self.workers = Workers(game, algorithm, self.pace.simulations, self.pace.games, rng)
-        self.learner, self.replay = Learner(game, network), Replay(game)
-        self.best = network if settings.promote is None else copy.deepcopy(network)
-        """The network that plays, and that the run saves."""
-
-    def iterate(self, share_done: float, deadline: float = math.inf) -> Iteration:
-        settings, games_before = self.settings, self.workers.games_finished
-        samples = self.workers.play(self.best, MOVES_AN_ITERATION, deadline)
+    def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:
+        recipe = self.recipe
+        samples = self.workers.play(self.best, recipe.moves, deadline)
         self.replay.add(samples)
+        self.samples += len(samples.legal)
 
-        learning_rate = settings.learning_rate * min(1.0, 2 * (1 - share_done))
-        steps = max(1, self.pace.reuse * len(samples.legal) // self.pace.batch_size)
-        batches = (self.replay.draw(self.pace.batch_size, self.rng) for _ in range(steps))
-        policy_loss, value_loss = np.mean(
-            [self.learner.step(batch, learning_rate) for batch in batches], axis=0
+        steps = max(1, recipe.epochs * len(samples.legal) // recipe.batch_size)
+        losses = [
+            self._learn(self.replay.draw(recipe.batch_size, self.rng), learning_rate) for _ in range(steps)
+        ]
+        figures = dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
+        return (
+            figures if recipe.promote is None else figures | {"against_best": self._challenge(recipe.promote)}
         )
 
-        challenge = None if settings.promote is None else self._challenge(settings.promote)
-        games = self.workers.games_finished - games_before
-        return Iteration(games, len(samples.legal), float(policy_loss), float(value_loss), challenge)
+    def _learn(self, batch: Samples, learning_rate: float) -> tuple[float, float]:
+        observations, legal, policy, targets = self.learner.tensors(*batch)
+        log_policy, values = self.learner.predict(observations, legal)
+        policy_loss, value_loss = -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
+        self.learner.descend(policy_loss + value_loss, learning_rate)
+        return policy_loss.item(), value_loss.item()
 
     def _challenge(self, needed: float) -> float:
         """Play the learner against the best network so far, and promote it if it scores enough."""
         challenger, champion = (
-            NetworkAgent(self.game, network, self.pace.simulations)
+            NetworkAgent(self.game, network, self.recipe.simulations)
             for network in (self.learner.network, self.best)
         )
         score = match(self.game, challenger, champion, games=PROMOTION_GAMES, seed=self.rng).score
         if score >= needed:
             self.best = challenger.network
         return score
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"best": self.best.state_dict(), "replay": self.replay.state()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.best.load_state_dict(state["best"])
+        self.replay.restore(state["replay"])

@@ -1,6 +1,7 @@
 """Matches between two agents, from every seat, with a confidence interval."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -15,6 +16,7 @@ from plylens.errors import check_count
 from plylens.progress import progress_bar
 
 DEFAULT_OPENING = 2  # plies
+Z_95 = NormalDist().inv_cdf(0.975)
 MAX_GAMES = 1_000_000
 
 
@@ -30,6 +32,7 @@ class MatchResult:
     """From 0 to 1, with half a point for a draw."""
     interval: tuple[float, float]
     """A 95% confidence interval for the score."""
+    standard_error: float
     mean_return: float
     distinct_games: int
     openings: int
@@ -65,9 +68,7 @@ def match(
     game, rng = load_game(game), np.random.default_rng(seed)
     agents = load_agent(game, first), load_agent(game, second)
     check_count("games", games, 1, MAX_GAMES)
-    if openings is None:
-        repeats = game.deterministic and all(agent.deterministic for agent in agents)
-        openings = DEFAULT_OPENING if repeats else 0
+    openings = default_openings(game, agents) if openings is None else openings
     check_count("openings", openings, 0, game.rules.max_moves)
 
     rounds, seats = np.divmod(np.arange(games), game.players)
@@ -75,7 +76,7 @@ def match(
     starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
     played = play_out(game, agents, seats, starts, dice[rounds], rng)
     offender, margin = played.offender, lead(played.positions, seats)
-    truncated = ~played.positions["over"] & (offender < 0)
+    truncated = ~played.positions["over"]
     if game.players == 1:
         rival = play_out(game, agents, seats + 1, starts, dice[rounds], rng)
         margin -= lead(rival.positions, seats)
@@ -84,6 +85,7 @@ def match(
         margin[truncated] = 0
     points = np.where(offender < 0, (np.sign(margin) + 1) / 2, offender)
 
+    interval, error = uncertainty(points, rounds)
     views = game.observe(played.positions, seats).reshape(games, -1)
     return MatchResult(
         agents=(agents[0].name, agents[1].name),
@@ -91,13 +93,19 @@ def match(
         draws=int((points == 0.5).sum()),
         losses=int((points == 0).sum()),
         score=float(points.mean()),
-        interval=confidence_interval(points, rounds),
+        interval=interval,
+        standard_error=error,
         mean_return=float(played.positions["returns"][np.arange(games), seats].mean()),
         distinct_games=len(set(zip(seats, played.history, map(bytes, views), strict=True))),
         openings=openings,
         forfeits=(int((offender == 0).sum()), int((offender == 1).sum())),
         truncated=int(truncated.sum()),
     )
+
+
+def default_openings(game: Game, agents: Sequence[Agent]) -> int:
+    """Random moves can decide a game, so play them only if two agents would otherwise repeat one."""
+    return DEFAULT_OPENING if game.deterministic and sum(agent.deterministic for agent in agents) > 1 else 0
 
 
 def play_out(
@@ -112,35 +120,33 @@ def play_out(
     positions, offender = starts.copy(), np.full(len(starts), -1)
     history = np.zeros(len(starts), np.uint64)
     with progress_bar(len(starts), "games") as bar:
-        while (live := ~game.finished(positions) & (offender < 0)).any():
+        while (live := ~game.finished(positions)).any():
             bar.update(int((~live).sum()) - bar.n)
             turn = positions["player"] != seats
             for index, agent in enumerate(agents):
                 if (rows := np.flatnonzero(live & (turn == index))).size == 0:
                     continue
-                moves = agent.act(positions[rows], rng)
+                before, rolled = positions.take(rows), dice[rows]
+                moves = np.asarray(agent.act(before, rng))
                 history[rows] = history[rows] * np.uint64(1_000_003) + (moves + 1).astype(np.uint64)
-                allowed = game.allows(positions[rows], moves)
-                offender[rows[~allowed]] = index
-                rows, rolled = rows[allowed], dice[rows[allowed]]
-                positions[rows] = game.step(positions[rows], moves[allowed], rolled)
+                positions[rows], illegal = game.step_or_forfeit(before, moves, rolled)
+                offender[rows[illegal]] = index
                 dice[rows] = rolled
     return Outcomes(positions, offender, history)
 
 
-def confidence_interval(points: np.ndarray, rounds: np.ndarray) -> tuple[float, float]:
-    """Return a 95% interval for the mean of `points`.
+def uncertainty(points: np.ndarray, rounds: np.ndarray) -> tuple[tuple[float, float], float]:
+    """Return a 95% interval for the mean of `points`, and its standard error.
 
     Games in one round are not independent, so the round is the unit. As in Agresti and Coull's interval,
     imaginary rounds won and lost keep it honest when nearly all results are alike.
     """
-    z = NormalDist().inv_cdf(0.975)
     sizes = np.bincount(rounds)
     scores = np.append(np.bincount(rounds, points) / sizes, [0, 1])
-    weights = np.append(sizes, [z * z / 2, z * z / 2])
+    weights = np.append(sizes, [Z_95**2 / 2] * 2)
     centre = np.average(scores, weights=weights)
     squares = np.append(sizes**2, weights[-2:])
     widening = len(scores) / len(sizes)  # for a spread that is estimated from few rounds
-    radius = z * math.sqrt(widening * (squares * (scores - centre) ** 2).sum()) / weights.sum()
-    score = float(points.mean())
-    return max(0.0, min(score, float(centre - radius))), min(1.0, max(score, float(centre + radius)))
+    error = math.sqrt(widening * (squares * (scores - centre) ** 2).sum()) / float(weights.sum())
+    low, high, score = float(centre) - Z_95 * error, float(centre) + Z_95 * error, float(points.mean())
+    return (max(0.0, min(score, low)), min(1.0, max(score, high))), error

@@ -1,14 +1,16 @@
-"""Fitting a network to the search's policies and values."""
+"""Gradient steps on a policy-value network."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from plylens.agents.networks import predict
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.muon import Muon
-from plylens.training.replay import Samples
 
 WEIGHT_DECAY = 0.05
 MAX_GRADIENT_NORM = 1.0
@@ -19,38 +21,48 @@ class Learner:
     def __init__(self, game: Game, network: nn.Module) -> None:
         self.game, self.network, self.steps = game, network.train(), 0
         self._parameters = list(network.parameters())
+        if not self._parameters:
+            raise PlylensError("The network has no parameters to train.")
+        others = [each for each in self._parameters if not _is_matrix(each)]
         self._optimizers = [
             Muon(filter(_is_matrix, self._parameters), WEIGHT_DECAY),
-            torch.optim.AdamW(
-                [{"params": [each for each in self._parameters if not _is_matrix(each)]}],
-                weight_decay=WEIGHT_DECAY,
-                fused=True,
-            ),
+            torch.optim.AdamW([{"params": others}], weight_decay=WEIGHT_DECAY, fused=True),
         ]
 
-    def step(self, batch: Samples, learning_rate: float) -> np.ndarray:
-        """Take one gradient step. Return the policy's cross-entropy and the value's squared error."""
-        self.steps += 1
-        device = self._parameters[0].device
-        observations, legal, policy, targets = (torch.from_numpy(array).to(device) for array in batch)
+    def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+        # A copy is aligned alike in every run, and some sums round by alignment.
+        return [torch.tensor(array, device=self._parameters[0].device) for array in arrays]
 
+    def predict(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
+        """Return log-probabilities and values. Illegal moves get 0, so that products stay finite."""
         logits, values = predict(self.network, observations, self.game)
-        log_policy = logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0)
-        losses = torch.stack([-(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()])
-        if not losses.isfinite().all():
+        return logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0), values
+
+    def descend(self, loss: Tensor, learning_rate: float) -> None:
+        self.network.zero_grad()
+        loss.backward()
+        norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
+        if not (loss + norm).isfinite():
             raise PlylensError(
                 "The loss became NaN or infinite. Lower the learning rate, or check the network."
             )
-
-        self.network.zero_grad()
-        losses.sum().backward()
-        nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
+        self.steps += 1
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate * min(1.0, self.steps / WARM_UP_STEPS)
             optimizer.step()
-        return losses.detach().float().cpu().numpy()
+
+    def state(self) -> dict[str, Any]:
+        moments = [optimizer.state_dict()["state"] for optimizer in self._optimizers]
+        return {"network": self.network.state_dict(), "steps": self.steps, "moments": moments}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        self.steps = state["steps"]
+        for optimizer, moments in zip(self._optimizers, state["moments"], strict=True):
+            by_index = {int(index): moment for index, moment in moments.items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": by_index})
 
 
-def _is_matrix(weights: torch.Tensor) -> bool:
+def _is_matrix(weights: Tensor) -> bool:
     """Whether Muon suits these weights. Biases, norms and narrow heads are left to Adam."""
     return weights.ndim >= 2 and min(weights.flatten(1).shape) >= 16

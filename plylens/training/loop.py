@@ -1,28 +1,51 @@
-"""`train`: iterate until the budget is spent, saving along the way."""
+"""`train`: iterate until the budget is spent, measuring and saving along the way."""
 
+import copy
 import math
+import signal
+import threading
 import time
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import nn
 from tqdm import tqdm
 
 from plylens.agents.networks import build_network, choose_architecture
 from plylens.agents.neural import NetworkAgent
-from plylens.envs.game import Game
+from plylens.agents.storage import load_network
 from plylens.envs.loading import GameLike, load_game
-from plylens.errors import unknown
-from plylens.training.alphazero import AlphaZero, Iteration
-from plylens.training.arena import match
-from plylens.training.run import Run
+from plylens.specs import parse_spec
+from plylens.training.actor_critic import ActorCritic
+from plylens.training.alphazero import AlphaZero
+from plylens.training.gauge import gauge
+from plylens.training.recipe import resolve
+from plylens.training.runs.folder import RunFolder
+from plylens.training.runs.metrics import Metrics
 from plylens.training.settings import TrainSettings
+from plylens.training.trainer import Trainer
 
-SAVE_SECONDS = 10
-GAUGE_GAMES = 100
+GAUGINGS = 20  # over a run
+MAX_SAVING_SHARE = 0.04  # of the time, once checkpoints grow large
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What `on_iteration` is told."""
+
+    iteration: int
+    seconds: float
+    metrics: dict[str, float]
+    """The iteration's line of metrics.jsonl. Only some lines have the strength against baselines."""
+    network: nn.Module
+    """The network as it is now. Look at it, or copy it, but leave it unchanged."""
+
+
+Watcher: TypeAlias = Callable[[Progress], bool | None]
 
 
 def train(
@@ -31,59 +54,106 @@ def train(
     settings: TrainSettings | None = None,
     *,
     network: nn.Module | None = None,
+    on_iteration: Watcher | None = None,
     **changes: Any,
 ) -> NetworkAgent:
-    """Train an agent by self-play, and save it in the folder `out`.
+    """Train an agent in the folder `out`, and return it.
 
     Keywords change single settings, as in `seconds=60`. `network` is a module of the user's own, which is
-    trained in place. The same call again goes on with an unfinished run, and only opens a finished one.
+    trained in place. If `on_iteration` returns True, the run is saved and stops. The same call again goes on
+    with an unfinished run, and only opens a finished one.
     """
-    known = [field.name for field in fields(TrainSettings)]
-    for name in changes.keys() - known:
-        raise unknown("setting", name, known)
-    game, settings = load_game(game), replace(settings or TrainSettings(), **changes)
-    game.check_lookahead()
-    if network is None:
-        architecture = choose_architecture(game, settings.architecture, settings.width, settings.blocks)
-        network = build_network(game, architecture, settings.seed)
-    run = Run(Path(out).expanduser(), game, settings, network)
-    if settings.share_done(run.iterations, run.seconds) < 1:
+    game = load_game(game)
+    recipe = resolve((settings or TrainSettings()).updated(changes), game)
+    run = RunFolder(Path(out).expanduser(), game, recipe, network)
+    if not run.finished:
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)  # for dropout in a user's module
-            rng = np.random.default_rng([settings.seed, run.iterations])
-            network = _iterate(AlphaZero(game, network, settings, rng), run, settings)
+            torch.default_generator.manual_seed(recipe.seed)
+            algorithm = AlphaZero if recipe.algo == "alphazero" else ActorCritic
+            first = _first_network(run, network)
+            # A rehearsal compiles the kernels off the clock, and meets most errors before a file is written.
+            rehearsal = replace(recipe, games=2, moves=2, simulations=2, batch_size=2, epochs=1, promote=None)
+            algorithm(game, copy.deepcopy(first), rehearsal).iterate(0, math.inf)
+            trainer = algorithm(game, first, recipe)
+            with run.claimed():
+                run.resume(trainer)
+                with closing(Metrics(run.path, run.iterations, tensorboard=recipe.tensorboard)) as metrics:
+                    _iterate(trainer, run, metrics, on_iteration)
+    network = load_network(run.path, game, network)
     return NetworkAgent(game, network, name=str(out))
 
 
-def _iterate(trainer: AlphaZero, run: Run, settings: TrainSettings) -> nn.Module:
-    began, saved_at, games = time.monotonic() - run.seconds, run.seconds, 0
-    done = settings.share_done(run.iterations, run.seconds)
-    layout = "training {percentage:3.0f}%|{bar:16}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, initial=done, bar_format=layout, disable=None) as bar:
-        while done < 1:
-            try:
-                iteration = trainer.iterate(done, began + (settings.seconds or math.inf))
-            except KeyboardInterrupt:
-                run.save(trainer.best)
-                raise
-            run.iterations, run.seconds = run.iterations + 1, time.monotonic() - began
-            done, games = settings.share_done(run.iterations, run.seconds), games + iteration.games
-            if done == 1 or run.iterations == 1 or run.seconds - saved_at > SAVE_SECONDS:
-                run.save(trainer.best)
-                saved_at = run.seconds
-            if not bar.disable:
-                bar.set_postfix_str(_status(trainer.game, trainer.best, games, iteration), refresh=False)
-                bar.update(done - bar.n)
-    return trainer.best
-
-
-def _status(game: Game, network: nn.Module, games: int, iteration: Iteration) -> str:
-    status = (
-        f"{games:,} games, policy loss {iteration.policy_loss:.2f}, value loss {iteration.value_loss:.2f}"
+def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
+    game, recipe = run.game, run.recipe
+    if run.iterations:
+        return load_network(run.path, game, own)
+    if recipe.init:
+        return load_network(Path(parse_spec(recipe.init)[0]).expanduser(), game, own)
+    if own is not None:
+        return own
+    return build_network(
+        game, choose_architecture(game, recipe.architecture, recipe.width, recipe.blocks), recipe.seed
     )
-    if iteration.challenge is not None:
-        return f"{status}, {iteration.challenge:.0%} against the best"
-    if not game.compiled:  # the match would take longer than the iteration
-        return status
-    score = match(game, NetworkAgent(game, network, simulations=0), "hard", games=GAUGE_GAMES).score
-    return f"{status}, {score:.0%} against hard"
+
+
+def _iterate(trainer: Trainer, run: RunFolder, metrics: Metrics, on_iteration: Watcher | None) -> None:
+    game, recipe, seconds = run.game, run.recipe, run.seconds
+    began, done, stop = time.monotonic() - seconds, recipe.share_done(trainer.iterations, seconds), False
+    next_save, shown = -math.inf, dict[str, float]()
+    layout = "training {percentage:3.0f}%|{bar:16}| {elapsed}<{remaining}{postfix}"
+    with (
+        tqdm(total=1.0, initial=done, bar_format=layout, disable=None) as bar,
+        _patient_interrupt() as interrupted,
+    ):
+        while True:
+            stop = stop or done == 1 or interrupted.is_set()
+            if stop or time.monotonic() >= next_save:
+                saving_began = time.monotonic()
+                if trainer.iterations:
+                    metrics.draw(f"{game}, {recipe.algo}")
+                run.save(trainer, seconds)
+                pause = (time.monotonic() - saving_began) / MAX_SAVING_SHARE if recipe.save_seconds else 0
+                next_save = time.monotonic() + max(recipe.save_seconds, pause)
+            if stop:
+                return
+
+            figures = trainer.iterate(done, began + (recipe.seconds or math.inf))
+            seconds, done_before = time.monotonic() - began, done
+            done = recipe.share_done(trainer.iterations, seconds)
+            figures = {"iteration": trainer.iterations, "seconds": round(seconds, 3)} | figures
+            if trainer.iterations == 1 or int(done * GAUGINGS) > int(done_before * GAUGINGS):
+                figures |= gauge(game, trainer.best)
+            metrics.add(figures)
+            bar.set_postfix_str(_status(shown := shown | figures), refresh=False)
+            bar.update(done - bar.n)
+            stop = bool(
+                on_iteration and on_iteration(Progress(trainer.iterations, seconds, figures, trainer.best))
+            )
+
+
+@contextmanager
+def _patient_interrupt() -> Iterator[threading.Event]:
+    """Hold back a first Ctrl-C until the block ends, so that it can stop between iterations and save."""
+    pressed = threading.Event()
+    in_charge = threading.current_thread() is threading.main_thread()
+    if not in_charge or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield pressed
+        return
+
+    def note(number: int, frame: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed.is_set():
+        raise KeyboardInterrupt
+
+
+def _status(figures: dict[str, float]) -> str:
+    layouts = {"games": "{:,} games", "value_loss": "value loss {:.2f}", "mean_return": "mean return {:.4g}"}
+    layouts |= {f"against_{name}": f"{{:.0%}} against {name}" for name in ("random", "hard", "best")}
+    return ", ".join(layout.format(figures[name]) for name, layout in layouts.items() if name in figures)

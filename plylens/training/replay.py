@@ -1,7 +1,8 @@
 """The replay buffer: the newest samples, drawn under random symmetries."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Samples(NamedTuple):
 
 class Replay:
     def __init__(self, game: Game) -> None:
-        self.game, self.added, self._newest = game, 0, 0
+        self.game, self.added, self._window = game, 0, 0
         sample_bytes = 4 * math.prod(game.rules.observation) + 5 * game.moves + 4 * game.players
         self.capacity = min(MAX_SAMPLES, MAX_BYTES // sample_bytes)
         self._ring = Samples(
@@ -32,15 +33,16 @@ class Replay:
         )
 
     def add(self, samples: Samples) -> None:
-        self._newest = len(samples.legal)
-        rows = (self.added + np.arange(self._newest)) % self.capacity
+        count = len(samples.legal)
+        rows = (self.added + np.arange(count)) % self.capacity
         for store, new in zip(self._ring, samples, strict=True):
             store[rows] = new
-        self.added += self._newest
+        self.added += count
+        # The window never reaches back to a sample that has left it, so checkpoints need only the window.
+        self._window = min(self.capacity, self._window + count, max(count, int(WINDOW * self.added)))
 
     def draw(self, count: int, rng: np.random.Generator) -> Samples:
-        window = min(self.capacity, max(self._newest, int(WINDOW * self.added)))
-        rows = (self.added - 1 - rng.integers(window, size=count)) % self.capacity
+        rows = (self.added - 1 - rng.integers(self._window, size=count)) % self.capacity
         batch = Samples(*(store.take(rows, axis=0) for store in self._ring))
         # The rows are in random order, so each symmetry can take an even share of them.
         flat, (entries, moves) = batch.observations.reshape(count, -1), self.game.symmetries
@@ -49,3 +51,13 @@ class Replay:
             for array, order in ((flat, entries), (batch.legal, moves), (batch.policy, moves)):
                 array[share] = array[share].take(order[symmetry], axis=1)
         return batch
+
+    def state(self) -> dict[str, Any]:
+        rows = np.arange(self.added - self._window, self.added) % self.capacity
+        return {"added": self.added, "window": [store[rows] for store in self._ring]}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        window = Samples(*state["window"])
+        self.added = state["added"] - len(window.legal)
+        self.add(window)
+        self._window = len(window.legal)

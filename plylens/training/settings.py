@@ -1,61 +1,157 @@
-"""What a user can set about training."""
+"""What a user can set about training, from Python, flags or a TOML file."""
 
-from dataclasses import dataclass
-from typing import Literal
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from plylens.errors import PlylensError, check_count, check_number, unknown
+from plylens.files import read_typed_text
 
-DEFAULT_ITERATIONS = 40
+Algo: TypeAlias = Literal["alphazero", "ppo", "a2c"]
+Rotation: TypeAlias = Literal["turn", "weight", "priority"]
+SearchName: TypeAlias = Literal["gumbel", "puct"]
+NetworkKind: TypeAlias = Literal["mlp", "resnet"]
+
+CHOICES = {"algo": Algo, "rotation": Rotation, "search": SearchName, "architecture": NetworkKind}
+COUNTS = {
+    "iterations": (1, 100_000_000),
+    "seed": (0, 2**63 - 1),
+    "width": (1, 4096),
+    "blocks": (0, 40),
+    "games": (1, 65_536),
+    "moves": (1, 4096),
+    "batch_size": (2, 1_000_000),
+    "epochs": (1, 100),
+    "simulations": (2, 10_000),
+}
+NUMBERS = {
+    "seconds": (0.1, 100_000_000),
+    "learning_rate": (1e-8, 1),
+    "opening_share": (0, 1),
+    "promote": (0, 1),
+    "entropy": (0, 10),
+    "discount": (0, 1),
+    "save_seconds": (0, 100_000_000),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
+    """Whatever is left at None gets a default that suits the game and the algorithm."""
+
+    algo: Algo | None = None
+    """The learner. The default is alphazero."""
     seconds: float | None = None
     """Train for this long in total."""
     iterations: int | None = None
-    """Train for this many rounds of self-play and learning in total. The default is 40."""
-    seed: int = 0
-    """Seeds the network and the games."""
+    """Train for this many rounds of playing and learning in total."""
+    seed: int | None = None
+    """Seeds the network and the games. The default is 0."""
+    init: str | Path | None = None
+    """Start from the network of this saved agent."""
 
-    architecture: Literal["mlp", "resnet"] | None = None
+    architecture: NetworkKind | None = None
     """The kind of network. By default it follows from the shape of the observation."""
     width: int | None = None
     """Units or channels in each layer."""
     blocks: int | None = None
     """Residual blocks."""
 
-    search: Literal["gumbel", "puct"] = "gumbel"
-    """The search that self-play uses."""
-    simulations: int | None = None
-    """Simulations for each move of self-play. The default is 32, or 16 for an uncompiled game."""
+    opponents: tuple[str, ...] | None = None
+    """Whom to play: self, past (its own snapshots) and any agents."""
+    rotation: Rotation | None = None
+    """How each game's opponent is chosen: in turn, by weight, or with priority for those that win."""
+    weights: tuple[float, ...] | None = None
+    """One weight for each opponent."""
+    opening_share: float | None = None
+    """The mean length of a game's random opening, as a share of the whole game."""
+
     games: int | None = None
-    """Games that are played side by side. The default is 512, or 16 for an uncompiled game."""
-    learning_rate: float = 1e-2
-    """The peak rate. It falls to zero over the run."""
+    """Games that are played side by side."""
+    moves: int | None = None
+    """Moves that the learner makes in each game in one iteration."""
+    batch_size: int | None = None
+    """Samples in each learning step."""
+    epochs: int | None = None
+    """How many times a sample is learned from."""
+    learning_rate: float | None = None
+    """The peak rate. It falls to zero over the second half of the run."""
+
+    search: SearchName | None = None
+    """AlphaZero: the search that self-play uses."""
+    simulations: int | None = None
+    """AlphaZero: simulations for each move."""
     promote: float | None = None
-    """Replace the best network only with one that scores this much against it, such as 0.55."""
+    """AlphaZero: replace the best network only with one that scores this much against it, such as 0.55."""
+    entropy: float | None = None
+    """PPO and A2C: the weight of the bonus for a varied policy."""
+    discount: float | None = None
+    """PPO and A2C: what a reward is worth one move earlier."""
+
+    save_seconds: float | None = None
+    """The least time between checkpoints."""
+    tensorboard: bool | None = None
+    """Also write the metrics for TensorBoard."""
 
     def __post_init__(self) -> None:
+        for name, value in self.given().items():
+            object.__setattr__(self, name, _checked(name, value))
         if self.seconds is not None and self.iterations is not None:
             raise PlylensError("Give seconds or iterations, not both.")
-        if self.seconds is not None:
-            check_number("seconds", self.seconds, 0.1, 100_000_000)
-        if self.iterations is not None:
-            check_count("iterations", self.iterations, 1, 100_000_000)
-        if self.promote is not None:
-            check_number("promote", self.promote, 0, 1)
-        if self.search not in ("gumbel", "puct"):
-            raise unknown("search", self.search, ("gumbel", "puct"))
-        check_count("seed", self.seed, 0, 2**63 - 1)
-        if self.simulations is not None:
-            check_count("simulations", self.simulations, 2, 10_000)
-        if self.games is not None:
-            check_count("games", self.games, 1, 65_536)
-        check_number("learning_rate", self.learning_rate, 1e-8, 1)
 
-    def share_done(self, iterations: int, seconds: float) -> float:
-        """How much of the run's budget has been spent, from 0 to 1."""
-        share = (
-            seconds / self.seconds if self.seconds else iterations / (self.iterations or DEFAULT_ITERATIONS)
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """Return these settings with `changes` applied. A budget of either kind replaces the other."""
+        known = [field.name for field in fields(self)]
+        for name in changes.keys() - known:
+            raise unknown("setting", name, known)
+        no_budget = (
+            {"seconds": None, "iterations": None} if changes.keys() & {"seconds", "iterations"} else {}
         )
-        return min(share, 1.0)
+        return replace(self, **no_budget | dict(changes))
+
+    @classmethod
+    def from_toml(cls, path: str | Path) -> Self:
+        """Read a flat TOML file whose keys are spelt like the fields or like the flags."""
+        text = read_typed_text(path)
+        try:
+            written = tomllib.loads(text)
+            table = {key.lower().replace("-", "_"): value for key, value in written.items()}
+            if len(table) < len(written):
+                raise PlylensError("One setting is given twice, in two spellings.")
+            return cls().updated(table)
+        except (tomllib.TOMLDecodeError, PlylensError) as error:
+            raise PlylensError(f"{path}: {error}") from None
+
+
+def _checked(name: str, value: Any) -> Any:
+    """Return a setting's value in its plain form, or refuse it by name."""
+    if name in COUNTS:
+        check_count(name, value, *COUNTS[name])
+        return int(value)
+    if name in NUMBERS:
+        check_number(name, value, *NUMBERS[name])
+        return float(value)
+    if name in CHOICES:
+        if (choice := str(value).strip().lower()) not in get_args(CHOICES[name]):
+            raise unknown(name, str(value), get_args(CHOICES[name]))
+        return choice
+    match name, value:
+        case "tensorboard", bool():
+            return value
+        case "init", str() | Path():
+            return str(value)
+        case "opponents", str() | Path():
+            return (str(value),)
+        case "opponents", [_, *_] if all(isinstance(each, (str, Path)) for each in value):
+            return tuple(map(str, value))
+        case "weights", [_, *_]:
+            for weight in value:
+                check_number("Each weight", weight, 1e-6, 1_000_000)
+            return tuple(map(float, value))
+    wanted = {"tensorboard": "true or false", "init": "a folder", "opponents": "a list of names"}
+    raise PlylensError(f"{name} must be {wanted.get(name, 'a list of numbers')}, not {value!r}.")

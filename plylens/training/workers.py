@@ -1,5 +1,6 @@
 """Self-play on every core. Kernels and torch release the GIL, so plain threads will do."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,37 +8,39 @@ import torch
 from torch import nn
 
 from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.search.algorithms import Algorithm
-from plylens.envs.game import Game
+from plylens.agents.search.algorithms import Gumbel, Puct
+from plylens.agents.search.driver import Search
+from plylens.training.league import League
+from plylens.training.practice import Practice
 from plylens.training.replay import Samples
-from plylens.training.selfplay import SelfPlay
+from plylens.training.selfplay import self_play
 
-MIN_GAMES_A_THREAD = 128  # smaller batches waste the network
+GAMES_A_WORKER = 256  # smaller batches waste the network
 
 
 class Workers:
-    def __init__(
-        self, game: Game, algorithm: Algorithm, simulations: int, games: int, rng: np.random.Generator
-    ) -> None:
-        threads = max(1, min(torch.get_num_threads(), games // MIN_GAMES_A_THREAD)) if game.compiled else 1
-        self.game = game
-        self._players = [
-            SelfPlay(game, "uniform", algorithm, simulations, len(share), stream)
-            for share, stream in zip(np.array_split(range(games), threads), rng.spawn(threads), strict=True)
-        ]
+    """The games are split by their number alone, so results depend on neither cores nor timing."""
 
-    @property
-    def games_finished(self) -> int:
-        return sum(player.games_finished for player in self._players)
+    def __init__(self, league: League, rng: np.random.Generator) -> None:
+        game, recipe = league.game, league.recipe
+        count = max(1, recipe.games // GAMES_A_WORKER) if game.compiled else 1
+        sizes = [len(share) for share in np.array_split(range(recipe.games), count)]
+        algorithm = Gumbel() if recipe.search == "gumbel" else Puct(noise=0.25)
+        self.practices: Sequence[Practice] = [
+            Practice(league, size, stream) for size, stream in zip(sizes, rng.spawn(count), strict=True)
+        ]
+        self._searches = [Search(game, "uniform", algorithm, recipe.simulations, size) for size in sizes]
 
     def play(self, network: nn.Module, moves: int, deadline: float) -> Samples:
-        """Play `moves` moves in every game. The result does not depend on the threads' timing."""
-        for player in self._players:
-            player.search.use(NetworkEvaluator(self.game, network))
-        cores, threads = torch.get_num_threads(), len(self._players)
+        def work(search: Search, practice: Practice) -> Samples:
+            search.use(NetworkEvaluator(practice.game, network))
+            return self_play(search, practice, moves, deadline)
+
+        cores = torch.get_num_threads()
+        threads = min(cores, len(self.practices))
         try:
             with ThreadPoolExecutor(threads, initializer=_limit_torch, initargs=(cores // threads,)) as pool:
-                parts = list(pool.map(lambda player: player.play(moves, deadline), self._players))
+                parts = list(pool.map(work, self._searches, self.practices))
         finally:
             torch.set_num_threads(cores)
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 from plylens.errors import check_count, check_number
 
-DEFAULT_SIMULATIONS = 200
 MAX_SIMULATIONS = 10_000_000
 
 

@@ -17,6 +17,7 @@ from plylens.errors import PlylensError, check_count
 from plylens.progress import progress_bar
 
 SWEEP_GAMES = 2000
+MIN_ENDLESS_GAMES = 10
 MAX_MOVES_SHOWN = 120
 
 
@@ -68,7 +69,8 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
                     play(each, *suspect)
         ends = np.concatenate([ends, swept])
 
-    if not ends["over"].any() and not game.dtype.hasobject:
+    # Random play may never solve a puzzle, and a few games prove nothing.
+    if not ends["over"].any() and game.players > 1 and len(ends) >= MIN_ENDLESS_GAMES:
         raise PlylensError(
             f"{game} failed. No end: none of {len(ends):,} random games ended within "
             f"max_moves={game.rules.max_moves}. Set s.over in step, or raise max_moves.\n"
@@ -80,6 +82,8 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
             "differently. Show the difference in observe, or deal it anew in resample.\n"
             f"Moves: {_written(game, secret[0])}, and with other cards or moves: {_written(game, secret[1])}"
         )
+    if not game.dtype.hasobject:
+        game.check_lookahead()
     inspected, truncated = sum(len(line.moves) + 1 for line in lines), int((~ends["over"]).sum())
     return CheckReport(str(game), inspected, len(ends), truncated, game.compiled, game.rules.no_lookahead)
 

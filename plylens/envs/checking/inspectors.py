@@ -18,6 +18,7 @@ Advance: TypeAlias = Callable[[np.ndarray], Positions]
 """A start or a move, waiting for its dice."""
 
 MIRROR_DEALS = 1000  # tries at dice that give a position's mirror image
+MAX_OUTCOMES = 20
 
 
 class PlainInspector:
@@ -39,7 +40,7 @@ class PlainInspector:
     def extend(self, line: Line, move: int) -> Line:
         game, moves = self.game, (*line.moves, move)
         mirrored = [
-            partial(game.step, twin, np.flatnonzero(order == move))
+            None if twin is None else partial(game.step, twin, np.flatnonzero(order == move))
             for twin, (_, order) in zip(line.twins, self._symmetries, strict=True)
         ]
         with _blaming(line.seed, moves):
@@ -55,7 +56,7 @@ class PlainInspector:
         moves: tuple[int, ...],
         dice: np.ndarray,
         advance: Advance,
-        mirrored: Sequence[Advance],
+        mirrored: Sequence[Advance | None],
     ) -> Line:
         game, rolled = self.game, dice.copy()
         position = advance(rolled)
@@ -63,11 +64,16 @@ class PlainInspector:
         facts = invariants.check_position(game, position, len(moves))
         invariants.check_resampling(game, position, facts, seed + len(moves))
         invariants.optional_parts(game, position, seed + len(moves))
-        twins = [self._mirror(index, facts, each, dice) for index, each in enumerate(mirrored)]
+        twins = [each and self._mirror(index, facts, each, dice) for index, each in enumerate(mirrored)]
         return Line(seed, moves, position, rolled, facts["the mask"][0].nonzero()[0].tolist(), twins)
 
-    def _mirror(self, index: int, facts: dict[str, Any], advance: Advance, dice: np.ndarray) -> Positions:
-        """Play the mirrored move, and check that it gives the mirror image for some fall of the dice."""
+    def _mirror(
+        self, index: int, facts: dict[str, Any], advance: Advance, dice: np.ndarray
+    ) -> Positions | None:
+        """Play the mirrored move, and check that it gives the mirror image for some fall of the dice.
+
+        Give up where the dice have so many outcomes that the right one may not have come up.
+        """
         entries, moves = self._symmetries[index]
         expected = facts | {"the mask": facts["the mask"][:, moves]}
         expected |= {
@@ -75,10 +81,14 @@ class PlainInspector:
             for name, seen in facts.items()
             if "observation" in name
         }
+        outcomes = set()
         for roll in [dice.copy(), *streams(0, 0 if self.game.deterministic else MIRROR_DEALS)[:, None]]:
             twin = advance(roll)
             if (changed := invariants.difference(expected, invariants.outward(self.game, twin))) is None:
                 return twin
+            outcomes.add(twin.tobytes())
+            if len(outcomes) > MAX_OUTCOMES:
+                return None
         raise Fault(
             "Wrong symmetry", f"playing the same game under number {index + 1} does not mirror {changed}."
         )

@@ -11,6 +11,8 @@ from plylens.envs.rules import NOBODY
 from plylens.envs.text import position_text
 from plylens.envs.validation import STANDARD_FIELDS
 
+MAX_DIRECTIONS = 5  # so few moves are likelier steps than places, and a step into a wall may do nothing
+
 
 def outward(game: Game, position: Positions) -> dict[str, Any]:
     """Gather what agents can learn about a position."""
@@ -81,11 +83,19 @@ def check_move_does_something(
     if game.players == 1 or not game.predictable or played[-1] not in played[:-1]:
         return
     own = [name for name in game.rules.state if not game.dtype[name].hasobject]
-    indexes_board = any(game.moves in (before[name].size, *before[name].shape[1:]) for name in own)
-    unchanged = all(np.array_equal(before[name], after[name]) for name in [*own, "returns", "over"])
-    if indexes_board and unchanged and game.moves > game.players and played[-1] != game.notation.passing:
+    taken = any(_is_taken(before[name][0], played[-1], game.moves) for name in own)
+    if taken and all(np.array_equal(before[name], after[name]) for name in [*own, "returns", "over"]):
         name = game.notation.names[played[-1]]
         raise Fault("Wrong mask", f"{name} is legal again but changes nothing. Is its place already taken?")
+
+
+def _is_taken(array: np.ndarray, move: int, moves: int) -> bool:
+    """Whether `move` names a cell of the array that is set, or a column that is full."""
+    if moves <= MAX_DIRECTIONS or array.ndim == 0:
+        return False
+    return bool(
+        array.flat[move] if array.size == moves else array.shape[-1] == moves and array[..., move].all()
+    )
 
 
 def check_resampling(game: Game, position: Positions, facts: dict[str, Any], seed: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,8 +19,8 @@ class Line:
     position: Positions
     dice: np.ndarray
     legal: Sequence[int]
-    twins: Sequence[Positions]
-    """The positions that must match it: its mirror images, or its compiled self."""
+    twins: Sequence[Any]
+    """The positions that must match it: its mirror images, or its compiled self. A lost image is None."""
 
 
 class Fault(Exception):

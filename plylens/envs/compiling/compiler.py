@@ -15,7 +15,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiling.disk import DiskCache
-from plylens.envs.compiling.reach import Reach, globals_of, is_library, names_in
+from plylens.envs.compiling.reach import Reach, attributes_of, globals_of, is_library, names_in
 
 OWN_SOURCE = Path(__file__).read_bytes()  # how functions are copied decides the machine code too
 
@@ -39,15 +39,14 @@ class Compiler:
         vars(self._rules).update(bindings)
         self._compile = compile
         self._copies: dict[tuple[object, bool], Any] = {}
+        if compile:  # copy the game now, so that all its kernels see its globals as they are now
+            self._copy_module(self._rules, list(bindings), entry=False)
 
     def specialise(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
         return self._copy_function(kernel, entry=True)
 
-    def _substitute(self, value: Any) -> Any:
-        return self._rules if value is rules else value
-
     def _copy(self, value: Any, names: list[str], *, entry: bool) -> Any:
-        value = self._substitute(value)
+        value = self._rules if value is rules else value
         if is_library(value) or (value is self._rules and not self._compile):
             return value
         if isinstance(value, (FunctionType, Dispatcher)):
@@ -57,14 +56,13 @@ class Compiler:
         if isinstance(value, tuple):
             items = [self._copy(item, names, entry=entry) for item in value]
             return getattr(value, "_make", tuple)(items)
-        # Numba reads a table when it compiles, which may be long after the digest was taken.
         return value.copy() if isinstance(value, np.ndarray) else value
 
     def _copy_module(self, module: ModuleType, names: list[str], *, entry: bool) -> ModuleType:
         key = (module, *names), entry
         if key not in self._copies:
             copy = self._copies[key] = ModuleType(module.__name__)
-            vars(copy).update(self._copy_scope(vars(module), names, entry=entry))
+            vars(copy).update(self._copy_scope(attributes_of(module, names), names, entry=entry))
         return self._copies[key]
 
     def _copy_scope(self, scope: Mapping[str, Any], names: list[str], *, entry: bool) -> dict[str, Any]:
@@ -99,15 +97,15 @@ class Compiler:
             "no_cpython_wrapper": not entry,
             "no_cfunc_wrapper": _is_kernel(source),
         }
-        reach = Reach((source, repr(options), OWN_SOURCE), self._substitute)
         dispatcher = numba.jit(locals=getattr(source, "locals", {}), **options)(copy)
-        if reach.complete:
-            dispatcher._cache = DiskCache(reach.digest)
+        if entry or _is_kernel(source):  # a user's function is saved inside the kernels that call it
+            # The digest is of the copies, which never change, and so always of what is compiled.
+            dispatcher._cache = DiskCache((dispatcher, OWN_SOURCE))
         return dispatcher
 
 
 def _reaches_rules(function: Any) -> bool:
-    return Reach(function, lambda value: None if value is rules else value).substituted
+    return Reach(function).meets(rules)
 
 
 def _is_kernel(function: Any) -> bool:

@@ -12,6 +12,7 @@ import secrets
 import sys
 import zlib
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from plylens.envs.compiling.reach import Reach
 from plylens.files import write_atomically
 
 MAX_BYTES = 256 * 2**20
@@ -41,8 +43,12 @@ def cache_folder() -> Path:
 class DiskCache(NullCache):  # type: ignore[misc]
     """What a Numba dispatcher asks before it compiles, and tells afterwards."""
 
-    def __init__(self, digest: str) -> None:
-        self.digest = digest
+    def __init__(self, source: object) -> None:
+        self._source = source
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self._source)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
@@ -56,8 +62,10 @@ class DiskCache(NullCache):  # type: ignore[misc]
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals or result.lifted:
-            return  # the code holds addresses that only this process can use
+        # Recursion and very large tables put addresses in the code, which only this process can use.
+        recursive = any("unresolved" in each.name for each in result.library._final_module.global_variables)
+        if recursive or result.library.has_dynamic_globals or not self._reach.complete:
+            return
         path = self._path(signature, result.codegen)
         with suppress(OSError):  # without a writable cache, each process compiles for itself
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,7 +75,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
         platform = sys.version, numba.__version__, np.__version__, codegen.magic_tuple(), settings
-        key = repr((self.digest, str(signature), platform))
+        key = repr((self._reach.digest, str(signature), platform))
         return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.kernel"
 
 

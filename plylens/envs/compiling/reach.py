@@ -2,7 +2,7 @@
 
 import dis
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache
 from types import CodeType, FunctionType, ModuleType
@@ -14,6 +14,7 @@ from numba.core.dispatcher import Dispatcher
 # Numba has its own versions of what these define, so their names are all that matters.
 LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator", "random"})
 CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, slice, range, np.generic, np.dtype)
+CLASS_PARTS = "__members__", "_fields", "_field_defaults"
 
 
 def is_library(value: object) -> bool:
@@ -44,20 +45,29 @@ def _global_names(code: CodeType) -> set[str]:
     return {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}.union(*inner)
 
 
-class Reach:
-    """A walk over all that `root` can reach, with `substitute` applied to every value on the way."""
+def attributes_of(module: ModuleType, names: list[str]) -> dict[str, Any]:
+    """Return those of `names` that a module has, also if it loads them lazily."""
+    listed = set(dir(module))
+    return {name: getattr(module, name) for name in names if name in listed}
 
-    def __init__(self, root: object, substitute: Callable[[Any], Any]) -> None:
-        self._substitute = substitute
+
+class Reach:
+    """A walk over all that `root` can reach."""
+
+    def __init__(self, root: object) -> None:
         self._seen: dict[tuple[int, tuple[str, ...]], int] = {}
-        self.substituted = False
-        self.complete = True
-        """False if the walk met an object whose behaviour it cannot pin down."""
+        self._strangers: list[object] = []
         self.digest = hashlib.sha256(repr(list(self._facts(root, []))).encode()).hexdigest()
 
-    def _facts(self, original: Any, names: list[str]) -> Iterator[object]:
-        value = self._substitute(original)
-        self.substituted |= value is not original
+    @property
+    def complete(self) -> bool:
+        """Whether the digest pins down the behaviour of every object on the way."""
+        return not self._strangers
+
+    def meets(self, stranger: object) -> bool:
+        return any(each is stranger for each in self._strangers)
+
+    def _facts(self, value: Any, names: list[str]) -> Iterator[object]:
         if is_library(value):
             yield getattr(value, "__module__", None), value.__name__
         elif isinstance(value, (FunctionType, ModuleType)):
@@ -79,13 +89,10 @@ class Reach:
         elif isinstance(value, (*CONSTANTS, Enum)):
             yield value
         elif isinstance(value, type) and issubclass(value, (Enum, tuple, Exception)):
-            yield (
-                value,
-                [getattr(value, part, None) for part in ("__members__", "_fields", "_field_defaults")],
-            )
+            yield value.__qualname__, [getattr(value, part, None) for part in CLASS_PARTS]
         else:
-            self.complete = False
-            yield id(value)
+            self._strangers.append(value)
+            yield "stranger"
 
     def _scope_facts(self, owner: FunctionType | ModuleType, names: list[str]) -> Iterator[object]:
         if isinstance(owner, FunctionType):
@@ -98,7 +105,7 @@ class Reach:
         if isinstance(owner, FunctionType):
             cells = tuple(cell.cell_contents for cell in owner.__closure__ or ())
             yield from self._facts((owner.__code__, owner.__defaults__, cells), names)
-        scope = globals_of(owner) if isinstance(owner, FunctionType) else vars(owner)
+        scope = globals_of(owner) if isinstance(owner, FunctionType) else attributes_of(owner, names)
         for name in names:
             if name in scope:
                 yield name

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from plylens.envs.environments.common import METADATA, checked_render_mode, observation_box, render
-from plylens.envs.environments.tables import Opponent, Tables
+from plylens.envs.environments.learners_view import LearnersView, Opponent
 from plylens.envs.game import Game
 from plylens.errors import check_count
 
@@ -27,7 +27,7 @@ class GameEnv(gymnasium.Env):
     ) -> None:
         self.game, self.render_mode = game, checked_render_mode(render_mode)
         self.observation_space, self.action_space = observation_box(game), Discrete(game.moves)
-        self.tables = Tables(game, opponent, 1, seat)
+        self.tables = LearnersView(game, opponent, 1, seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -39,10 +39,10 @@ class GameEnv(gymnasium.Env):
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self.tables.done[0]:
             raise ResetNeeded("The game is over. Call reset().")
-        reward = self.tables.step(ONLY_ROW, np.array([action]), self.np_random)[0]
+        self.tables.step(ONLY_ROW, np.array([action]), self.np_random)
         observation, info = self._view()
-        terminated = bool(self.tables.terminated[0])
-        return observation, float(reward), terminated, bool(self.tables.done[0]) and not terminated, info
+        reward, terminated, truncated = (each.item() for each in self.tables.outcome())
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, under the name that sb3-contrib looks for."""
@@ -75,7 +75,7 @@ class GameVectorEnv(VectorEnv):
         self.single_observation_space, self.single_action_space = observation_box(game), Discrete(game.moves)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.tables = Tables(game, opponent, num_envs, seat)
+        self.tables = LearnersView(game, opponent, num_envs, seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -88,9 +88,10 @@ class GameVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         tables, done = self.tables, self.tables.done
-        rewards = tables.step(np.flatnonzero(~done), np.asarray(actions)[~done], self.np_random)
+        tables.step(np.flatnonzero(~done), np.asarray(actions)[~done], self.np_random)
+        rewards, terminated, truncated = tables.outcome()
         tables.deal(np.flatnonzero(done), self.np_random)
-        return tables.observe(), rewards, tables.terminated, tables.done & ~tables.terminated, self._infos()
+        return tables.observe(), rewards, terminated & ~done, truncated & ~done, self._infos()
 
     def action_masks(self) -> np.ndarray:
         return self.tables.masks()

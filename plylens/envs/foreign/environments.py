@@ -59,7 +59,12 @@ def as_array(space: spaces.Space, observation: Any) -> np.ndarray:
     if not isinstance(space, (spaces.Box, spaces.MultiBinary)):
         return np.asarray(spaces.flatten(space, observation), np.float32)
     array = np.asarray(observation, np.float32)
-    return array.transpose(2, 0, 1) if array.ndim == 3 and array.shape[0] >= min(array.shape[1:]) else array
+    return array.transpose(2, 0, 1) if array.ndim == 3 and _planes_come_last(*array.shape) else array
+
+
+def _planes_come_last(first: int, middle: int, last: int) -> bool:
+    """Take two equal neighbours for a square board, and otherwise the shortest axis for the planes."""
+    return first == middle or (middle != last and last < first)
 
 
 def masked_moves(space: spaces.Discrete, *places: Any) -> Sequence[int]:
@@ -87,8 +92,11 @@ def probed_rules(
         raise PlylensError(
             "This environment plays differently under one seed. Draw all its chance from reset(seed)."
         )
-    if maybe_simultaneous and found.secrets:
-        raise PlylensError("The players of this environment move simultaneously. Only turn-based games work.")
+    if maybe_simultaneous and found.secrets and open is None:
+        raise PlylensError(
+            "The players of this environment move simultaneously. Only turn-based games work. "
+            "If it is one, load it with open=false."
+        )
     obstacle = None
     if open is False:
         obstacle = "open=false forbids it"

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pettingzoo
+from gymnasium.spaces import Discrete, Space
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from pettingzoo.utils import wrappers
 
@@ -17,10 +18,14 @@ from plylens.errors import PlylensError
 # These only guard against misuse, which cannot happen here, and they take most of a step's time.
 GUARDS = wrappers.OrderEnforcingWrapper, wrappers.AssertOutOfBoundsWrapper, wrappers.TerminateIllegalWrapper
 
+Spaces: TypeAlias = dict[str, tuple[Discrete, Space]]
+"""Each agent's actions and observations."""
+
 
 class PettingZooGame(Environment):
-    def __init__(self, make: Callable[[], Any], clones: bool, seed: int) -> None:
+    def __init__(self, make: Callable[[], Any], spaces: Spaces, clones: bool, seed: int) -> None:
         super().__init__(make, clones)
+        self._spaces = spaces
         while type(self.env) in GUARDS:
             self.env = self.env.env
         self.env.reset(seed=seed)
@@ -29,17 +34,17 @@ class PettingZooGame(Environment):
 
     def legal(self) -> Sequence[int]:
         env, agent = self.env, self.env.agent_selection
-        return masked_moves(env.action_space(agent), env.observe(agent), env.infos[agent])
+        return masked_moves(self._spaces[agent][0], env.observe(agent), env.infos[agent])
 
     def observe(self, player: int) -> np.ndarray:
         env, agent = self.env, self.env.possible_agents[player]
         if agent not in env.agents:
             return np.zeros_like(self.observe(self.player))
-        return as_array(env.observation_space(agent), env.observe(agent))
+        return as_array(self._spaces[agent][1], env.observe(agent))
 
     def step(self, move: int, seed: int) -> None:
         env = self.env
-        env.step(move + int(env.action_space(env.agent_selection).start))
+        env.step(move + int(self._spaces[env.agent_selection][0].start))
         rewards = [float(env.rewards.get(agent, 0)) for agent in env.possible_agents]
         self.returns = [earned + reward for earned, reward in zip(self.returns, rewards, strict=True)]
         if all(map(self._is_out, env.agents)):
@@ -76,13 +81,16 @@ def by_function(
         raise PlylensError("The players of a ParallelEnv move simultaneously. Only turn-based games work.")
     if not isinstance(env, pettingzoo.AECEnv):
         raise PlylensError(f"env() must return a PettingZoo AECEnv, not {type(env).__name__}.")
-    moves = max(int(discrete(env.action_space(agent)).n) for agent in env.possible_agents)
-    example = PettingZooGame(make, False, 0)
+    # Spaces are read once, because environments often cache them in a way that keeps every copy alive.
+    spaces = {
+        name: (discrete(env.action_space(name)), env.observation_space(name)) for name in env.possible_agents
+    }
+    example = PettingZooGame(make, spaces, False, 0)
     if len({example.observe(player).shape for player in range(len(example.returns))}) > 1:
         raise PlylensError("The players' observations differ in shape, but one network must serve them all.")
     return probed_rules(
-        partial(PettingZooGame, make),
-        moves,
+        partial(PettingZooGame, make, spaces),
+        max(int(actions.n) for actions, _ in spaces.values()),
         open=open,
         max_moves=max_moves,
         max_return=max_return,

@@ -83,16 +83,28 @@ class Snapshot:
             getattr(game, method)(*arguments)
         return game
 
+    def history(self) -> list[Any]:
+        """The first seed, then every event up to here, as JSON values."""
+        first, *later = self._events()
+        return [first[1], *later]
+
+    def with_history(self, history: list[Any]) -> "Snapshot | None":
+        """Return the position of the same game that `history` leads to."""
+        return _from_events([(self._events()[0][0], history[0]), *map(tuple, history[1:])])
+
+    def _events(self) -> list[tuple[Any, ...]]:
+        events, snapshot = [self._event], self
+        while snapshot._parent:
+            snapshot = snapshot._parent
+            events.append(snapshot._event)
+        return events[::-1]
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the events alone. Many environments lose their game when they are pickled."""
-        events, snapshot = [self._event], self
-        while snapshot._parent:
-            snapshot = snapshot._parent
-            events.append(snapshot._event)
-        return _from_events, (events[::-1],)
+        return _from_events, (self._events(),)
 
 
 def _from_events(events: list[tuple[Any, ...]]) -> Snapshot | None:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
-from plylens.envs.chance import Seed, sample
+from plylens.envs.chance import sample
 from plylens.envs.game import Game, Positions
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.text import board_text, cell_symbols
 from plylens.errors import PlylensError
-from plylens.explain.moves.subset_lime import DEFAULT_BUDGET, MaskScore, subset_lime
+from plylens.explain.moves.subset_lime import DEFAULT_BUDGET, subset_lime
+from plylens.explain.moves.subsets import subsets_of
 
 MAX_ROWS = 2**14  # positions that an agent is asked about at once
 
@@ -87,16 +87,20 @@ def explain_move(
     position = game.position(position, seed) if isinstance(position, str) else position
     if position.shape != (1,):
         raise PlylensError("Explain one position at a time, given as a batch of one: positions[i : i + 1].")
+    game.check_unfinished(position)
+    agent, names, policy_of = subsets_of(agent, position, rng)
     analysis, legal = agent.analyze(position, rng), game.legal(position)[0]
     chosen = analysis.move[0] if move is None else game.notation.move(move)
     if move is not None and not legal[chosen]:
         raise PlylensError(game.notation.why_illegal(chosen, legal))
 
-    pieces = np.flatnonzero(game.pieces(position)[0]).tolist()
-    score = move_score(agent, position, chosen, draw_moves=draw_moves, seed=rng)
-    found = subset_lime(score, len(pieces), decay=decay, budget=budget, seed=rng)
-    assert game.rules.pieces
-    names = [game.rules.pieces.names[piece] for piece in pieces]
+    def score(masks: np.ndarray) -> np.ndarray:
+        policies = map(policy_of, np.split(masks, range(MAX_ROWS, len(masks), MAX_ROWS)))
+        if draw_moves:
+            return np.concatenate([(sample(each, rng) == chosen) & each.any(axis=1) for each in policies])
+        return np.concatenate([each[:, chosen] for each in policies])
+
+    found = subset_lime(score, len(names), decay=decay, budget=budget, seed=rng)
     return Explanation(
         game=game,
         position=position,
@@ -109,25 +113,4 @@ def explain_move(
         informative=found.informative,
         subsets=found.subsets,
         exact=found.exact,
-    )
-
-
-def move_score(
-    agent: Agent, position: Positions, move: int, *, draw_moves: bool = False, seed: Seed = 0
-) -> MaskScore:
-    """Build the function from subsets of a position's pieces to the probability of `move`."""
-    game, rng = agent.game, np.random.default_rng(seed)
-    present, legal = game.pieces(position)[0], game.legal(position)[0]
-
-    def score_batch(masks: np.ndarray) -> np.ndarray:
-        dropped = np.zeros((len(masks), len(present)), np.bool_)
-        dropped[:, present] = ~masks
-        subsets = game.remove(position.repeat(len(masks)), dropped)
-        assert game.rules.pieces
-        masked = game.rules.pieces.hides_owner
-        policy = (agent.analyze_masked(subsets, legal, rng) if masked else agent.analyze(subsets, rng)).policy
-        return sample(policy, rng) == move if draw_moves else policy[:, move]
-
-    return lambda masks: np.concatenate(
-        [score_batch(masks[start : start + MAX_ROWS]) for start in range(0, len(masks), MAX_ROWS)]
     )

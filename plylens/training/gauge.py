@@ -1,0 +1,20 @@
+"""How strong a network is by itself, against baselines that never change."""
+
+from torch import nn
+
+from plylens.agents.neural import NetworkAgent
+from plylens.envs.game import Game
+from plylens.training.arena import match
+
+GAMES = {True: 200, False: 10}  # with and without compiled rules
+MAX_MOVES_TWO_DEEP = 100  # without `hand_over`, hard tries every reply to every move
+
+
+def gauge(game: Game, network: nn.Module) -> dict[str, float]:
+    """The games have a seed of their own, so measuring never changes the training."""
+    agent, games = NetworkAgent(game, network, simulations=0), GAMES[game.compiled]
+    if game.players == 1:
+        return {"mean_return": match(game, agent, "random", games=games).mean_return}
+    affordable = game.compiled and (game.rules.hand_over or game.moves <= MAX_MOVES_TWO_DEEP)
+    baselines = ["random", "hard"] if affordable and game.can_look_ahead else ["random"]
+    return {f"against_{name}": match(game, agent, name, games=games).score for name in baselines}

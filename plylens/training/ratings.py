@@ -1,0 +1,77 @@
+"""Round robins, and Bradley-Terry ratings with confidence intervals."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from plylens.agents.loading import AgentLike, load_agent
+from plylens.envs.chance import Seed
+from plylens.envs.loading import GameLike, load_game
+from plylens.errors import check_count
+from plylens.training.arena import Z_95, MatchResult, default_openings, match
+
+ELO = 400 / math.log(10)  # points for each unit of log-odds
+MAX_AGENTS = 100
+
+
+@dataclass(frozen=True)
+class Rating:
+    agent: str
+    elo: float
+    """A lead of 400 means odds of 10 to 1. The ratings average zero."""
+    interval: tuple[float, float]
+    """A 95% confidence interval."""
+
+
+@dataclass(frozen=True)
+class Tournament:
+    ratings: list[Rating]
+    """In the order in which the agents were given."""
+    scores: list[list[float | None]]
+    """The cross table: what each row's agent scored against each column's."""
+    matches: list[MatchResult]
+
+
+def tournament(
+    game: GameLike, *agents: AgentLike, games: int = 100, openings: int | None = None, seed: Seed = 0
+) -> Tournament:
+    """Play a `match` of `games` games between each pair. All open with the same number of random plies."""
+    check_count("The number of agents", len(agents), 2, MAX_AGENTS)
+    game, rng = load_game(game), np.random.default_rng(seed)
+    players = [load_agent(game, agent) for agent in agents]
+    openings = default_openings(game, players) if openings is None else openings
+    results = {
+        (i, j): match(game, players[i], players[j], games=games, openings=openings, seed=rng)
+        for i, j in itertools.combinations(range(len(players)), 2)
+    }
+    scores: list[list[float | None]] = [[None] * len(players) for _ in players]
+    for (i, j), result in results.items():
+        scores[i][j], scores[j][i] = result.score, 1 - result.score
+    estimates = {pair: (result.score, result.standard_error) for pair, result in results.items()}
+    elos, errors = bradley_terry(len(players), estimates, games)
+    ratings = [
+        Rating(player.name, elo, (elo - Z_95 * error, elo + Z_95 * error))
+        for player, elo, error in zip(players, elos.tolist(), errors.tolist(), strict=True)
+    ]
+    return Tournament(ratings, scores, list(results.values()))
+
+
+def bradley_terry(
+    agents: int, estimates: Mapping[tuple[int, int], tuple[float, float]], games: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit Elo ratings to each pair's score and its standard error. Return them and their standard errors.
+
+    Each pair gets one imaginary draw, so that a clean sweep has a finite rating. The errors are propagated
+    from those of the scores, which allow for draws and shared openings where the model's own would not.
+    """
+    design = np.array([np.eye(agents)[i] - np.eye(agents)[j] for i, j in estimates])
+    scores, errors = np.transpose(list(estimates.values()))
+    scores, strengths = (games * scores + 0.5) / (games + 1), np.zeros(agents)
+    for _ in range(100):  # Newton's method
+        expected = 1 / (1 + np.exp(-design @ strengths))
+        response = np.linalg.pinv(design.T * (expected * (1 - expected)) @ design, rtol=1e-12) @ design.T
+        strengths += (step := response @ (scores - expected)) / max(1, np.abs(step).max())
+    return ELO * strengths, ELO * np.sqrt(response**2 @ errors**2)

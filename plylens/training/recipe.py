@@ -1,0 +1,107 @@
+"""Settings with every default filled in, for one game."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from plylens.envs.game import Game
+from plylens.errors import PlylensError
+from plylens.training.settings import Algo, NetworkKind, Rotation, SearchName, TrainSettings
+
+SELF, PAST = "self", "past"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The fields are those of `TrainSettings`."""
+
+    algo: Algo
+    iterations: int | None
+    games: int
+    moves: int
+    batch_size: int
+    epochs: int
+    learning_rate: float
+    opponents: tuple[str, ...]
+    seconds: float | None = None
+    seed: int = 0
+    init: str | None = None
+    architecture: NetworkKind | None = None
+    width: int | None = None
+    blocks: int | None = None
+    rotation: Rotation = "weight"
+    weights: tuple[float, ...] | None = None
+    opening_share: float = 0.25
+    search: SearchName = "gumbel"
+    simulations: int = 32
+    promote: float | None = None
+    entropy: float = 0.05
+    discount: float = 1.0
+    save_seconds: float = 15.0
+    tensorboard: bool = False
+
+    def share_done(self, iterations: int, seconds: float) -> float:
+        """How much of the budget has been spent, from 0 to 1."""
+        return min(1.0, iterations / self.iterations if self.iterations else seconds / (self.seconds or 1))
+
+
+ALPHAZERO = Recipe(
+    algo="alphazero",
+    iterations=40,
+    games=512,
+    moves=16,
+    batch_size=1024,
+    epochs=3,
+    learning_rate=1e-2,
+    opponents=(SELF,),
+)
+PPO = Recipe(
+    algo="ppo",
+    iterations=150,
+    games=512,
+    moves=16,
+    batch_size=2048,
+    epochs=2,
+    learning_rate=3e-3,
+    opponents=(SELF, PAST),
+)
+A2C = replace(PPO, algo="a2c", iterations=1500, moves=4, epochs=1)
+RECIPES = {recipe.algo: recipe for recipe in (ALPHAZERO, PPO, A2C)}
+
+# An uncompiled game's samples cost a hundred times more, so there are fewer, and each is used more.
+UNCOMPILED: dict[str, dict[str, Any]] = {
+    "alphazero": {"games": 16, "simulations": 16, "batch_size": 256, "epochs": 12},
+    "ppo": {"iterations": 100, "games": 64, "moves": 32, "batch_size": 512, "epochs": 4},
+    "a2c": {"iterations": 800, "games": 32, "moves": 8, "learning_rate": 1e-3},
+}
+ALONE: dict[str, Any] = {"opponents": (SELF,), "opening_share": 0.0, "discount": 0.99, "entropy": 0.01}
+UNUSED = {
+    "alphazero": {"entropy", "discount"},
+    "ppo": {"search", "simulations", "promote"},
+    "a2c": {"search", "simulations", "promote", "epochs", "batch_size"},  # it takes one step on all samples
+}
+
+
+def resolve(settings: TrainSettings, game: Game) -> Recipe:
+    algo, given = settings.algo or "alphazero", settings.given()
+    defaults = {} if game.compiled else dict(UNCOMPILED[algo])
+    if game.players == 1:
+        defaults |= ALONE
+    if game.rules.resample or game.rules.no_lookahead:
+        defaults["opening_share"] = 0.0  # random moves would teach false lessons about hidden cards
+    if settings.seconds:
+        defaults["iterations"] = None
+    recipe = replace(RECIPES[algo], **defaults | given)
+
+    for name in sorted(given.keys() & UNUSED[algo]):
+        raise PlylensError(f"{algo} has no use for the setting {name}.")
+    if settings.init and given.keys() & {"architecture", "width", "blocks"}:
+        raise PlylensError("init brings its own network. Leave out architecture, width and blocks.")
+    if game.players == 1 and recipe.opponents != (SELF,):
+        raise PlylensError(f"{game} has one player, so it takes no opponents.")
+    if recipe.weights and (recipe.rotation == "turn" or len(recipe.weights) != len(recipe.opponents)):
+        raise PlylensError(
+            f"Give one weight for each of {', '.join(recipe.opponents)}, and none with rotation turn."
+        )
+    if algo == "alphazero":
+        game.check_lookahead()
+    return recipe

@@ -1,0 +1,58 @@
+"""What the learning algorithms have in common: a network, opponents, games, and a state to resume from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from plylens.envs.game import Game
+from plylens.training.league import League
+from plylens.training.learner import Learner
+from plylens.training.practice import Practice
+from plylens.training.recipe import Recipe
+
+
+class Trainer(ABC):
+    practices: Sequence[Practice]
+
+    def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
+        self.game, self.recipe, self.rng = game, recipe, np.random.default_rng(recipe.seed)
+        self.learner, self.league = Learner(game, network), League(game, recipe)
+        self.best = network
+        """The network that plays, and that the run offers as its agent."""
+        self.iterations = self.samples = 0
+        self.league.remember(0, network)
+
+    @abstractmethod
+    def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:
+        """Do one iteration, add to `samples`, and return its figures."""
+
+    def iterate(self, share_done: float, deadline: float) -> dict[str, float]:
+        figures = self.play_and_learn(self.recipe.learning_rate * min(1.0, 2 * (1 - share_done)), deadline)
+        self.iterations += 1
+        self.league.remember(self.iterations, self.best)
+        games = sum(practice.games_finished for practice in self.practices)
+        return {"games": games, "samples": self.samples} | figures
+
+    def state(self) -> dict[str, Any]:
+        """All that the rest of the run depends on, as nested arrays and JSON values."""
+        return {
+            "counts": [self.iterations, self.samples],
+            "learner": self.learner.state(),
+            "league": self.league.state(),
+            "practices": [practice.state() for practice in self.practices],
+            "rng": self.rng.bit_generator.state,
+            "torch_rng": torch.get_rng_state(),  # for dropout in a user's module
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.iterations, self.samples = state["counts"]
+        self.learner.restore(state["learner"])
+        self.league.restore(state["league"], like=self.best)
+        for practice, saved in zip(self.practices, state["practices"], strict=True):
+            practice.restore(saved)
+        self.rng.bit_generator.state = state["rng"]
+        torch.set_rng_state(state["torch_rng"])
