@@ -70,7 +70,7 @@ def test_a2c_learns_to_block_from_an_opponent_that_takes_its_wins(tictactoe, tmp
 
 def test_ppo_learns_a_game_that_cannot_be_searched(tmp_path):
     game = load_game("gymnasium:CartPole-v1")
-    agent = train(game, tmp_path, algo="ppo", iterations=8)
+    agent = train(game, tmp_path, algo="ppo", iterations=12)
     assert agent.simulations == 0
     assert match(game, tmp_path, "random", games=5).mean_return > 100
     assert plylens.explain_move(game, agent).relevance.keys() == {
@@ -90,7 +90,7 @@ def test_ppo_beats_random_at_other_kinds_of_game(name, tmp_path):
 def test_maskable_ppo_learns_in_our_environment_unchanged():
     env = gymnasium.make("plylens/TicTacToe-v1", opponent="random")
     model = MaskablePPO("MlpPolicy", env, learning_rate=3e-3, n_steps=512, batch_size=128, n_epochs=4, seed=0)
-    model.learn(4096)
+    model.learn(8192)
     assert np.mean([episode["r"] for episode in model.ep_info_buffer]) > 0.3  # random play averages 0
 
 

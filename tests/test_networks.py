@@ -31,7 +31,11 @@ def policy(agent):
 
 @pytest.mark.parametrize(("shape", "kind"), [((40,), "mlp"), ((2, 3, 3), "mlp"), ((3, 9, 9), "resnet")])
 def test_the_network_follows_the_shape_of_the_observation(shape, kind):
-    game = plylens.load_game(lambda: replace(tictactoe_rules.rules(), observation=shape, symmetries=()))
+    game = plylens.load_game(
+        lambda: replace(
+            tictactoe_rules.rules(), observation=shape, symmetries=(), observe=lambda s, player, out: None
+        )
+    )
     logits, values = build_network(game)(torch.zeros(5, *shape))
     assert (choose_architecture(game).kind, logits.shape, values.shape) == (kind, (5, 9), (5, 2))
 

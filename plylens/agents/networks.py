@@ -8,13 +8,17 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.errors import PlylensError, check_count, unknown
 
 MAX_MLP_CELLS = 42  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
+MIN_SPREAD = 0.25  # good play goes where random play never does, so no entry is magnified much
+SAMPLE_GAMES, SAMPLE_PLIES = 16, 100
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,27 @@ def choose_architecture(
     if width is None:
         width = 32 if kind == "resnet" else 64 if math.prod(shape) <= 32 else 128
     return Architecture(kind, width, 2 if blocks is None else blocks)
+
+
+class Standardise(nn.Module):
+    """Flattens observations, and centres and scales the entries that are not just 0 or 1."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, entries: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(entries))
+        self.register_buffer("scale", torch.ones(entries))
+
+    def fit(self, observations: Tensor) -> None:
+        flat = observations.flatten(1)
+        numbers = ((flat != 0) & (flat != 1)).any(dim=0)
+        self.centre[numbers] = flat.mean(dim=0)[numbers]
+        self.scale[numbers] = 1 / flat.std(dim=0, correction=0)[numbers].clamp(min=MIN_SPREAD)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return (observations.flatten(1) - self.centre) * self.scale
 
 
 class GatedBlock(nn.Module):
@@ -77,7 +102,7 @@ class PolicyValueNetwork(nn.Module):
         self.architecture = architecture
         shape, width, blocks = game.rules.observation, architecture.width, range(architecture.blocks)
         if architecture.kind == "mlp":
-            self.stem = nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), width))
+            self.stem = nn.Sequential(Standardise(math.prod(shape)), nn.Linear(math.prod(shape), width))
             self.blocks = nn.Sequential(*(GatedBlock(width) for _ in blocks), nn.LayerNorm(width))
             features = width
         elif len(shape) == 3:
@@ -88,8 +113,10 @@ class PolicyValueNetwork(nn.Module):
         else:
             raise PlylensError(f"A resnet needs (planes, rows, columns), but {game} shows {shape}. Use mlp.")
         self.policy, self.value = nn.Linear(features, game.moves), nn.Linear(features, game.players)
-        for head in (self.policy, self.value):
-            head.weight.data *= 0.1  # the first games should not follow an untrained network's whims
+        # The first games should not follow an untrained network's whims, nor its first values drown rewards.
+        for head, share in ((self.policy, 0.1), (self.value, 0.001)):
+            for weights in head.parameters():
+                weights.data *= share
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         if self.architecture.kind == "resnet":
@@ -102,7 +129,20 @@ def build_network(game: Game, architecture: Architecture | None = None, seed: in
     """Make an untrained network, leaving torch's global random state as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return PolicyValueNetwork(game, architecture or choose_architecture(game))
+        network = PolicyValueNetwork(game, architecture or choose_architecture(game))
+    if isinstance(first := network.stem[0], Standardise):
+        first.fit(torch.from_numpy(_random_observations(game)))
+    return network
+
+
+def _random_observations(game: Game) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    positions, observations = game.start(SAMPLE_GAMES, rng), []
+    for _ in range(SAMPLE_PLIES):
+        if len(positions := positions[game.legal(positions).any(axis=1)]):
+            observations.append(game.observe(positions))
+            positions = game.step(positions, sample(game.legal(positions), rng), rng)
+    return np.concatenate(observations)
 
 
 def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from plylens.agents.networks import Architecture, PolicyValueNetwork, build_network
+from plylens.agents.networks import Architecture, PolicyValueNetwork
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.files import write_atomically
@@ -50,7 +50,8 @@ def load_network(folder: str | Path, game: Game, network: nn.Module | None = Non
         )
     if network is None:
         assert isinstance(saved, Architecture)
-        network = build_network(game, saved)
+        with torch.random.fork_rng(devices=[]):  # its first weights are random, and about to be replaced
+            network = PolicyValueNetwork(game, saved)
     try:
         network.load_state_dict(_read_weights(folder / WEIGHTS))
     except RuntimeError as error:

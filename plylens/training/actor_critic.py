@@ -15,7 +15,8 @@ from plylens.training.recipe import Recipe
 from plylens.training.returns import by_seat, lambda_returns, mover_first
 from plylens.training.trainer import Trainer
 
-TRACE_DECAY = 0.8  # lambda in generalised advantage estimation
+# Lambda in generalised advantage estimation. An opponent's moves add noise, so a contest looks less far.
+TRACE_DECAY, TRACE_DECAY_ALONE = 0.8, 0.95
 CLIP = 0.2
 FIGURES = "policy_loss", "value_loss", "entropy"
 
@@ -76,8 +77,9 @@ class ActorCritic(Trainer):
         open_ended &= ~after["over"]
         beyond, ends = np.zeros_like(values), after[open_ended]
         beyond[open_ended] = by_seat(evaluate(game.observe(ends))[1], ends)
+        decay = TRACE_DECAY if game.players > 1 else TRACE_DECAY_ALONE
         returns = lambda_returns(
-            game, before, after, by_seat(values, before), beyond, TRACE_DECAY, self.recipe.discount
+            game, before, after, by_seat(values, before), beyond, decay, self.recipe.discount
         )
         returns = mover_first(returns, before)
         advantages, targets = (returns - values)[..., 0], returns / game.rules.max_return

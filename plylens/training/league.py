@@ -63,16 +63,27 @@ class Draw:
 
     def __init__(self, league: League) -> None:
         self._league, self.drawn = league, 0
+        self.featured = np.zeros(2, np.int64)
+        """The slot of the snapshot that now plays all new games against `past`, and until which game."""
         self.scores = np.full(len(league.entries), 0.5)
         """The learner's recent score against each slot."""
 
     def __call__(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        slots = self._slots(count, rng)
+        # Each network at the tables costs a call a move, so snapshots take spells and not single games.
+        if (past := self._league.names[slots] == PAST).any():
+            if self.drawn >= self.featured[1]:
+                self.featured[:] = slots[past][0], self.drawn + self._league.recipe.games
+            slots[past] = self.featured[0]
+        self.drawn += count
+        return slots
+
+    def _slots(self, count: int, rng: np.random.Generator) -> np.ndarray:
         recipe, entries = self._league.recipe, self._league.entries
         sizes = np.bincount(entries)
         if recipe.rotation == "turn":
-            laps, entry = np.divmod(self.drawn + np.arange(count), len(sizes))
-            self.drawn += count
-            return np.searchsorted(entries, entry) + laps % sizes[entry]
+            entry = (self.drawn + np.arange(count)) % len(sizes)
+            return np.searchsorted(entries, entry) + (self.drawn // recipe.games) % sizes[entry]
         weights = (np.array(recipe.weights or 1.0) / sizes)[entries]
         if recipe.rotation == "priority":
             weights *= LEAST_PRIORITY + (1 - self.scores) ** 2

@@ -29,7 +29,7 @@ from plylens.training.runs.metrics import Metrics
 from plylens.training.settings import TrainSettings
 from plylens.training.trainer import Trainer
 
-GAUGINGS = 20  # over a run
+GAUGINGS = {True: 20, False: 8}  # over a run, with and without compiled rules
 MAX_SAVING_SHARE = 0.04  # of the time, once checkpoints grow large
 
 
@@ -99,7 +99,7 @@ def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
 def _iterate(trainer: Trainer, run: RunFolder, metrics: Metrics, on_iteration: Watcher | None) -> None:
     game, recipe, seconds = run.game, run.recipe, run.seconds
     began, done, stop = time.monotonic() - seconds, recipe.share_done(trainer.iterations, seconds), False
-    next_save, shown = -math.inf, dict[str, float]()
+    next_save, gaugings, shown = -math.inf, GAUGINGS[game.compiled], dict[str, float]()
     layout = "training {percentage:3.0f}%|{bar:16}| {elapsed}<{remaining}{postfix}"
     with (
         tqdm(total=1.0, initial=done, bar_format=layout, disable=None) as bar,
@@ -121,7 +121,7 @@ def _iterate(trainer: Trainer, run: RunFolder, metrics: Metrics, on_iteration: W
             seconds, done_before = time.monotonic() - began, done
             done = recipe.share_done(trainer.iterations, seconds)
             figures = {"iteration": trainer.iterations, "seconds": round(seconds, 3)} | figures
-            if trainer.iterations == 1 or int(done * GAUGINGS) > int(done_before * GAUGINGS):
+            if trainer.iterations == 1 or int(done * gaugings) > int(done_before * gaugings):
                 figures |= gauge(game, trainer.best)
             metrics.add(figures)
             bar.set_postfix_str(_status(shown := shown | figures), refresh=False)

@@ -89,6 +89,7 @@ class Practice(Tables):
             "seats": self.seats,
             "slots": self.slots,
             "scores": self.draw.scores,
+            "featured": self.draw.featured,
             "counts": [self.draw.drawn, self.games_finished, self._plies_finished],
             "rng": self.rng.bit_generator.state,
         }
@@ -96,6 +97,7 @@ class Practice(Tables):
     def restore(self, state: Mapping[str, Any]) -> None:
         self.positions = unpack(self.game, state["positions"])
         self.seats, self.slots, self.draw.scores = state["seats"], state["slots"], state["scores"]
+        self.draw.featured = state["featured"]
         self.draw.drawn, self.games_finished, self._plies_finished = state["counts"]
         self.rng.bit_generator.state = state["rng"]
 

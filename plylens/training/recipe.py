@@ -34,7 +34,7 @@ class Recipe:
     search: SearchName = "gumbel"
     simulations: int = 32
     promote: float | None = None
-    entropy: float = 0.05
+    entropy: float = 0.1
     discount: float = 1.0
     save_seconds: float = 15.0
     tensorboard: bool = False
@@ -54,24 +54,31 @@ ALPHAZERO = Recipe(
     learning_rate=1e-2,
     opponents=(SELF,),
 )
-PPO = Recipe(
+# Without search, a learner meets tactics only where play leads it, so its openings are longer.
+PPO = replace(
+    ALPHAZERO,
     algo="ppo",
-    iterations=150,
-    games=512,
-    moves=16,
-    batch_size=2048,
-    epochs=2,
-    learning_rate=3e-3,
+    iterations=200,
+    epochs=1,
     opponents=(SELF, PAST),
+    weights=(3.0, 1.0),
+    opening_share=0.6,
 )
-A2C = replace(PPO, algo="a2c", iterations=1500, moves=4, epochs=1)
+A2C = replace(PPO, algo="a2c", iterations=1200, moves=4)
 RECIPES = {recipe.algo: recipe for recipe in (ALPHAZERO, PPO, A2C)}
 
 # An uncompiled game's samples cost a hundred times more, so there are fewer, and each is used more.
 UNCOMPILED: dict[str, dict[str, Any]] = {
-    "alphazero": {"games": 16, "simulations": 16, "batch_size": 256, "epochs": 12},
-    "ppo": {"iterations": 100, "games": 64, "moves": 32, "batch_size": 512, "epochs": 4},
-    "a2c": {"iterations": 800, "games": 32, "moves": 8, "learning_rate": 1e-3},
+    "alphazero": {"games": 16, "moves": 48, "simulations": 8, "batch_size": 256, "epochs": 12},
+    "ppo": {
+        "iterations": 50,
+        "games": 64,
+        "moves": 32,
+        "batch_size": 512,
+        "epochs": 4,
+        "learning_rate": 3e-3,
+    },
+    "a2c": {"iterations": 400, "games": 32, "moves": 8, "learning_rate": 1e-3},
 }
 ALONE: dict[str, Any] = {"opponents": (SELF,), "opening_share": 0.0, "discount": 0.99, "entropy": 0.01}
 UNUSED = {
@@ -86,8 +93,12 @@ def resolve(settings: TrainSettings, game: Game) -> Recipe:
     defaults = {} if game.compiled else dict(UNCOMPILED[algo])
     if game.players == 1:
         defaults |= ALONE
+    elif not game.compiled:
+        defaults["opening_share"] = ALPHAZERO.opening_share
     if game.rules.resample or game.rules.no_lookahead:
         defaults["opening_share"] = 0.0  # random moves would teach false lessons about hidden cards
+    if game.players == 1 or settings.opponents or settings.rotation == "turn":
+        defaults["weights"] = None
     if settings.seconds:
         defaults["iterations"] = None
     recipe = replace(RECIPES[algo], **defaults | given)

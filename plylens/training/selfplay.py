@@ -14,7 +14,8 @@ from plylens.training.returns import lambda_returns, mover_first
 
 # A value target looks this share of a game ahead, on average. Looking further is noisier. But a result
 # reaches the opening only by being relayed from one network to the next, and a run has time for few relays.
-HORIZON_SHARE = 0.12
+# An uncompiled game has time for fewer still.
+HORIZON_SHARE = {True: 0.12, False: 0.5}
 MIN_HORIZON = 2.0  # plies
 
 
@@ -33,7 +34,7 @@ def self_play(search: Search, practice: Practice, moves: int, deadline: float = 
             break
 
     before, observations, legal, policy, expected, after = map(np.stack, zip(*steps, strict=True))
-    decay = 1 - 1 / max(MIN_HORIZON, HORIZON_SHARE * practice.mean_length)
+    decay = 1 - 1 / max(MIN_HORIZON, HORIZON_SHARE[game.compiled] * practice.mean_length)
     # Where nothing follows a move, the search's own estimate stands.
     searched, beyond = expected - before["returns"], expected - after["returns"]
     played = lambda_returns(game, before, after, searched, beyond, decay)
