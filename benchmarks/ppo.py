@@ -20,7 +20,8 @@ from torch import nn
 
 import plylens
 
-GAMES, MOVES, BATCH, EPOCHS, WIDTH, ENTROPY = 128, 32, 1024, 4, 64, 0.01
+GAMES, MOVES, BATCH, EPOCHS, WIDTH, ENTROPY = 512, 8, 1024, 4, 64, 0.01
+FORKED_GAMES = 16  # each is a process, so the same steps are shared among fewer
 RATES = (
     1e-3,
     3e-3,
@@ -118,10 +119,19 @@ def ours(watch, seed):
     return watch
 
 
-def peer(watch, seed, vectoriser, rate):
-    envs = vectoriser([AgainstRandom] * GAMES)
+def peer(watch, seed, vectoriser, rate, games=GAMES):
+    envs = vectoriser([AgainstRandom] * games)
     model = MaskablePPO(
-        "MlpPolicy", envs, rate, MOVES, BATCH, EPOCHS, gamma=1, gae_lambda=0.8, ent_coef=ENTROPY, seed=seed
+        "MlpPolicy",
+        envs,
+        rate,
+        GAMES * MOVES // games,
+        BATCH,
+        EPOCHS,
+        gamma=1,
+        gae_lambda=0.8,
+        ent_coef=ENTROPY,
+        seed=seed,
     )
     network, stop = TwoTowers(), False
     network.policy = nn.Sequential(model.policy.mlp_extractor.policy_net, model.policy.action_net)
@@ -135,7 +145,7 @@ def peer(watch, seed, vectoriser, rate):
 
 def main(*, target: float = 0.95, limit: float = 120, seeds: int = 3):
     """Print steps a second, and the median seconds to score `target` against random play."""
-    forked = peer(Stopwatch(1.1, 3), 0, lambda makers: SubprocVecEnv(makers, "fork"), RATES[0])
+    forked = peer(Stopwatch(1.1, 3), 0, lambda makers: SubprocVecEnv(makers, "fork"), RATES[0], FORKED_GAMES)
     own = [ours(Stopwatch(target, limit), seed) for seed in range(seeds)]
     others = [
         [peer(Stopwatch(target, limit), seed, DummyVecEnv, rate) for seed in range(seeds)] for rate in RATES

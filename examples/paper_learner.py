@@ -2,6 +2,8 @@
 
 The network has no legality mask, so it can play a taken cell, which loses the game. The paper saw many
 such moves whenever the opponent changed, and cured them by changing the opponent every game.
+
+The paper names no gamma, optimiser or loss. This uses 0.9, Adam and cross-entropy, with 16 games an update.
 """
 
 import cyclopts
@@ -12,7 +14,7 @@ from torch import nn
 import plylens
 
 OPPONENTS = "easy", "medium", "hard", "optimal"
-NEUTRAL, GAMMA, LEARNING_RATE = 0.5, 0.9, 0.001  # the paper gives no value for this gamma
+NEUTRAL, GAMMA, LEARNING_RATE = 0.5, 0.9, 0.001
 GAMES_AN_UPDATE = 16
 
 
@@ -20,7 +22,11 @@ def new_network():
     layers = [nn.Flatten()]
     for inputs, activation in ((18, nn.Sigmoid), (512, nn.Sigmoid), (512, nn.ReLU), (512, nn.Sigmoid)):
         layers += [nn.Linear(inputs, 512), activation()]
-    return nn.Sequential(*layers, nn.Linear(512, 9), nn.Softmax(dim=1))
+    network = nn.Sequential(*layers, nn.Linear(512, 9), nn.Softmax(dim=1))
+    for layer in network[1::2]:  # as Keras starts them
+        nn.init.xavier_uniform_(layer.weight)
+        nn.init.zeros_(layer.bias)
+    return network
 
 
 def play(network, envs):
@@ -63,9 +69,10 @@ def train(opponents, games, seed):
     for _ in range(games // GAMES_AN_UPDATE):
         records = zip(*(play(network, envs)[:3] for envs in rooms), strict=True)
         observations, moves, targets = (torch.from_numpy(np.concatenate(each)) for each in records)
-        chosen = network(observations).gather(1, moves[:, None])[:, 0]  # the other outputs keep their values
+        outputs = network(observations)
+        wanted = outputs.detach().scatter(1, moves[:, None], targets[:, None])  # the others keep their values
         optimizer.zero_grad()
-        (chosen - targets).square().mean().backward()
+        (-wanted * outputs.clamp(min=1e-7).log()).sum(dim=1).mean().backward()
         optimizer.step()
     return network
 
@@ -74,7 +81,7 @@ def illegal_rates(network, seed):
     return [play(network, tables(opponent, 2000, seed))[3].mean() for opponent in OPPONENTS]
 
 
-def main(*, games: int = 30_000, seeds: int = 5):
+def main(*, games: int = 96_000, seeds: int = 3):
     """Print the share of games that end in an illegal move, as a mean over the seeds."""
     print(f"{'trained against':16}" + "".join(f"{opponent:>9}" for opponent in OPPONENTS))
     for name, opponents in (*((each, [each]) for each in OPPONENTS), ("all in rotation", OPPONENTS)):
