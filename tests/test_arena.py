@@ -43,6 +43,11 @@ def test_random_play_draws_as_often_as_theory_says():
     )
 
 
+def test_equals_score_a_half_among_three_players():
+    result = match("pig:players=3,target=20", "random", "random", games=3000)
+    assert (result.score, result.wins / 3000) == pytest.approx((1 / 2, 1 / 3), abs=0.025)
+
+
 def test_an_illegal_move_is_a_counted_forfeit():
     result = match("tictactoe", "blind", "easy", games=200)
     assert result.losses >= result.forfeits[0] > 100

@@ -17,13 +17,13 @@ def league_of(game, **settings):
 
 def test_opponents_take_turns_and_past_goes_through_its_snapshots(tictactoe):
     league, rng = (
-        league_of(tictactoe, opponents=["hard", "past", "self"], rotation="turn", games=4),
+        league_of(tictactoe, opponents=["hard", "past", "self"], rotation="turn"),
         np.random.default_rng(0),
     )
     draw = Draw(league)
     slots = np.concatenate([draw(4, rng), draw(4, rng), draw(4, rng)])
     assert league.names[slots].tolist() == ["hard", "past", "self"] * 4
-    assert len(set(slots[1::3])) == 3
+    assert len(set(slots[1::3])) == 4
 
 
 def test_opponents_are_drawn_by_weight(tictactoe):

@@ -66,7 +66,8 @@ def test_a_finished_run_is_left_alone_and_other_settings_are_refused_by_name(who
     for game, changes, cause in (
         ("tictactoe", {"seed": 1}, "seed 0, not 1"),
         ("tictactoe", {"algo": "ppo"}, "algo alphazero, not ppo"),
-        ("tictactoe", {"iterations": None, "seconds": 99}, "budget in iterations"),
+        ("tictactoe", {"iterations": None, "seconds": 99}, "budget of 4 iterations"),
+        ("tictactoe", {"iterations": 3}, "can only be raised"),
         ("connect_four", {}, "another game"),
     ):
         with pytest.raises(PlylensError, match=cause):
@@ -108,7 +109,7 @@ class Dropping(torch.nn.Module):
         ("tictactoe", {"opponents": ["self", "past", "hard"], "rotation": "priority", "games": 512}),
         ("tictactoe", {"promote": 0.55, "search": "puct"}),
         ("tictactoe", {"network": Dropping}),
-        ("othello:size=4", {"algo": "a2c", "architecture": "resnet", "rotation": "turn"}),
+        ("othello:size=4", {"algo": "a2c", "architecture": "resnet", "width": 8, "rotation": "turn"}),
         ("pig:target=20", {"algo": "ppo"}),
         ("gymnasium:CartPole-v1", {"algo": "ppo"}),
         ("openspiel:kuhn_poker", {"games": 2, "simulations": 4}),
@@ -148,7 +149,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_uninterrupted_one(tmp_path):
     assert (weights(folder), metrics(folder)) == (weights(tmp_path / "whole"), metrics(tmp_path / "whole"))
 
 
-@pytest.mark.parametrize("good_writes", range(7, 21))
+@pytest.mark.parametrize("good_writes", range(7, 22))
 def test_a_disk_that_fills_at_any_write_loses_nothing(whole, tmp_path, monkeypatch, good_writes):
     writes = iter(range(good_writes))
 
@@ -217,6 +218,29 @@ def test_a_damaged_checkpoint_is_refused_and_left_as_it_is(tmp_path):
     with pytest.raises(PlylensError, match=r"damaged.*--init"):
         train("tictactoe", tmp_path, **SMALL)
     assert contents(tmp_path) == before
+
+
+def test_a_checkpoint_counts_even_if_the_files_after_it_are_old_or_torn(whole, tmp_path):
+    train("tictactoe", tmp_path, on_iteration=lambda progress: progress.iteration == 2, **SMALL)
+    record = json.loads((tmp_path / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(record | {"progress": {"iterations": 0, "seconds": 0}}))
+    (tmp_path / "agent.safetensors").unlink()
+    with (tmp_path / "metrics.jsonl").open("a") as file:
+        file.write('{"iteration": 3, "sec')
+    with pytest.raises(PlylensError, match="seed 0, not 1"):
+        train("tictactoe", tmp_path, seed=1, **SMALL)
+    seen = []
+    train("tictactoe", tmp_path, on_iteration=lambda progress: seen.append(progress.iteration) or 7, **SMALL)
+    assert (seen, weights(tmp_path), metrics(tmp_path)) == ([3, 4], weights(whole), metrics(whole))
+
+
+def test_a_run_does_not_resume_against_a_replaced_opponent(tictactoe, tmp_path):
+    settings = SMALL | {"opponents": [f"{tmp_path / 'rival'}:simulations=0"]}
+    plylens.save_network(tmp_path / "rival", tictactoe, plylens.build_network(tictactoe))
+    train(tictactoe, tmp_path / "run", on_iteration=lambda _: True, **settings)
+    plylens.save_network(tmp_path / "rival", tictactoe, plylens.build_network(tictactoe, seed=1))
+    with pytest.raises(PlylensError, match="other weights for its opponent"):
+        train(tictactoe, tmp_path / "run", **settings)
 
 
 def test_init_starts_another_algorithm_from_a_saved_agent(whole, tmp_path):

@@ -35,9 +35,7 @@ def test_puct_self_play_learns_too(tictactoe, tmp_path):
 def test_a_dice_game_for_three_trains_saves_loads_and_plays(tmp_path):
     game = "pig:players=3,target=20"
     train(game, tmp_path, iterations=6, games=128)
-    assert (
-        plylens.match(game, f"{tmp_path}:simulations=0", "random", games=600).score > 0.45
-    )  # a third is even
+    assert plylens.match(game, f"{tmp_path}:simulations=0", "random", games=600).wins > 270  # a third is even
     with pytest.raises(
         PlylensError, match="trained for pig:target=20,players=3, not pig:target=100,players=2"
     ):

@@ -49,10 +49,12 @@ def tournament(result: Tournament, *, openings_chosen: bool) -> Report:
 
 def _match_lines(match: MatchResult) -> list[str]:
     (first, second), (low, high) = match.agents, match.interval
+    stakes_vary = abs(match.mean_return - (2 * match.score - 1)) > 1e-4
     return [
         f"{first} against {second}: {match.wins} wins, {match.draws} draws, {match.losses} losses",
         f"Score {match.score:.1%} (95% interval {low:.1%} to {high:.1%}), "
         f"{match.distinct_games} distinct games",
+        *([f"Mean return {match.mean_return:+.4g}"] if stakes_vary else []),
     ]
 
 

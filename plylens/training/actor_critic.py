@@ -33,6 +33,7 @@ class Experience(NamedTuple):
 class ActorCritic(Trainer):
     def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
         super().__init__(game, network, recipe)
+        network.eval()  # with dropout or batch statistics, learning would not see the policy that played
         self.practices = [Practice(self.league, recipe.games, self.rng.spawn(1)[0])]
 
     def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:

@@ -29,7 +29,7 @@ class MatchResult:
     draws: int
     losses: int
     score: float
-    """From 0 to 1, with half a point for a draw."""
+    """From 0 to 1, with half a point for a draw. With several rivals, it is the mean against each."""
     interval: tuple[float, float]
     """A 95% confidence interval for the score."""
     standard_error: float
@@ -76,26 +76,29 @@ def match(
     starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
     played = play_out(game, agents, seats, starts, dice[rounds], rng)
     offender, margin = played.offender, lead(played.positions, seats)
-    truncated = ~played.positions["over"]
+    truncated, returns = ~played.positions["over"], played.positions["returns"][np.arange(games), seats]
     if game.players == 1:
         rival = play_out(game, agents, seats + 1, starts, dice[rounds], rng)
         margin -= lead(rival.positions, seats)
         offender = np.where(offender < 0, rival.offender, offender)
     else:
         margin[truncated] = 0
-    points = np.where(offender < 0, (np.sign(margin) + 1) / 2, offender)
+    results = points = np.where(offender < 0, (np.sign(margin) + 1) / 2, offender)
+    if game.players > 2:  # a point is shared out among the other seats, so that equals score a half
+        ahead = np.sign(returns[:, None] - played.positions["returns"]).sum(axis=1) / (game.players - 1)
+        points = np.where((offender < 0) & ~truncated, (ahead + 1) / 2, results)
 
     interval, error = uncertainty(points, rounds)
     views = game.observe(played.positions, seats).reshape(games, -1)
     return MatchResult(
         agents=(agents[0].name, agents[1].name),
-        wins=int((points == 1).sum()),
-        draws=int((points == 0.5).sum()),
-        losses=int((points == 0).sum()),
+        wins=int((results == 1).sum()),
+        draws=int((results == 0.5).sum()),
+        losses=int((results == 0).sum()),
         score=float(points.mean()),
         interval=interval,
         standard_error=error,
-        mean_return=float(played.positions["returns"][np.arange(games), seats].mean()),
+        mean_return=float(returns.mean()),
         distinct_games=len(set(zip(seats, played.history, map(bytes, views), strict=True))),
         openings=openings,
         forfeits=(int((offender == 0).sum()), int((offender == 1).sum())),

@@ -14,7 +14,9 @@ def gauge(game: Game, network: nn.Module) -> dict[str, float]:
     """The games have a seed of their own, so measuring never changes the training."""
     agent, games = NetworkAgent(game, network, simulations=0), GAMES[game.compiled]
     if game.players == 1:
-        return {"mean_return": match(game, agent, "random", games=games).mean_return}
+        return {
+            "mean_return": match(game, agent, "random", games=1 if game.deterministic else games).mean_return
+        }
     affordable = game.compiled and (game.rules.hand_over or game.moves <= MAX_MOVES_TWO_DEEP)
     baselines = ["random", "hard"] if affordable and game.can_look_ahead else ["random"]
     return {f"against_{name}": match(game, agent, name, games=games).score for name in baselines}

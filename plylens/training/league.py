@@ -45,9 +45,11 @@ class League:
     def act(self, slot: int, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         if self.names[slot] != PAST:
             return self._agents[self.names[slot]].act(positions, rng)
-        newest_first = list(self.snapshots.values())[::-1]
-        age = slot - np.searchsorted(self.entries, self.entries[slot])
-        return sample(newest_first[age % len(newest_first)].analyze(positions).policy, rng)
+        snapshots, place = (
+            list(self.snapshots.values()),
+            slot - np.searchsorted(self.entries, self.entries[slot]),
+        )
+        return sample(snapshots[place % len(snapshots)].analyze(positions).policy, rng)
 
     def state(self) -> dict[str, Any]:
         return {str(when): agent.network.state_dict() for when, agent in self.snapshots.items()}
@@ -70,8 +72,8 @@ class Draw:
 
     def __call__(self, count: int, rng: np.random.Generator) -> np.ndarray:
         slots = self._slots(count, rng)
-        # Each network at the tables costs a call a move, so snapshots take spells and not single games.
-        if (past := self._league.names[slots] == PAST).any():
+        # Each network at the tables costs a call a move, so drawn snapshots play in spells.
+        if self._league.recipe.rotation != "turn" and (past := self._league.names[slots] == PAST).any():
             if self.drawn >= self.featured[1]:
                 self.featured[:] = slots[past][0], self.drawn + self._league.recipe.games
             slots[past] = self.featured[0]
@@ -82,8 +84,8 @@ class Draw:
         recipe, entries = self._league.recipe, self._league.entries
         sizes = np.bincount(entries)
         if recipe.rotation == "turn":
-            entry = (self.drawn + np.arange(count)) % len(sizes)
-            return np.searchsorted(entries, entry) + (self.drawn // recipe.games) % sizes[entry]
+            laps, entry = np.divmod(self.drawn + np.arange(count), len(sizes))
+            return np.searchsorted(entries, entry) + laps % sizes[entry]
         weights = (np.array(recipe.weights or 1.0) / sizes)[entries]
         if recipe.rotation == "priority":
             weights *= LEAST_PRIORITY + (1 - self.scores) ** 2

@@ -44,7 +44,8 @@ class Learner:
         norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
         if not (loss + norm).isfinite():
             raise PlylensError(
-                "The loss became NaN or infinite. Lower the learning rate, or check the network."
+                "The loss became NaN or infinite. The last checkpoint is kept. "
+                "Start a new run from it with --init and a lower --learning-rate."
             )
         self.steps += 1
         for optimizer in self._optimizers:
@@ -61,6 +62,9 @@ class Learner:
         for optimizer, moments in zip(self._optimizers, state["moments"], strict=True):
             by_index = {int(index): moment for index, moment in moments.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": by_index})
+            for weights, loaded in optimizer.state.items():  # fused steps need the weights' memory layout
+                for name in (name for name, moment in loaded.items() if moment.ndim):
+                    loaded[name] = torch.empty_like(weights).copy_(loaded[name])
 
 
 def _is_matrix(weights: Tensor) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import nn
 from tqdm import tqdm
@@ -45,7 +47,7 @@ class Progress:
     """The network as it is now. Look at it, or copy it, but leave it unchanged."""
 
 
-Watcher: TypeAlias = Callable[[Progress], bool | None]
+Watcher: TypeAlias = Callable[[Progress], object]
 
 
 def train(
@@ -85,10 +87,10 @@ def train(
 
 def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
     game, recipe = run.game, run.recipe
-    if run.iterations:
-        return load_network(run.path, game, own)
-    if recipe.init:
-        return load_network(Path(parse_spec(recipe.init)[0]).expanduser(), game, own)
+    if recipe.init:  # a run that has begun needs only the shape of the network, and has that itself
+        return load_network(
+            run.path if run.begun else Path(parse_spec(recipe.init)[0]).expanduser(), game, own
+        )
     if own is not None:
         return own
     return build_network(
@@ -126,9 +128,10 @@ def _iterate(trainer: Trainer, run: RunFolder, metrics: Metrics, on_iteration: W
             metrics.add(figures)
             bar.set_postfix_str(_status(shown := shown | figures), refresh=False)
             bar.update(done - bar.n)
-            stop = bool(
-                on_iteration and on_iteration(Progress(trainer.iterations, seconds, figures, trainer.best))
+            answer = on_iteration and on_iteration(
+                Progress(trainer.iterations, seconds, figures, trainer.best)
             )
+            stop = answer is True or answer is np.True_  # a watcher that logs may return any number
 
 
 @contextmanager
@@ -142,6 +145,7 @@ def _patient_interrupt() -> Iterator[threading.Event]:
 
     def note(number: int, frame: object) -> None:
         pressed.set()
+        os.write(2, b"\nFinishing this iteration, then saving. Press Ctrl-C again to give it up.\n")
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     signal.signal(signal.SIGINT, note)

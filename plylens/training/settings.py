@@ -144,7 +144,7 @@ def _checked(name: str, value: Any) -> Any:
         case "tensorboard", bool():
             return value
         case "init", str() | Path():
-            return str(value)
+            return str(Path(value))
         case "opponents", str() | Path():
             return (str(value),)
         case "opponents", [_, *_] if all(isinstance(each, (str, Path)) for each in value):

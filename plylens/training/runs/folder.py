@@ -1,0 +1,145 @@
+"""The run folder. The checkpoint is the truth, and the other files follow it."""
+
+import json
+import platform
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+from torch import nn
+
+from plylens.agents.storage import DESCRIPTION, WEIGHTS, describe_network, save_network
+from plylens.envs.game import Game
+from plylens.errors import PlylensError
+from plylens.files import DRAFTS, write_atomically
+from plylens.specs import parse_spec
+from plylens.training.recipe import Recipe
+from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
+from plylens.training.trainer import Trainer
+
+FORMAT = 1
+RECORD, CHECKPOINT, SNAPSHOTS, LOCK = "run.json", "checkpoint.safetensors", "snapshots", ".lock"
+CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard"}
+PACKAGES = "plylens", "numba", "numpy", "torch"
+
+
+class RunFolder:
+    """A new folder, or that of a run with the same game and settings. Any other is refused."""
+
+    def __init__(self, path: Path, game: Game, recipe: Recipe, own_network: nn.Module | None) -> None:
+        self.path, self.game, self.recipe = path, game, recipe
+        request = {"game": game.identity, "network": own_network and describe_network(own_network)}
+        self._request = json.loads(
+            json.dumps(request | {"settings": asdict(recipe), "opponent_checksums": _checksums(recipe)})
+        )
+        self.iterations, self.seconds = self._read_progress()
+
+    @property
+    def begun(self) -> bool:
+        return (self.path / CHECKPOINT).exists()
+
+    @property
+    def finished(self) -> bool:
+        return self.recipe.share_done(self.iterations, self.seconds) == 1
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the folder's only writer. The system releases the lock if the process dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise PlylensError(
+                f"Another process is training in {self.path}. Wait, or choose another folder."
+            ) from None
+        try:
+            self.iterations, self.seconds = self._read_progress()
+            for draft in self.path.rglob(DRAFTS):
+                draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def resume(self, trainer: Trainer) -> None:
+        """Put the trainer in the state of the last checkpoint."""
+        if self.begun:
+            state = read_checkpoint(self.path / CHECKPOINT)
+            trainer.restore(state["trainer"])
+            self.iterations, self.seconds = trainer.iterations, state["seconds"]
+        elif self.iterations:
+            raise PlylensError(
+                f"{self.path} has lost its {CHECKPOINT}. Start a new run with --init {self.path}."
+            )
+        else:  # there is nothing to lose, and an earlier try may have had other settings
+            self._write_record()  # it marks the folder as a run, so it comes before any other file
+            shutil.rmtree(self.path / SNAPSHOTS, ignore_errors=True)
+
+    def save(self, trainer: Trainer, seconds: float) -> None:
+        if trainer.iterations:
+            write_checkpoint(self.path / CHECKPOINT, {"seconds": seconds, "trainer": trainer.state()})
+        save_network(self.path, self.game, trainer.best)
+        kept = {
+            self.path / SNAPSHOTS / f"{when:06}": agent for when, agent in trainer.league.snapshots.items()
+        }
+        for folder, agent in kept.items():
+            if not (folder / DESCRIPTION).exists():
+                save_network(folder, self.game, agent.network)
+        for folder in set(self.path.glob(f"{SNAPSHOTS}/{'[0-9]' * 6}*")) - kept.keys():
+            if folder.name.isdigit():
+                shutil.rmtree(folder)
+        self.iterations, self.seconds = trainer.iterations, seconds
+        self._write_record()
+
+    def _write_record(self) -> None:
+        versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+        progress = {"iterations": self.iterations, "seconds": self.seconds}
+        record = {"format": FORMAT} | self._request | {"versions": versions, "progress": progress}
+        write_atomically(self.path / RECORD, json.dumps(record, indent=2).encode() + b"\n")
+
+    def _read_progress(self) -> tuple[int, float]:
+        path = self.path / RECORD
+        if not path.is_file():
+            entries = self.path.iterdir() if self.path.is_dir() else [self.path] * self.path.exists()
+            if any(entry.name != LOCK and not entry.match(DRAFTS) for entry in entries):
+                raise PlylensError(f"{self.path} exists and is not a run. Choose a new or empty folder.")
+            return 0, 0.0
+        try:
+            record = json.loads(path.read_bytes())
+            if record["format"] != FORMAT:
+                raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
+            if (record["progress"]["iterations"] or self.begun) and (difference := self._difference(record)):
+                raise PlylensError(f"{self.path} holds a run with {difference}. Choose another folder.")
+            return int(record["progress"]["iterations"]), float(record["progress"]["seconds"])
+        except PlylensError:
+            raise
+        except (ValueError, LookupError, TypeError) as error:
+            raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
+
+    def _difference(self, record: dict[str, Any]) -> str | None:
+        for part in ("game", "network"):
+            if record[part] != self._request[part]:
+                return f"another {part}"
+        saved, wanted = record["settings"], self._request["settings"]
+        for name in wanted:
+            if name not in CHANGEABLE and saved[name] != wanted[name]:
+                return f"{name} {saved[name]}, not {wanted[name]}"
+        budget = "iterations" if saved["seconds"] is None else "seconds"
+        if (wanted[budget] or 0) < saved[budget]:
+            return f"a budget of {saved[budget]:g} {budget}, which can only be raised"
+        for name, checksum in self._request["opponent_checksums"].items():
+            if record["opponent_checksums"].get(name) != checksum:
+                return f"other weights for its opponent {name}"
+        return None
+
+
+def _checksums(recipe: Recipe) -> dict[str, int]:
+    """A saved opponent is known by its weights, since its folder may be trained on or replaced."""
+    files = {name: Path(parse_spec(name)[0]).expanduser() / WEIGHTS for name in recipe.opponents}
+    return {name: zlib.crc32(path.read_bytes()) for name, path in files.items() if path.is_file()}

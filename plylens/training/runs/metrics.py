@@ -1,0 +1,77 @@
+"""A run's figures: one JSON line an iteration, a learning curve, and TensorBoard if asked."""
+
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from plylens.errors import PlylensError
+from plylens.files import write_atomically
+
+METRICS, CURVE, TENSORBOARD = "metrics.jsonl", "curve.png", "tensorboard"
+MAX_LOSS_POINTS = 2000
+
+
+class Metrics:
+    def __init__(self, folder: Path, iterations: int, *, tensorboard: bool) -> None:
+        """Keep the lines of the first `iterations`. Any later ones were lost with their iterations."""
+        self._folder, self._path = folder, folder / METRICS
+        self._board = _summary_writer(folder / TENSORBOARD, iterations) if tensorboard else None
+        lines = self._path.read_bytes().splitlines(keepends=True) if self._path.exists() else []
+        write_atomically(self._path, b"".join(line for line in lines if _iteration_of(line) <= iterations))
+
+    def add(self, figures: dict[str, float]) -> None:
+        with self._path.open("a") as file:
+            file.write(json.dumps(figures) + "\n")
+        if self._board:
+            for name in figures.keys() - {"iteration"}:
+                self._board.add_scalar(name, figures[name], figures["iteration"])
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+    def draw(self, title: str) -> None:
+        """Plot strength and losses against training time."""
+        from matplotlib.figure import Figure  # slow to import
+
+        lines = [json.loads(line) for line in self._path.read_text().splitlines()]
+        figure = Figure(figsize=(9, 3.6), layout="constrained")
+        strength, losses = figure.subplots(1, 2)
+        for name in dict.fromkeys(name for line in lines for name in line):
+            points = [(line["seconds"], line[name]) for line in lines if name in line]
+            label = name.replace("_", " ")
+            if name.startswith("against_") or name == "mean_return":
+                strength.plot(*zip(*points, strict=True), marker=".", label=label)
+            elif name.endswith("_loss") or name == "entropy":
+                losses.plot(*zip(*points[:: 1 + len(points) // MAX_LOSS_POINTS], strict=True), label=label)
+        for axes, heading in ((strength, "Strength of the network alone"), (losses, "Learning")):
+            axes.set(title=heading, xlabel="seconds of training", xlim=(0, None))
+            axes.grid(alpha=0.3)
+            if axes.lines:
+                axes.legend()
+        if not any("mean_return" in line for line in lines):
+            strength.set(ylabel="score", ylim=(0, 1.03))
+        figure.suptitle(title, parse_math=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=110)
+        write_atomically(self._folder / CURVE, picture.getvalue())
+
+
+def _iteration_of(line: bytes) -> float:
+    """A line that a crash has torn counts as later than all."""
+    try:
+        return float(json.loads(line)["iteration"]) if line.endswith(b"\n") else math.inf
+    except (ValueError, LookupError, TypeError):
+        return math.inf
+
+
+def _summary_writer(folder: Path, iterations: int) -> Any:
+    try:
+        from torch.utils.tensorboard import SummaryWriter
+    except ImportError:
+        raise PlylensError(
+            'TensorBoard is not installed. In the plylens folder, run: pip install ".[tensorboard]"'
+        ) from None
+    return SummaryWriter(str(folder), purge_step=iterations + 1)
