@@ -89,8 +89,7 @@ def match(
 
     Args:
         games: How many games each pair plays.
-        openings: Random plies that begin each game. By default there are 2 if the game and both agents are
-            deterministic, and otherwise none.
+        openings: Random plies that begin each game. The default is 2 if nothing else would vary the games.
     """
     result = plylens.tournament(
         game, first, second, *others, games=games, openings=openings, seed=_checked(seed)

@@ -15,6 +15,7 @@ from plylens.explain.moves.subset_lime import DEFAULT_BUDGET, subset_lime
 from plylens.explain.moves.subsets import subsets_of
 
 MAX_ROWS = 2**14  # positions that an agent is asked about at once
+MAX_LEADERS = 4  # pieces that the summary names
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Explanation:
             return "There is no piece to credit."
         if not self.informative:
             return "No piece matters more than another."
-        leaders = [f"{name} ({share:.0%})" for name, share in list(self.relevance.items())[:3] if share]
+        ranked = list(self.relevance.items())[:MAX_LEADERS]
+        leaders = [f"{name} ({share:.0%})" for name, share in ranked if share > ranked[0][1] / 2]
         return f"It rests most on {', '.join(leaders)}."
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from plylens.envs.picture import INK, centre, draw_board
 from plylens.envs.rules import Board
@@ -26,14 +26,23 @@ def heat_map(explanation: "Explanation") -> Figure:
     """Draw the board, or a bar chart where the pieces are not cells."""
     figure = Figure(figsize=(6, 5.4), layout="constrained")
     axes, board = figure.subplots(), explanation.game.rules.board
+    whole_percents = MaxNLocator(6, steps=[1, 2, 5, 10])
     scale = ScalarMappable(Normalize(0, max(explanation.relevance.values(), default=0) or 1), HEAT)
     if board and explanation.relevance.keys() <= set(board.names):
         _draw_cells(axes, explanation, board, scale)
-        figure.colorbar(scale, ax=axes, shrink=0.7, format=PercentFormatter(1, decimals=0), label="relevance")
+        figure.colorbar(
+            scale,
+            ax=axes,
+            shrink=0.7,
+            ticks=whole_percents,
+            format=PercentFormatter(1, decimals=0),
+            label="relevance",
+        )
     else:
         axes.barh(range(len(explanation.relevance)), list(explanation.relevance.values()), color=HEAT(1.0))
         axes.set_yticks(range(len(explanation.relevance)), explanation.relevance, parse_math=False)
         axes.invert_yaxis()
+        axes.xaxis.set_major_locator(whole_percents)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.suptitle(f"Why {explanation.move}?\n{explanation.summary}", parse_math=False, color=INK)
     return figure
