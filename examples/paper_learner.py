@@ -84,7 +84,11 @@ def illegal_rates(network, seed):
 def main(*, games: int = 96_000, seeds: int = 3):
     """Print the share of games that end in an illegal move, as a mean over the seeds."""
     print(f"{'trained against':16}" + "".join(f"{opponent:>9}" for opponent in OPPONENTS))
-    for name, opponents in (*((each, [each]) for each in OPPONENTS), ("all in rotation", OPPONENTS)):
+    schedules = {each: [each] for each in OPPONENTS} | {
+        "the first three": OPPONENTS[:3],
+        "all four": OPPONENTS,
+    }
+    for name, opponents in schedules.items():
         rates = np.mean([illegal_rates(train(opponents, games, seed), seed) for seed in range(seeds)], axis=0)
         print(f"{name:16}" + "".join(f"{rate:9.1%}" for rate in rates), flush=True)
 

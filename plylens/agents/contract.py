@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from plylens.envs.chance import Seed, sample
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 
 
 @dataclass(frozen=True)

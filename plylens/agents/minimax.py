@@ -12,8 +12,9 @@ from plylens.agents.contract import Analysis, SamplingAgent, spread_evenly
 from plylens.agents.hashing import hash_words, new_salts
 from plylens.envs.chance import STREAM, Seed
 from plylens.envs.compiling.compiler import rules
-from plylens.envs.game import Game, Positions, movers_entry
+from plylens.envs.game import Game
 from plylens.envs.kernels import NONE, count_legal, fill_legal, finished
+from plylens.envs.positions import Positions, movers_entry
 from plylens.envs.records import Record, record
 from plylens.errors import PlylensError, check_count
 

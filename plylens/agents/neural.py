@@ -8,7 +8,8 @@ from plylens.agents.inference import NetworkEvaluator, masked_softmax
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
 from plylens.envs.chance import Seed
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.errors import check_count
 
 DEFAULT_SIMULATIONS = 200

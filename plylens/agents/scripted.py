@@ -7,7 +7,8 @@ import numpy as np
 
 from plylens.agents.contract import Analysis, SamplingAgent, spread_evenly
 from plylens.envs.chance import Seed
-from plylens.envs.game import Game, Positions, lead
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions, lead
 
 Tactic: TypeAlias = Callable[[Game, Positions, np.random.Generator], np.ndarray]
 """Marks the moves [rows, moves] that serve some purpose."""

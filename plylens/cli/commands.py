@@ -14,7 +14,8 @@ from plylens.errors import PlylensError, check_count
 from plylens.training.settings import TrainSettings
 
 if TYPE_CHECKING:
-    from plylens.envs.game import Game, Positions
+    from plylens.envs.game import Game
+    from plylens.envs.positions import Positions
 
 GameName = Annotated[
     str,

@@ -12,7 +12,7 @@ from plylens.envs.catalog import BUILT_IN
 
 if TYPE_CHECKING:
     from plylens import Analysis, Explanation, Game, MatchResult, Tournament
-    from plylens.envs.game import Positions
+    from plylens.envs.positions import Positions
 
 MAX_MOVES_SHOWN = 10
 

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
@@ -16,35 +16,12 @@ from plylens.envs.chance import STREAM, Seed, streams
 from plylens.envs.compiling.compiler import Compiler
 from plylens.envs.hidden import find_secret, unseen_deal
 from plylens.envs.notation import Notation
+from plylens.envs.positions import Positions, copy_of
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
 from plylens.envs.validation import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
-
-Positions: TypeAlias = np.ndarray
-"""A one-dimensional array of `State` records. Index, slice and copy it like any other array."""
-
-
-def _plain(option: object) -> object:
-    return option.tolist() if isinstance(option, (np.ndarray, np.generic)) else repr(option)
-
-
-def copy_of(positions: Positions) -> Positions:
-    """`positions.copy()`, which NumPy does field by field, five times as fast."""
-    return positions.take(np.arange(len(positions)))
-
-
-def movers_entry(positions: Positions, table: np.ndarray) -> np.ndarray:
-    """[rows]: the entry of `table` [rows, players] that belongs to the player to move."""
-    return table[np.arange(len(positions)), positions["player"]]
-
-
-def lead(positions: Positions, players: np.ndarray) -> np.ndarray:
-    """[rows]: how far each row's player is ahead of the best of the others, or of zero if alone."""
-    returns = positions["returns"]
-    own = np.arange(returns.shape[1]) == players[:, None]
-    return returns[own] - (np.where(own, -np.inf, returns).max(axis=1) if returns.shape[1] > 1 else 0)
 
 
 class Game:
@@ -217,11 +194,7 @@ class Game:
         position = self.start(1, dice)
         for number, move in enumerate(self.notation.parse(moves), start=1):
             try:
-                if (
-                    skip is not None
-                    and move != skip
-                    and self.legal(position)[0].nonzero()[0].tolist() == [skip]
-                ):
+                if skip not in (None, move) and np.flatnonzero(self.legal(position)).tolist() == [skip]:
                     position = self.step(position, [skip], dice)
                 position = self.step(position, [move], dice)
             except PlylensError as error:
@@ -258,13 +231,11 @@ class Game:
     @cached_property
     def symmetries(self) -> tuple[np.ndarray, np.ndarray]:
         """Indices that rearrange a flat observation and a policy, one row a symmetry, the identity first."""
-        shape = self.rules.observation
+        shape, given = self.rules.observation, self.rules.symmetries
         entries, moves = np.arange(math.prod(shape)).reshape(shape), np.arange(self.moves)
         return (
-            np.stack(
-                [entries.ravel(), *(each.observation(entries).ravel() for each in self.rules.symmetries)]
-            ),
-            np.stack([moves, *(each.moves(moves) for each in self.rules.symmetries)]),
+            np.stack([entries.ravel(), *(each.observation(entries).ravel() for each in given)]),
+            np.stack([moves, *(each.moves(moves) for each in given)]),
         )
 
     def _viewers(self, positions: Positions, players: Any) -> np.ndarray:
@@ -279,3 +250,7 @@ class Game:
 
     def _streams(self, rng: Seed | np.ndarray, count: int) -> np.ndarray:
         return np.zeros(count, STREAM) if self.deterministic else streams(rng, count)
+
+
+def _plain(option: object) -> object:
+    return option.tolist() if isinstance(option, (np.ndarray, np.generic)) else repr(option)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from plylens.envs.chance import sample, streams
+from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 
 if TYPE_CHECKING:
-    from plylens.envs.game import Game, Positions
+    from plylens.envs.game import Game
 
 GAMES = {True: 512, False: 48}  # with and without compiled rules
 PLIES = 12  # later positions seldom look alike
@@ -70,17 +71,17 @@ def unseen_deal(game: "Game") -> str | None:
     return None
 
 
-def _all_views(game: "Game", positions: "Positions") -> np.ndarray:
+def _all_views(game: "Game", positions: Positions) -> np.ndarray:
     size = math.prod(game.rules.observation)
     return np.hstack([game.observe(positions, seat).reshape(-1, size) for seat in range(game.players)])
 
 
-def _view(game: "Game", positions: "Positions") -> np.ndarray:
+def _view(game: "Game", positions: Positions) -> np.ndarray:
     observations = game.observe(positions).reshape(len(positions), -1)
     return np.column_stack([observations, game.legal(positions), positions["player"]])
 
 
-def _diverge(game: "Game", these: "Positions", those: "Positions", rng: np.random.Generator) -> np.ndarray:
+def _diverge(game: "Game", these: Positions, those: Positions, rng: np.random.Generator) -> np.ndarray:
     """[rows]: whether two positions differ in what they pay or allow, under the same moves and dice."""
     diverged, rows, dice = np.zeros(len(these), np.bool_), np.arange(len(these)), streams(rng, len(these))
     these, those = game.resample(these, dice.copy()), game.resample(those, dice)

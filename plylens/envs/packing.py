@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 
 
 def pack(positions: Positions) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, RegularPolygon
 
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.envs.rules import EMPTY, NOBODY, Board
 from plylens.envs.text import axis_names, position_text
 

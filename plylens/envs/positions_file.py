@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.files import read_typed_text
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.envs.rules import EMPTY, NOBODY, Board
 
 PLAYER_SYMBOLS = "XOABCDEFGHIJKLMN"

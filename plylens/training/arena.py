@@ -10,8 +10,9 @@ import numpy as np
 from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.chance import Seed, streams
-from plylens.envs.game import Game, Positions, lead
+from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
+from plylens.envs.positions import Positions, lead
 from plylens.errors import check_count
 from plylens.progress import progress_bar
 

@@ -10,7 +10,8 @@ from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
 from plylens.agents.neural import NetworkAgent
 from plylens.envs.chance import sample
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.training.recipe import PAST, SELF, Recipe
 
 MAX_SNAPSHOTS = 8

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plylens.envs.game import Game, Positions, copy_of, lead
+from plylens.envs.game import Game
 from plylens.envs.packing import pack, unpack
+from plylens.envs.positions import Positions, copy_of, lead
 from plylens.envs.tables import EVERY_SEAT, Tables
 from plylens.errors import PlylensError
 from plylens.training.league import Draw, League

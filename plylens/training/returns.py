@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 
 
 def lambda_returns(

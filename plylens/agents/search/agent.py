@@ -7,7 +7,8 @@ from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Uct
 from plylens.agents.search.driver import Evaluator, Search
 from plylens.agents.search.summary import Summary
 from plylens.envs.chance import Seed
-from plylens.envs.game import Game, Positions, movers_entry
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import check_count
 from plylens.progress import progress_bar
 

@@ -9,7 +9,8 @@ from plylens.agents.search import evaluations, selection, simulation, tree
 from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
 from plylens.agents.search.summary import Summary, new_summary, summarise
 from plylens.envs.chance import streams
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 
 Evaluate: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From observations to logits [rows, moves] and values [rows, players], the mover's value first."""

@@ -12,7 +12,8 @@ from plylens.envs.blame import describe_crash
 from plylens.envs.chance import streams
 from plylens.envs.checking import invariants
 from plylens.envs.checking.lines import Fault, Line
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 
 Advance: TypeAlias = Callable[[np.ndarray], Positions]
 """A start or a move, waiting for its dice."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from plylens.envs.chance import streams
 from plylens.envs.checking.lines import Fault
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
 from plylens.envs.rules import NOBODY
 from plylens.envs.text import position_text
 from plylens.envs.validation import STANDARD_FIELDS

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from plylens.envs.game import Positions
+from plylens.envs.positions import Positions
 
 BREADTH_BUDGET = 4000  # positions inspected to show that no shorter line has the fault
 SHRINK_BUDGET = 20_000  # moves replayed while dropping moves from a line

@@ -7,8 +7,9 @@ import numpy as np
 
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.chance import sample
-from plylens.envs.game import Game, Positions
+from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
+from plylens.envs.positions import Positions
 from plylens.envs.text import board_text, cell_symbols
 from plylens.errors import PlylensError
 from plylens.explain.moves.subset_lime import DEFAULT_BUDGET, subset_lime

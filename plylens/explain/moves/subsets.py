@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plylens.agents.contract import Agent
-from plylens.envs.game import Positions
+from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 
 
