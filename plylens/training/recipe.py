@@ -46,7 +46,7 @@ class Recipe:
 
 ALPHAZERO = Recipe(
     algo="alphazero",
-    iterations=40,
+    iterations=30,
     games=512,
     moves=16,
     batch_size=1024,
