@@ -1,9 +1,12 @@
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import plylens
+from benchmarks.connect_four import read_set
 from plylens import PlylensError
 from plylens.envs.games import tictactoe as tictactoe_rules
 from tests import truth
@@ -83,3 +86,16 @@ def test_optimal_refuses_a_game_that_is_too_large(connect_four):
 def test_scripted_opponents_play_their_moves_at_the_stated_rates(tictactoe):
     moves = plylens.load_agent(tictactoe, "easy").act(tictactoe.position("b2").repeat(8000), 0)
     assert np.allclose(np.bincount(moves) / 8000, evenly([0, 1, 2, 3, 5, 6, 7, 8]), atol=0.015)
+
+
+@pytest.mark.skipif(
+    "CONNECT_FOUR_SETS" not in os.environ, reason="CONNECT_FOUR_SETS names no folder of scored positions"
+)
+def test_optimal_agrees_with_a_solver_on_connect_four_endgames(connect_four):
+    positions, results = read_set(connect_four, Path(os.environ["CONNECT_FOUR_SETS"]) / "end_easy.tsv")
+    analysis, best = (
+        plylens.load_agent(connect_four, "optimal").analyze(positions),
+        np.nanmax(results, axis=1),
+    )
+    assert np.array_equal(analysis.value, best)
+    assert np.array_equal(analysis.policy > 0, results == best[:, None])
