@@ -124,6 +124,10 @@ class Game:
         """[rows]: whether each game has ended or been cut off."""
         return positions["over"] | (positions["ply"] >= self.rules.max_moves)
 
+    def within_max_return(self, returns: np.ndarray) -> bool:
+        """Whether all `returns` keep to the rules' bound, but for rounding. NaN does not."""
+        return bool((np.abs(returns) <= self.rules.max_return * 1.0001).all())
+
     def check_unfinished(self, positions: Positions) -> None:
         if self.finished(positions).any():
             raise PlylensError("The game is over in this position, so there is no move to choose.")

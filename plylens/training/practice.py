@@ -45,10 +45,9 @@ class Practice(Tables):
         game, self.positions = self.game, copy_of(self.positions)
         self.step(np.arange(len(moves)), moves, self.rng)
         after, ended = self.positions, np.flatnonzero(game.finished(self.positions))
-        largest = np.abs(after["returns"][~self.forfeited]).max(initial=0)
-        if (
-            not largest <= game.rules.max_return * 1.0001 and not game.dtype.hasobject
-        ):  # a foreign one's is a guess
+        paid = after["returns"][~self.forfeited]
+        if not game.dtype.hasobject and not game.within_max_return(paid):  # a foreign game's bound is a guess
+            largest = np.abs(paid).max()
             raise PlylensError(
                 f"{game} paid {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise it."
             )

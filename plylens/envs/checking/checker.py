@@ -113,7 +113,7 @@ def _sweep(game: Game, rng: np.random.Generator) -> tuple[np.ndarray, list[tuple
         try:
             after = game.step(positions[rows], moves, rolled)
             sound = (game.legal(after).any(axis=1) & (after["player"] < game.players)) | game.finished(after)
-            in_range = (np.abs(after["returns"]) <= game.rules.max_return * 1.0001).all()
+            in_range = game.within_max_return(after["returns"])
             if not (sound.all() and in_range and np.isfinite(game.observe(after[~after["over"]])).all()):
                 return True
         except Exception:  # the inspectors will raise it again, with its line

@@ -47,7 +47,7 @@ def check_position(game: Game, position: Positions, plies: int) -> dict[str, Any
         raise Fault("Wrong count", "the rules change s.ply, which is counted for them.")
     if not np.isfinite(s.returns).all():
         raise Fault("Wrong returns", f"s.returns is {s.returns}.")
-    if np.abs(s.returns).max() > game.rules.max_return * 1.0001:
+    if not game.within_max_return(s.returns):
         raise Fault(
             "Wrong returns", f"s.returns is {s.returns}, beyond max_return={game.rules.max_return:g}."
         )
