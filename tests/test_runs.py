@@ -46,7 +46,7 @@ def test_a_run_records_its_settings_versions_metrics_and_curve(whole):
     assert (record["settings"]["seed"], record["settings"]["simulations"]) == (0, 32)
     assert record["versions"]["torch"] == torch.__version__
     assert [(line["iteration"], line["samples"]) for line in metrics(whole)] == [
-        (n, 96 * n) for n in (1, 2, 3, 4)
+        (n, 96 * (n + 1)) for n in (1, 2, 3, 4)
     ]
     assert {"policy_loss", "value_loss", "against_random", "against_hard"} <= metrics(whole)[-1].keys()
     assert matplotlib.image.imread(whole / "curve.png").std() > 0.05
@@ -80,6 +80,15 @@ def test_a_larger_budget_goes_on_from_a_finished_run(tmp_path):
     first = metrics(tmp_path)
     train("tictactoe", tmp_path, **SMALL | {"iterations": 2})
     assert metrics(tmp_path)[:-1] == first
+
+
+def test_a_longer_budget_gets_a_larger_network_but_a_raised_one_keeps_its_own(tmp_path):
+    def size(name, seconds):
+        settings = {"seconds": seconds, "games": 4, "moves": 2}
+        network = train("connect_four", tmp_path / name, on_iteration=lambda _: True, **settings).network
+        return sum(weights.numel() for weights in network.parameters())
+
+    assert size("raised", 60) == size("raised", 3600) < size("long", 3600)
 
 
 def test_a_folder_that_is_not_a_run_is_refused(tmp_path):

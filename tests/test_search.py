@@ -55,6 +55,40 @@ def test_an_extra_turn_that_wins_beats_a_draw(algorithm):
     assert analysis.variation[0, :3].tolist() == [1, 1, -1]
 
 
+@pytest.mark.parametrize("algorithm", [Puct(), Gumbel()], ids=lambda a: type(a).__name__)
+@pytest.mark.parametrize("probing", [True, False])
+def test_proofs_solve_every_tictactoe_position_and_then_stop(tictactoe, algorithm, probing):
+    boards = truth.unfinished_boards()[::3]
+    agent = SearchAgent(tictactoe, flat(tictactoe) if probing else "uniform", algorithm, 20_000)
+    analysis = agent.analyze(truth.as_positions(tictactoe, boards[1:]), 0)
+    solved = analysis.visits.sum(axis=1) < 20_000
+    assert solved.mean() > 0.9
+    for row in np.flatnonzero(solved):
+        board = boards[1 + row]
+        assert analysis.value[row] == pytest.approx(truth.value(board), abs=1e-6)
+        assert {analysis.move[row], *analysis.policy[row].nonzero()[0]} <= set(truth.best_moves(board))
+
+
+def test_a_proof_overrules_a_network_that_is_sure_of_a_losing_move(connect_four):
+    network, position = Fixed([0.0] * 6 + [30.0]), connect_four.position("17273")
+    proving, plain = (NetworkAgent(connect_four, network, 4, Puct(proofs=on)) for on in (True, False))
+    assert plain.act(position) == [6]
+    assert proving.analyze(position).policy[0, 6] == 0
+
+
+def test_a_lost_position_is_played_as_the_network_prefers(connect_four):
+    agent = NetworkAgent(connect_four, Fixed([0.0, 0, 0, 0, 0, 2, 0]), 50)
+    analysis = agent.analyze(connect_four.position("33445"))  # threats in columns 2 and 6
+    assert (analysis.move[0], analysis.value[0]) == (5, -1)
+
+
+def test_forced_and_decided_positions_cost_no_evaluation(connect_four):
+    asked = []
+    search = Search(connect_four, exact_evaluator(asked), Puct(), 100, 1)
+    found = search.run(connect_four.position("172736"), np.random.default_rng(0))
+    assert (found.move[0], found.returns[0].tolist(), asked) == (3, [1, -1], [])
+
+
 def test_training_targets_follow_the_mover_through_an_extra_turn():
     game = toy("extra_turn")
     samples = searched_samples(practice_of(game, 8), 2, simulations=32)
@@ -153,7 +187,7 @@ def test_a_network_that_returns_nan_is_named(tictactoe, network):
 
 def test_three_legal_moves_of_8000_are_searched_and_learned(tmp_path):
     game = toy("sparse")
-    search, rng = Search(game, flat(game), Gumbel(), 1, 1), np.random.default_rng(0)
+    search, rng = Search(game, flat(game), Gumbel(proofs=False), 1, 1), np.random.default_rng(0)
     assert {search.run(game.start(), rng).visits.argmax() for _ in range(30)} == {3, 700, 7999}  # fresh noise
     network = plylens.train(game, tmp_path, iterations=4, games=8).network
     assert all(weights.isfinite().all() for weights in network.parameters())
@@ -208,7 +242,7 @@ def test_neither_the_cache_nor_the_other_rows_change_a_result(connect_four):
     assert np.array_equal(
         together.visits, [alone.run(position, rng).visits[0] for position in positions[:, None]]
     )
-    assert sum(cached) < 0.9 * sum(uncached)
+    assert sum(cached) < 0.95 * sum(uncached)
 
 
 def test_a_new_network_is_never_answered_from_the_old_ones_cache(tictactoe):

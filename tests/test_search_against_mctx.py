@@ -66,7 +66,7 @@ def test_gumbel_search_agrees_with_mctx(connect_four, simulations, considered):
         max_num_considered_actions=considered,
     )
     noise = np.asarray(expected.search_tree.extra_data.root_gumbel)
-    found = Search(connect_four, ours, plylens.Gumbel(considered), simulations, ROWS).run(
+    found = Search(connect_four, ours, plylens.Gumbel(considered, proofs=False), simulations, ROWS).run(
         positions, rng, noise
     )
 

@@ -23,7 +23,7 @@ class Analysis:
     visits: np.ndarray | None = None
     """[rows, moves], if the agent searched."""
     q: np.ndarray | None = None
-    """[rows, moves]: each move's value if the agent searched, and NaN for a move that it did not try."""
+    """[rows, moves]: each move's value if the agent searched, and NaN where it learned nothing of a move."""
     variation: np.ndarray | None = None
     """[rows, plies]: the expected line of play, padded with -1, if the agent searched."""
 

@@ -26,14 +26,20 @@ class NetworkEvaluator:
 
     def __call__(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return logits [rows, moves] and values [rows, players], in the game's own units."""
-        logits = np.empty((len(observations), self.game.moves), np.float32)
-        values = np.empty((len(observations), self.game.players), np.float32)
-        with torch.inference_mode():
-            for start in range(0, len(observations), self.batch_size):
-                rows = slice(start, start + self.batch_size)
-                outputs = predict(self.network, torch.from_numpy(observations[rows]), self.game)
-                logits[rows], values[rows] = (output.float().cpu().numpy() for output in outputs)
-        np.maximum(logits, -1e30, out=logits)  # a network may rule out a move with minus infinity
-        if not (np.isfinite(logits).all() and np.isfinite(values).all()):
-            raise PlylensError("The network returned NaN or infinity. Its weights or its input are broken.")
+        outputs = np.empty((len(observations), self.game.moves + self.game.players), np.float32)
+        logits, values = outputs[:, : self.game.moves], outputs[:, self.game.moves :]
+        for start in range(0, len(observations), self.batch_size):
+            rows = slice(start, start + self.batch_size)
+            logits[rows], values[rows] = self.forward(observations[rows])
+        if not np.isfinite(outputs).all():
+            np.maximum(logits, -1e30, out=logits)  # a network may rule out a move with minus infinity
+            if not np.isfinite(outputs).all():
+                raise PlylensError(
+                    "The network returned NaN or infinity. Its weights or its input are broken."
+                )
         return logits, values * self.game.rules.max_return
+
+    def forward(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with torch.inference_mode():
+            logits, values = predict(self.network, torch.from_numpy(observations), self.game)
+            return logits.float().cpu().numpy(), values.float().cpu().numpy()

@@ -6,6 +6,7 @@ A network is any `torch.nn.Module` that maps observations [rows, *observation] t
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,8 @@ from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.errors import PlylensError, check_count, unknown
 
-MAX_MLP_CELLS = 42  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
+MAX_MLP_CELLS = 64  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
+MLP_SIZES = {0: (128, 2), 400: (128, 3), 1800: (160, 4)}  # width and blocks, from so many seconds of training
 MIN_SPREAD = 0.25  # good play goes where random play never does, so no entry is magnified much
 SAMPLE_GAMES, SAMPLE_PLIES = 16, 100
 
@@ -39,14 +41,15 @@ def choose_architecture(
     kind: Literal["mlp", "resnet"] | None = None,
     width: int | None = None,
     blocks: int | None = None,
+    seconds: float = 0,
 ) -> Architecture:
-    """Fill in whatever is not given from the shape of the game's observation."""
+    """Fill in whatever is not given from the shape of the game's observation, and the time to train it."""
     shape = game.rules.observation
     if kind is None:
         kind = "resnet" if len(shape) == 3 and shape[1] * shape[2] > MAX_MLP_CELLS else "mlp"
-    if width is None:
-        width = 32 if kind == "resnet" else 64 if math.prod(shape) <= 32 else 128
-    return Architecture(kind, width, 2 if blocks is None else blocks)
+    affordable = max(size for needed, size in MLP_SIZES.items() if needed <= seconds)
+    size = (32, 2) if kind == "resnet" else (64, 2) if math.prod(shape) <= 32 else affordable
+    return Architecture(kind, size[0] if width is None else width, size[1] if blocks is None else blocks)
 
 
 class Standardise(nn.Module):
@@ -131,11 +134,13 @@ def build_network(game: Game, architecture: Architecture | None = None, seed: in
         torch.default_generator.manual_seed(seed)
         network = PolicyValueNetwork(game, architecture or choose_architecture(game))
     if isinstance(first := network.stem[0], Standardise):
-        first.fit(torch.from_numpy(_random_observations(game)))
+        first.fit(torch.tensor(random_observations(game)))
     return network
 
 
-def _random_observations(game: Game) -> np.ndarray:
+@lru_cache(maxsize=4)
+def random_observations(game: Game) -> np.ndarray:
+    """What the movers see in a few random games, the same ones every time."""
     rng = np.random.default_rng(0)
     positions, observations = game.start(SAMPLE_GAMES, rng), []
     for _ in range(SAMPLE_PLIES):

@@ -1,6 +1,7 @@
 """The agent that plays by a network, alone or guiding a search."""
 
 import numpy as np
+import torch
 from torch import nn
 
 from plylens.agents.contract import Agent, Analysis
@@ -35,9 +36,13 @@ class NetworkAgent(Agent):
         self.game, self.name, self.simulations = game, f"{name}:simulations={simulations}", simulations
         self.evaluate = NetworkEvaluator(game, network)
         self.network = self.evaluate.network
-        self._search = (
-            SearchAgent(game, self.evaluate, algorithm or Puct(), simulations) if simulations else None
-        )
+        self._search = None
+        if simulations:
+            from plylens.agents.runtime import RuntimeEvaluator  # slow to import
+
+            examples = game.observe(game.start(2, 0))
+            fast = RuntimeEvaluator(game, network, examples, threads=torch.get_num_threads())
+            self._search = SearchAgent(game, fast, algorithm or Puct(), simulations)
         self.deterministic = self._search is None or self._search.deterministic
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from math import isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import plylens
@@ -88,7 +89,7 @@ def analyses(
         }
         if analysis.visits is not None and analysis.q is not None and analysis.variation is not None:
             data["visits"] = {names[move]: int(analysis.visits[row, move]) for move in moves}
-            data["q"] = {names[m]: float(analysis.q[row, m]) for m in moves if analysis.visits[row, m]}
+            data["q"] = {names[m]: float(analysis.q[row, m]) for m in moves if not isnan(analysis.q[row, m])}
             data["variation"] = [names[move] for move in analysis.variation[row] if move >= 0]
         board = plylens.position_text(game, positions[row : row + 1]) if with_text else ""
         yield Report(data, f"{board}\n\n{_analysis_text(data)}\n")

@@ -1,13 +1,16 @@
 """AlphaZero: play with search, then teach the network what the search found."""
 
 import copy
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from torch import nn
 
 from plylens.agents.neural import NetworkAgent
+from plylens.agents.search.algorithms import Puct
 from plylens.envs.game import Game
 from plylens.training.arena import match
 from plylens.training.recipe import Recipe
@@ -16,6 +19,7 @@ from plylens.training.trainer import Trainer
 from plylens.training.workers import Workers
 
 PROMOTION_GAMES = 100
+DOUBLINGS = 250_000, 3_000_000  # samples: once the easy lessons are learned, noise limits a small batch
 
 
 class AlphaZero(Trainer):
@@ -27,19 +31,28 @@ class AlphaZero(Trainer):
             self.best = copy.deepcopy(network)
 
     def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:
+        """Learn from the games so far while the next ones are played."""
         recipe = self.recipe
-        samples = self.workers.play(self.best, recipe.moves, deadline)
-        self.replay.add(samples)
-        self.samples += len(samples.legal)
-
-        steps = max(1, recipe.epochs * len(samples.legal) // recipe.batch_size)
-        losses = [
-            self._learn(self.replay.draw(recipe.batch_size, self.rng), learning_rate) for _ in range(steps)
-        ]
+        growth = 2 ** bisect(DOUBLINGS, self.samples) if recipe.grows else 1
+        if not self.replay.added:
+            with self._playing(recipe.moves, deadline):
+                pass
+        steps = max(1, recipe.epochs * recipe.games * recipe.moves // recipe.batch_size)
+        with self._playing(growth * recipe.moves, deadline):
+            batches = (self.replay.draw(growth * recipe.batch_size, self.rng) for _ in range(steps))
+            losses = [self._learn(batch, learning_rate) for batch in batches]
         figures = dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
         return (
             figures if recipe.promote is None else figures | {"against_best": self._challenge(recipe.promote)}
         )
+
+    @contextmanager
+    def _playing(self, moves: int, deadline: float) -> Iterator[None]:
+        with self.workers.playing(self.best, moves, deadline) as parts:
+            yield
+        samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
+        self.replay.add(samples)
+        self.samples += len(samples.legal)
 
     def _learn(self, batch: Samples, learning_rate: float) -> tuple[float, float]:
         observations, legal, policy, targets = self.learner.tensors(*batch)
@@ -49,9 +62,12 @@ class AlphaZero(Trainer):
         return policy_loss.item(), value_loss.item()
 
     def _challenge(self, needed: float) -> float:
-        """Play the learner against the best network so far, and promote it if it scores enough."""
+        """Play the learner against the best network so far, and promote it if it scores enough.
+
+        Proofs are off, since they would hide the difference between the networks.
+        """
         challenger, champion = (
-            NetworkAgent(self.game, network, self.recipe.simulations)
+            NetworkAgent(self.game, network, self.recipe.simulations, Puct(proofs=False))
             for network in (self.learner.network, self.best)
         )
         score = match(self.game, challenger, champion, games=PROMOTION_GAMES, seed=self.rng).score

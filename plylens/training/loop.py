@@ -32,7 +32,7 @@ from plylens.training.settings import TrainSettings
 from plylens.training.trainer import Trainer
 
 GAUGINGS = {True: 20, False: 8}  # over a run, with and without compiled rules
-MAX_SAVING_SHARE = 0.04  # of the time, once checkpoints grow large
+MAX_SAVING_SHARE = 0.02  # of the time, once checkpoints grow large
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,11 @@ def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
         )
     if own is not None:
         return own
+    seconds = run.planned_seconds if recipe.algo == "alphazero" and game.compiled else 0
     return build_network(
-        game, choose_architecture(game, recipe.architecture, recipe.width, recipe.blocks), recipe.seed
+        game,
+        choose_architecture(game, recipe.architecture, recipe.width, recipe.blocks, seconds),
+        recipe.seed,
     )
 
 

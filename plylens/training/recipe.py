@@ -38,6 +38,8 @@ class Recipe:
     discount: float = 1.0
     save_seconds: float = 15.0
     tensorboard: bool = False
+    grows: bool = False
+    """Whether `moves` and `batch_size` double as the run goes on."""
 
     def share_done(self, iterations: int, seconds: float) -> float:
         """How much of the budget has been spent, from 0 to 1."""
@@ -50,7 +52,7 @@ ALPHAZERO = Recipe(
     games=512,
     moves=16,
     batch_size=1024,
-    epochs=3,
+    epochs=4,
     learning_rate=1e-2,
     opponents=(SELF,),
 )
@@ -99,6 +101,7 @@ def resolve(settings: TrainSettings, game: Game) -> Recipe:
         defaults["opening_share"] = 0.0  # random moves would teach false lessons about hidden cards
     if game.players == 1 or settings.opponents or settings.rotation == "turn":
         defaults["weights"] = None
+    defaults["grows"] = algo == "alphazero" and not given.keys() & {"moves", "batch_size"}
     if settings.seconds:
         defaults["iterations"] = None
     recipe = replace(RECIPES[algo], **defaults | given)

@@ -9,14 +9,14 @@ import numpy as np
 from plylens.envs.game import Game
 
 MAX_SAMPLES = 1_000_000
-MAX_BYTES = 512 * 2**20
+MAX_BYTES = 256 * 2**20
 WINDOW = 0.35  # the share of all samples so far that is drawn from, newest first
 
 
 class Samples(NamedTuple):
     observations: np.ndarray  # [rows, *observation]
     legal: np.ndarray  # [rows, moves]
-    policy: np.ndarray  # [rows, moves]
+    policy: np.ndarray  # [rows, moves], all zero where every move loses
     values: np.ndarray  # [rows, players]: what is still to be earned, in max returns, the mover's first
 
 

@@ -1,13 +1,15 @@
 """Self-play on every core. Kernels and torch release the GIL, so plain threads will do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.networks import random_observations
+from plylens.agents.runtime import RuntimeEvaluator
 from plylens.agents.search.algorithms import Gumbel, Puct
 from plylens.agents.search.driver import Search
 from plylens.training.league import League
@@ -16,6 +18,7 @@ from plylens.training.replay import Samples
 from plylens.training.selfplay import self_play
 
 GAMES_A_WORKER = 256  # smaller batches waste the network
+EXAMPLES = 256  # positions in play, by which 8-bit activations are scaled
 
 
 class Workers:
@@ -31,21 +34,28 @@ class Workers:
         ]
         self._searches = [Search(game, "uniform", algorithm, recipe.simulations, size) for size in sizes]
 
-    def play(self, network: nn.Module, moves: int, deadline: float) -> Samples:
+    @contextmanager
+    def playing(self, network: nn.Module, moves: int, deadline: float) -> Iterator[list[Samples]]:
+        """Play with a copy of `network` while the block runs. The list is filled when the block ends."""
+        game, cores = self.practices[0].game, torch.get_num_threads()
+        threads = min(cores, len(self.practices))
+        share = max(1, cores // (threads + 1))  # the block counts as one more thread
+        current = game.observe(self.practices[0].positions[:EXAMPLES])
+        examples = np.concatenate([random_observations(game)[::4], current])
+        evaluator = RuntimeEvaluator(game, network, examples, int8=True, threads=share)
+
         def work(search: Search, practice: Practice) -> Samples:
-            search.use(NetworkEvaluator(practice.game, network))
+            search.use(evaluator)
             return self_play(search, practice, moves, deadline)
 
-        cores = torch.get_num_threads()
-        threads = min(cores, len(self.practices))
+        parts: list[Samples] = []
+        torch.set_num_threads(share)
         try:
-            with ThreadPoolExecutor(threads, initializer=_limit_torch, initargs=(cores // threads,)) as pool:
-                parts = list(pool.map(work, self._searches, self.practices))
+            with ThreadPoolExecutor(threads) as pool:
+                results = pool.map(work, self._searches, self.practices)
+                if cores == 1:
+                    pool.shutdown()  # taking turns on one core would only spoil its caches
+                yield parts
+                parts += results
         finally:
             torch.set_num_threads(cores)
-        return Samples(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _limit_torch(threads: int) -> None:
-    torch.get_num_threads()  # a thread takes the process's setting on first use, over any of its own
-    torch.set_num_threads(threads)

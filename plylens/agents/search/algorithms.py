@@ -15,6 +15,8 @@ class Puct:
     exploration: float = 1.5
     noise: float = 0.0
     """The share of the root's prior that Dirichlet noise replaces."""
+    proofs: bool = True
+    """In predictable games, back up certain results exactly, and share nodes between move orders."""
 
     def __post_init__(self) -> None:
         check_number("exploration", self.exploration, 0, 1000)
@@ -29,6 +31,8 @@ class Gumbel:
     """How many root moves enter the halving."""
     noise: float = 1.0
     """The scale of the Gumbel noise. At 0 the search is deterministic."""
+    proofs: bool = True
+    """As for `Puct`."""
 
     def __post_init__(self) -> None:
         check_count("considered", self.considered, 1, 1024)

@@ -6,16 +6,17 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from plylens.agents.search import evaluations, selection, simulation, tree
-from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
+from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct, Uct
 from plylens.agents.search.summary import Summary, new_summary, summarise
 from plylens.envs.chance import streams
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions
+from plylens.envs.positions import Positions, copy_of
 
 Evaluate: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From observations to logits [rows, moves] and values [rows, players], the mover's value first."""
 Evaluator: TypeAlias = Evaluate | Literal["uniform", "rollouts"]
 
+MAX_PROBED_MOVES = 10  # with more, trying every reply costs more than the evaluations that it saves
 MAX_CACHE_BYTES = 32 * 2**20
 DIRICHLET_TOTAL = 10.0  # spread over the legal moves, so that noise suits any branching factor
 
@@ -44,6 +45,7 @@ class Search:
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
         self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
         self._plan = _plan(game, algorithm, simulations, rows)
+        self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.dtype.hasobject)
 
     def use(self, evaluator: Evaluator) -> None:
         """Change the evaluator, and forget what the last one answered."""
@@ -54,11 +56,11 @@ class Search:
         """Search unfinished positions. `noise` [rows, moves] replaces the algorithm's own root noise."""
         game, rows = self.game, len(positions)
         self._plan.noise[:rows] = self._root_noise(positions, rng) if noise is None else noise
-        legal = np.empty((rows, game.moves), np.bool_)
-        games = simulation.Games(positions.copy(), positions.copy(), streams(rng, rows), legal)
+        games = self._games._replace(roots=copy_of(positions), rngs=streams(rng, rows))
         tree.reset(self._forest)
         self._simulate(games)
-        while (self._forest.trees["simulations"][:rows] < self._plan.simulations).any():
+        trees = self._forest.trees[:rows]
+        while ((trees["simulations"] < self._plan.simulations) & (trees["solved"] == 0)).any():
             self._forest = tree.widen(self._forest)
             self._simulate(games)
         summary = new_summary(rows, game.moves, game.players)
@@ -70,15 +72,14 @@ class Search:
         game, forest, plan, batch, cache = self.game, self._forest, self._plan, self._batch, self._cache
         if isinstance(self.evaluator, str):
             game.kernel(simulation.run_without_network)(
-                forest, plan, games, batch, self.evaluator == "rollouts"
+                forest, plan._replace(probes=(0, 0)), games, batch, self.evaluator == "rollouts"
             )
             return
-        run_until_asked, deliver = game.kernel(simulation.run_until_asked), game.kernel(simulation.deliver)
+        run_until_asked, requests = game.kernel(simulation.run_until_asked), 0
         logits, values = np.split(batch.answers, [game.moves], axis=1)
         try:
-            while requests := run_until_asked(forest, plan, games, batch, cache):
+            while requests := run_until_asked(forest, plan, games, batch, cache, requests):
                 logits[:requests], values[:requests] = self.evaluator(batch.observations[:requests])
-                deliver(forest, batch, cache, requests)
         except BaseException:
             evaluations.forget(cache)  # it holds questions that will never be answered
             raise
@@ -95,11 +96,18 @@ class Search:
 
 
 def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> selection.Plan:
+    proofs = game.predictable and not isinstance(algorithm, Uct) and algorithm.proofs
+    foreign = game.dtype.hasobject  # its moves are slow, and its max_return may be a guess
+    # A lost root that probed replies would be solved before the network could offer its best hope.
+    probes = 1, 2 if game.moves <= MAX_PROBED_MOVES else 0
     plan = selection.Plan(
         algorithm=selection.UCT,
         simulations=int(simulations),
         exploration=0.0,
         max_return=float(game.rules.max_return),
+        proofs=bool(proofs),
+        jackpot=np.inf if foreign else game.rules.max_return * 0.999999,
+        probes=probes if proofs and not foreign else (0, 0),
         noise_share=0.0,
         noise=np.zeros((rows, game.moves), np.float32),
         halving=selection.halving_schedule(0, 0),

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plylens.agents.search.proofs import is_lost, is_proven
 from plylens.agents.search.tree import ROOT, Forest, span
 from plylens.envs.chance import Stream, randint
+from plylens.envs.kernels import NONE
 from plylens.envs.records import Record
 
 PUCT, GUMBEL, UCT = 0, 1, 2
@@ -22,6 +24,9 @@ class Plan(NamedTuple):
     simulations: int
     exploration: float
     max_return: float
+    proofs: bool
+    jackpot: float  # a gain that no other can beat
+    probes: tuple[int, int]  # how many plies the root looks for the game's end, and the other new nodes
     noise_share: float
     noise: np.ndarray  # [rows, moves]: Gumbel noise, or Dirichlet noise for PUCT
     halving: np.ndarray  # [considered + 1, simulations]: see `halving_schedule`
@@ -44,22 +49,28 @@ def halving_schedule(considered: int, simulations: int) -> np.ndarray:
     return schedule
 
 
-def choose(forest: Forest, plan: Plan, row: int, index: int, banked: float, rng: Stream) -> Record:
-    """Leave node `index` by its best edge, and note the step for the backup."""
+def choose(forest: Forest, plan: Plan, row: int, index: int, banked: float, rng: Stream) -> int:
+    """Leave node `index` by its best edge, note the step for the backup, and return that edge's place."""
     tree, node = forest.trees[row], forest.nodes[row, index]
     edges = forest.edges[row, span(node)]
-    if plan.algorithm == PUCT:
+    if node.best != NONE:
+        best = node.best
+    elif plan.algorithm == PUCT:
         best = puct(node, edges, plan, plan.noise[row], plan.noise_share if index == ROOT else 0.0)
     elif plan.algorithm == UCT:
         best = uct(node, edges, plan.exploration * plan.max_return, rng)
     elif index == ROOT:
         visits = plan.halving[min(len(edges), len(plan.halving) - 1), tree.simulations]
-        best = gumbel_root(node, edges, plan.scores[row], plan.noise[row], visits)
+        best = gumbel_root(node, edges, plan.scores[row], plan.noise[row], visits, plan.jackpot)
     else:
-        best = gumbel_interior(node, edges, plan.scores[row])
-    node.parent, node.chosen, node.banked = tree.last, node.first_edge + best, banked
+        best = gumbel_interior(node, edges, plan.scores[row], plan.jackpot)
+    node.parent, node.chosen, node.banked = tree.last, best, banked
     tree.last = index
-    return edges[best]
+    return node.first_edge + best
+
+
+def worth(edge: Record, untried: float) -> float:
+    return edge.total / edge.visits if edge.visits else edge.exact if is_proven(edge) else untried
 
 
 def puct(node: Record, edges: np.ndarray, plan: Plan, noise: np.ndarray, noise_share: float) -> int:
@@ -68,8 +79,8 @@ def puct(node: Record, edges: np.ndarray, plan: Plan, noise: np.ndarray, noise_s
     best, best_score = 0, -np.inf
     for index, edge in enumerate(edges):
         prior = edge.prior + noise_share * (noise[edge.move] - edge.prior) if noise_share else edge.prior
-        score = (edge.total / edge.visits if edge.visits else untried) + weight * prior / (1 + edge.visits)
-        if score > best_score:
+        score = worth(edge, untried) + weight * prior / (1 + edge.visits)
+        if score > best_score and not is_lost(edge, plan.jackpot):
             best, best_score = index, score
     return best
 
@@ -90,28 +101,31 @@ def uct(node: Record, edges: np.ndarray, exploration: float, rng: Stream) -> int
     return best
 
 
-def gumbel_root(node: Record, edges: np.ndarray, scores: np.ndarray, noise: np.ndarray, visits: int) -> int:
-    """Return the best of the edges that have exactly `visits` visits."""
-    improve_logits(node, edges, scores)
+def gumbel_root(
+    node: Record, edges: np.ndarray, scores: np.ndarray, noise: np.ndarray, visits: int, jackpot: float
+) -> int:
+    """Return the best of the edges that have exactly `visits` visits, or of the others if those are lost."""
+    improve_logits(node, edges, scores, jackpot)
     best, best_score = 0, -np.inf
     for index, edge in enumerate(edges):
-        if edge.visits == visits and scores[index] + noise[edge.move] > best_score:
-            best, best_score = index, scores[index] + noise[edge.move]
-    return best
-
-
-def gumbel_interior(node: Record, edges: np.ndarray, scores: np.ndarray) -> int:
-    """Return the edge whose share of visits lags furthest behind the improved policy."""
-    improve_policy(node, edges, scores)
-    best, best_score = 0, -np.inf
-    for index, edge in enumerate(edges):
-        score = scores[index] - edge.visits / (1 + node.visits)
+        score = np.float64(scores[index] + noise[edge.move]) - (0 if edge.visits == visits else 1e9)
         if score > best_score:
             best, best_score = index, score
     return best
 
 
-def improve_logits(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
+def gumbel_interior(node: Record, edges: np.ndarray, scores: np.ndarray, jackpot: float) -> int:
+    """Return the edge whose share of visits lags furthest behind the improved policy."""
+    improve_policy(node, edges, scores, jackpot)
+    best, best_score = 0, -np.inf
+    for index, edge in enumerate(edges):
+        score = scores[index] - edge.visits / (1 + node.visits)
+        if score > best_score and not is_lost(edge, jackpot):
+            best, best_score = index, score
+    return best
+
+
+def improve_logits(node: Record, edges: np.ndarray, scores: np.ndarray, jackpot: float) -> None:
     """Add each edge's value, rescaled, to its logit. An untried edge gets the node's mixed value."""
     tried_prior, tried_value, most_visits = 0.0, 0.0, 0
     for edge in edges:
@@ -123,16 +137,16 @@ def improve_logits(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
     # As in mctx, an illegal move counts as an untried one when the range is taken.
     low, high = (mixed, mixed) if len(edges) < len(scores) else (np.inf, -np.inf)
     for index, edge in enumerate(edges):
-        scores[index] = edge.total / edge.visits if edge.visits else mixed
+        scores[index] = worth(edge, mixed)
         low, high = min(low, scores[index]), max(high, scores[index])
     scale = (VISIT_OFFSET + most_visits) * VALUE_SCALE / max(high - low, 1e-8)
     for index, edge in enumerate(edges):
-        scores[index] = edge.logit + scale * (scores[index] - low)
+        scores[index] = -np.inf if is_lost(edge, jackpot) else edge.logit + scale * (scores[index] - low)
 
 
-def improve_policy(node: Record, edges: np.ndarray, scores: np.ndarray) -> None:
+def improve_policy(node: Record, edges: np.ndarray, scores: np.ndarray, jackpot: float) -> None:
     """Write the softmax of the improved logits."""
-    improve_logits(node, edges, scores)
+    improve_logits(node, edges, scores, jackpot)
     highest, total = -np.inf, 0.0
     for index in range(len(edges)):
         highest = max(highest, scores[index])

@@ -4,19 +4,43 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plylens.agents.hashing import hash_words, new_salts
 from plylens.agents.search.evaluations import ANSWERED, Batch, Cache, copy, hash_view, look_up, remember
+from plylens.agents.search.proofs import probe, settle
 from plylens.agents.search.selection import Plan, choose
-from plylens.agents.search.tree import ROOT, Forest, add_leaf, back_up, find, has_room, set_priors, span
+from plylens.agents.search.tree import (
+    MAX_NEW_NODES,
+    ROOT,
+    Forest,
+    add_node,
+    back_up,
+    find,
+    has_room,
+    set_priors,
+    span,
+)
+from plylens.envs.chance import STREAM
 from plylens.envs.compiling.compiler import rules
+from plylens.envs.game import Game
 from plylens.envs.kernels import NONE, clear, fill_legal, finished, random_move
 from plylens.envs.rules import State
 
 
 class Games(NamedTuple):
     roots: np.ndarray  # [rows] of positions
-    current: np.ndarray  # [rows]: where each tree's simulation stands
+    current: np.ndarray  # [rows, 3]: where each tree's simulation stands, and two trial positions
+    words: np.ndarray  # [rows, 3, words]: the same memory as integers, or none where ways never merge
+    salts: np.ndarray  # [words]
     rngs: np.ndarray  # [rows]
     legal: np.ndarray  # [rows, moves]: working space
+
+
+def new_games(game: Game, rows: int, *, merging: bool) -> Games:
+    """Allocate the working space. The roots and their streams are set for each search."""
+    current = np.zeros((rows, 3), game.dtype)
+    words = current.view(np.uint32).reshape(rows, 3, -1) if merging else np.zeros((rows, 3, 0), np.uint32)
+    legal = np.empty((rows, game.moves), np.bool_)
+    return Games(current[:0, 0], current, words, new_salts(words.shape[2]), np.zeros(0, STREAM), legal)
 
 
 def observe(s: State, batch: Batch, index: int) -> None:
@@ -25,80 +49,117 @@ def observe(s: State, batch: Batch, index: int) -> None:
 
 
 def descend(forest: Forest, plan: Plan, games: Games, batch: Batch, row: int, spare: int) -> None:
-    """Play from the root until the game finishes or leaves the tree, where a leaf is added.
+    """Play from the root until the game finishes or reaches a new node that needs an evaluation.
 
     Row `spare` of the batch is working space.
     """
-    games.current[row] = games.roots[row]
-    s, rng, legal, tree = games.current[row], games.rngs[row], games.legal[row], forest.trees[row]
+    games.current[row, 0] = games.roots[row]
+    s, rng, tree = games.current[row, 0], games.rngs[row], forest.trees[row]
     rules.resample(s, int(s.player), rng)
-    tree.last = tree.leaf = key = NONE
-    node = ROOT if tree.nodes else NONE
-    while node != NONE:
-        edge = choose(forest, plan, row, node, s.returns[s.player], rng)
+    tree.last = tree.leaf = NONE
+    limit, node = tree.nodes + MAX_NEW_NODES, ROOT
+    if tree.nodes == 0:
+        expand(forest, plan, games, row, NONE, limit)
+    while tree.leaf == NONE:
+        edge = forest.edges[row, choose(forest, plan, row, node, s.returns[s.player], rng)]
         rules.play(s, edge.move, rng)
         if finished(s):
             break
-        if rules.predictable:
-            node = edge.child
-        else:
-            # A node stands for what its mover knows, whichever way led there. Were it tied to its parent,
-            # the mover would learn what the previous mover had seen.
-            fill_legal(s, legal)
-            observe(s, batch, spare)
-            key = hash_view(batch, spare, legal, s.player, s.ply)
-            node = find(forest, row, key)
-    if not finished(s):
-        fill_legal(s, legal)
-        add_leaf(forest, row, s.player, legal, key)
+        node = edge.child
+        if node == NONE:
+            key = key_of(games, batch, row, spare)
+            node = NONE if key == NONE else find(forest, row, key)
+            if node == NONE:
+                node = expand(forest, plan, games, row, key, limit)
+            if rules.predictable:
+                edge.child = node
     tree.leaf_player = s.player
     copy(s.returns, forest.outcome[row])
+
+
+def key_of(games: Games, batch: Batch, row: int, spare: int) -> int:
+    """Return the key by which other ways to the current position share its node, or NONE if they do not."""
+    if rules.predictable:
+        return hash_words(games.words[row, 0], games.salts) if len(games.salts) else NONE
+    # A node stands for what its mover knows, whichever way led there. Were it tied to its parent, the mover
+    # would learn what the previous mover had seen.
+    s, legal = games.current[row, 0], games.legal[row]
+    fill_legal(s, legal)
+    observe(s, batch, spare)
+    return hash_view(batch, spare, legal, s.player, s.ply)
+
+
+def expand(forest: Forest, plan: Plan, games: Games, row: int, key: int, limit: int) -> int:
+    """Add a node for the current position. It is the leaf, unless its move is clear without an evaluation.
+
+    The node that brings the tree to `limit` is the leaf in any case.
+    """
+    s, legal, tree = games.current[row, 0], games.legal[row], forest.trees[row]
+    fill_legal(s, legal)
+    index = add_node(forest, row, s.player, legal, key)
+    node, clear_cut = forest.nodes[row, index], False
+    plies = plan.probes[0] if index == ROOT else plan.probes[1]
+    if plies:
+        edges = forest.edges[row, node.first_edge : tree.edges]
+        playable = probe(edges, games.current[row], legal, games.rngs[row], plies, plan.jackpot)
+        settle(node, edges, 0, plan.jackpot)
+        clear_cut = playable == 1 or node.best != NONE
+    if not clear_cut or tree.nodes == limit:
+        tree.leaf = index
+    return index
+
+
+def can_go_on(forest: Forest, plan: Plan, row: int) -> bool:
+    tree = forest.trees[row]
+    return tree.simulations < plan.simulations and not tree.solved and has_room(forest, row)
 
 
 def run_without_network(forest: Forest, plan: Plan, games: Games, batch: Batch, rollouts: bool) -> None:
     """Complete every tree that has room. A leaf is worth one random game, or else nothing."""
     for row in range(len(games.roots)):
-        s, rng, legal = games.current[row], games.rngs[row], games.legal[row]
-        while forest.trees[row].simulations < plan.simulations and has_room(forest, row):
+        s, rng, legal = games.current[row, 0], games.rngs[row], games.legal[row]
+        while can_go_on(forest, plan, row):
             descend(forest, plan, games, batch, row, row)
+            certain = plan.proofs and s.over
             if rollouts:
                 while not finished(s):
                     fill_legal(s, legal)
                     rules.play(s, random_move(legal, rng), rng)
                 copy(s.returns, forest.outcome[row])
-            back_up(forest, row)
+            back_up(forest, row, certain, plan.jackpot)
 
 
-def run_until_asked(forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache) -> int:
-    """Simulate in each tree until it needs the network. Return how many questions the batch then holds."""
+def run_until_asked(
+    forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache, answers: int
+) -> int:
+    """Hand out the batch's first `answers` rows, then simulate in each tree until it needs the network.
+
+    Return how many questions the batch then holds.
+    """
+    remember(cache, batch, answers)
+    for row, tree in enumerate(forest.trees):
+        if tree.request != NONE:
+            accept(forest, plan, row, batch.answers[tree.request])
+            tree.request = NONE
     requests = 0
     for row in range(len(games.roots)):
-        s, tree = games.current[row], forest.trees[row]
-        while tree.request == NONE and tree.simulations < plan.simulations and has_room(forest, row):
+        s, tree = games.current[row, 0], forest.trees[row]
+        while tree.request == NONE and can_go_on(forest, plan, row):
             descend(forest, plan, games, batch, row, requests)
             if s.over:
-                back_up(forest, row)
+                back_up(forest, row, plan.proofs, plan.jackpot)
                 continue
             observe(s, batch, requests)
             request = look_up(cache, batch, requests)
             if request == ANSWERED:
-                accept(forest, row, batch.answers[requests])
+                accept(forest, plan, row, batch.answers[requests])
             else:
                 tree.request = request
                 requests = max(requests, request + 1)
     return requests
 
 
-def deliver(forest: Forest, batch: Batch, cache: Cache, requests: int) -> None:
-    """Hand the batch's answers to the trees that wait for them."""
-    remember(cache, batch, requests)
-    for row, tree in enumerate(forest.trees):
-        if tree.request != NONE:
-            accept(forest, row, batch.answers[tree.request])
-            tree.request = NONE
-
-
-def accept(forest: Forest, row: int, answer: np.ndarray) -> None:
+def accept(forest: Forest, plan: Plan, row: int, answer: np.ndarray) -> None:
     """Complete a simulation with the network's logits and values for its last position."""
     tree, players = forest.trees[row], forest.outcome.shape[1]
     values = answer[len(answer) - players :]
@@ -107,5 +168,5 @@ def accept(forest: Forest, row: int, answer: np.ndarray) -> None:
     if tree.leaf != NONE:  # a game that was cut off has a value but no node
         leaf = forest.nodes[row, tree.leaf]
         leaf.value = values[0]
-        set_priors(forest.edges[row, span(leaf)], answer)
-    back_up(forest, row)
+        set_priors(forest.edges[row, span(leaf)], answer, plan.jackpot)
+    back_up(forest, row, False, plan.jackpot)

@@ -9,32 +9,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plylens.agents.search.proofs import is_lost, settle
 from plylens.envs.kernels import NONE, count_legal
 from plylens.envs.records import Record, record
 
 ROOT = 0
+MAX_NEW_NODES = 4  # in one simulation, which passes through forced and solved positions
 
 TREE = record(
     nodes=np.int32,  # how many are in use
     edges=np.int32,
     simulations=np.int32,  # how many are complete, not counting the root's own evaluation
+    solved=np.int32,  # whether one has played a proof from the root to the end
     last=np.int32,  # the deepest node that the current simulation has left by an edge
-    leaf=np.int32,  # the node that it added, if any
+    leaf=np.int32,  # the node that waits for an evaluation, if any
     leaf_player=np.int32,  # who is to move where it ended
     request=np.int32,  # the network's answer that it waits for, if any
 )
 NODE = record(
-    key=np.int64,  # what its mover sees, in games with chance or hidden information
+    key=np.int64,  # a hash of its position, or of what its mover sees if the game is not predictable
     next_in_bucket=np.int32,
     first_edge=np.int32,
     edges=np.int32,
     player=np.int32,
+    best=np.int32,  # which of its edges solves it, if any
     visits=np.int32,  # through its edges
     value=np.float32,  # the evaluator's, for its mover
     total=np.float32,  # of its edges' totals
     # The current simulation's way through this node:
     parent=np.int32,
-    chosen=np.int32,  # the edge by which it left
+    chosen=np.int32,  # which of its edges it left by
     banked=np.float32,  # what the mover had earned by then
 )
 EDGE = record(
@@ -44,12 +48,13 @@ EDGE = record(
     prior=np.float32,
     logit=np.float32,
     total=np.float32,  # of what its mover earned from here on, over all visits
+    exact=np.float32,  # what that is under best play, or NaN until it is proven
 )
 
 
 class Forest(NamedTuple):
     trees: np.ndarray  # [rows] of TREE
-    nodes: np.ndarray  # [rows, simulations + 1] of NODE
+    nodes: np.ndarray  # [rows, capacity] of NODE
     edges: np.ndarray  # [rows, capacity] of EDGE, legal moves only
     buckets: np.ndarray  # [rows, simulations + 1]: a hash table of nodes by key
     outcome: np.ndarray  # [rows, players]: each player's return in the current simulation
@@ -57,11 +62,11 @@ class Forest(NamedTuple):
 
 
 def plant(rows: int, simulations: int, moves: int, players: int) -> Forest:
-    """Allocate a forest. Its edges are a guess, and `widen` adds more."""
+    """Allocate a forest. Its capacities are a guess, and `widen` adds more."""
     return Forest(
         trees=np.zeros(rows, TREE),
-        nodes=np.empty((rows, simulations + 1), NODE),
-        edges=np.empty((rows, (simulations + 1) * min(moves, 16) + moves), EDGE),
+        nodes=np.empty((rows, simulations + 1 + MAX_NEW_NODES), NODE),
+        edges=np.empty((rows, (simulations + 1) * min(moves, 16) + MAX_NEW_NODES * moves), EDGE),
         buckets=np.empty((rows, simulations + 1), np.int32),
         outcome=np.empty((rows, players), np.float32),
         root_totals=np.empty((rows, moves, players), np.float32),
@@ -69,21 +74,35 @@ def plant(rows: int, simulations: int, moves: int, players: int) -> Forest:
 
 
 def reset(forest: Forest) -> None:
-    forest.trees[:] = 0, 0, -1, NONE, NONE, 0, NONE
+    forest.trees[:] = 0, 0, 0, False, NONE, NONE, 0, NONE
     forest.buckets.fill(NONE)
     forest.root_totals.fill(0)
 
 
 def widen(forest: Forest) -> Forest:
-    rows, capacity = forest.edges.shape
-    edges = np.empty((rows, 2 * capacity), EDGE)
-    edges[:, :capacity] = forest.edges
-    return forest._replace(edges=edges)
+    """Add half as much again to the nodes or the edges, whichever some tree has used up."""
+
+    def widened(store: np.ndarray, needed: int) -> np.ndarray:
+        if needed <= store.shape[1]:
+            return store
+        larger = np.empty((len(store), needed * 3 // 2), store.dtype)
+        larger.view(np.uint8)[:, : store[0].nbytes] = store.view(np.uint8)
+        return larger
+
+    nodes, edges = (int(forest.trees[name].max()) for name in ("nodes", "edges"))
+    return forest._replace(
+        nodes=widened(forest.nodes, nodes + MAX_NEW_NODES),
+        edges=widened(forest.edges, edges + MAX_NEW_NODES * forest.root_totals.shape[1]),
+    )
 
 
 def has_room(forest: Forest, row: int) -> bool:
-    """Whether one more node is sure to fit."""
-    return forest.trees[row].edges + forest.root_totals.shape[1] <= forest.edges.shape[1]
+    """Whether one more simulation is sure to fit."""
+    tree, moves = forest.trees[row], forest.root_totals.shape[1]
+    return (
+        tree.nodes + MAX_NEW_NODES <= forest.nodes.shape[1]
+        and tree.edges + MAX_NEW_NODES * moves <= forest.edges.shape[1]
+    )
 
 
 def span(node: Record) -> slice:
@@ -99,55 +118,66 @@ def find(forest: Forest, row: int, key: int) -> int:
     return index
 
 
-def add_leaf(forest: Forest, row: int, player: int, legal: np.ndarray, key: int) -> None:
-    """End the current simulation in a new node, with even priors. `key` is NONE in predictable games."""
+def add_node(forest: Forest, row: int, player: int, legal: np.ndarray, key: int) -> int:
+    """Return a new node with even priors. Unless `key` is NONE, `find` will know it."""
     tree = forest.trees[row]
-    tree.leaf = tree.nodes
+    index, node = tree.nodes, forest.nodes[row, tree.nodes]
     tree.nodes += 1
-    node = forest.nodes[row, tree.leaf]
-    node.first_edge, node.edges, node.player = tree.edges, count_legal(legal), player
+    node.first_edge, node.edges, node.player, node.best = tree.edges, count_legal(legal), player, NONE
     node.visits, node.value, node.total = 0, 0.0, 0.0
     prior = 1.0 / node.edges
     for move in range(len(legal)):
         if legal[move]:
             edge = forest.edges[row, tree.edges]
             edge.move, edge.child, edge.prior, edge.logit = move, NONE, prior, 0.0
-            edge.visits, edge.total = 0, 0.0
+            edge.visits, edge.total, edge.exact = 0, 0.0, np.nan
             tree.edges += 1
     if key != NONE:
         bucket = key % forest.buckets.shape[1]
         node.key, node.next_in_bucket = key, forest.buckets[row, bucket]
-        forest.buckets[row, bucket] = tree.leaf
-    elif tree.last != NONE:
-        forest.edges[row, forest.nodes[row, tree.last].chosen].child = tree.leaf
+        forest.buckets[row, bucket] = index
+    return index
 
 
-def set_priors(edges: np.ndarray, logits: np.ndarray) -> None:
-    """Take the softmax of `logits` [moves] over the legal moves alone."""
+def set_priors(edges: np.ndarray, logits: np.ndarray, jackpot: float) -> None:
+    """Take the softmax of `logits` [moves] over the legal moves that are not known to lose."""
     highest, total = -np.inf, 0.0
     for edge in edges:
-        highest = max(highest, logits[edge.move])
+        edge.logit = -1e30 if is_lost(edge, jackpot) else logits[edge.move]
+        highest = max(highest, edge.logit)
     for edge in edges:
-        edge.logit = logits[edge.move] - highest
+        edge.logit -= highest
         edge.prior = max(math.exp(edge.logit), 1e-30)  # Gumbel search divides by a sum of priors
         total += edge.prior
     for edge in edges:
         edge.prior /= total
 
 
-def back_up(forest: Forest, row: int) -> None:
-    """Credit the outcome to every edge on the simulation's path, each from its own mover's side."""
+def back_up(forest: Forest, row: int, certain: bool, jackpot: float) -> None:
+    """Credit the outcome to every edge on the simulation's path, each from its own mover's side.
+
+    A `certain` outcome proves the last edge, and those before it for as long as each was the best.
+    """
     tree, outcome = forest.trees[row], forest.outcome[row]
     index = tree.last
     while index != NONE:
         node = forest.nodes[row, index]
-        edge, gain = forest.edges[row, node.chosen], outcome[node.player] - node.banked
+        edge, gain = forest.edges[row, node.first_edge + node.chosen], outcome[node.player] - node.banked
         edge.visits += 1
-        edge.total += gain
         node.visits += 1
-        node.total += gain
+        change = gain * edge.visits - edge.total if certain else gain  # a proof replaces the estimates
+        edge.total += change
+        node.total += change
         if index == ROOT:
+            totals = forest.root_totals[row, edge.move]
             for player in range(len(outcome)):
-                forest.root_totals[row, edge.move, player] += outcome[player]
+                totals[player] = (
+                    outcome[player] * edge.visits if certain else totals[player] + outcome[player]
+                )
+        if certain:
+            edge.exact = gain
+            if node.best == NONE:
+                settle(node, forest.edges[row, span(node)], node.chosen, jackpot)
+            certain = node.best == node.chosen
         index = node.parent
-    tree.simulations += 1
+    tree.simulations, tree.solved = forest.nodes[row, ROOT].visits, certain

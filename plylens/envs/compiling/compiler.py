@@ -94,6 +94,7 @@ class Compiler:
             "parallel": False,
             "boundscheck": True,  # a bad index would otherwise write into the next game's row
             "_nrt": not _is_kernel(source),  # kernels never allocate, so they need not count references
+            "forceinline": not entry,  # or else each call copies every array that it is passed
             "no_cpython_wrapper": not entry,
             "no_cfunc_wrapper": _is_kernel(source),
         }

@@ -38,6 +38,8 @@ class RunFolder:
         self._request = json.loads(
             json.dumps(request | {"settings": asdict(recipe), "opponent_checksums": _checksums(recipe)})
         )
+        self.planned_seconds = recipe.seconds or 0.0
+        """The budget that the run began with, by which its network was sized."""
         self.iterations, self.seconds = self._read_progress()
 
     @property
@@ -100,7 +102,11 @@ class RunFolder:
     def _write_record(self) -> None:
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         progress = {"iterations": self.iterations, "seconds": self.seconds}
-        record = {"format": FORMAT} | self._request | {"versions": versions, "progress": progress}
+        record = (
+            {"format": FORMAT}
+            | self._request
+            | {"planned_seconds": self.planned_seconds, "versions": versions, "progress": progress}
+        )
         write_atomically(self.path / RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
     def _read_progress(self) -> tuple[int, float]:
@@ -116,6 +122,8 @@ class RunFolder:
                 raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
             if (record["progress"]["iterations"] or self.begun) and (difference := self._difference(record)):
                 raise PlylensError(f"{self.path} holds a run with {difference}. Choose another folder.")
+            if self.begun:
+                self.planned_seconds = float(record["planned_seconds"])
             return int(record["progress"]["iterations"]), float(record["progress"]["seconds"])
         except PlylensError:
             raise
