@@ -1,19 +1,23 @@
-"""Error rates on Pascal Pons' exactly scored Connect Four positions, beside depth-5 minimax.
+"""Error rates on Pascal Pons' exactly scored Connect Four positions.
 
-    python benchmarks/connect_four.py FOLDER [--seconds 300 | --agent RUN]
+    python benchmarks/connect_four.py FOLDER [--seconds 600 | --agent AGENT] [--seed N] [--out RUN]
 
 FOLDER holds one .tsv file a set. A line has the moves, then the score of each column, blank if it is full.
-An error is a move whose win, draw or loss is worse than the best move's.
+An error is a move whose win, draw or loss is worse than the best move's. learning_curve.py plots the output.
 """
 
+import copy
 import json
 import tempfile
 from pathlib import Path
 
 import cyclopts
 import numpy as np
+from memory import megabytes
 
 import plylens
+
+FIRST_LOOK = 14  # seconds of training. The network is kept again each time that they double.
 
 
 def read_set(game, path):
@@ -24,35 +28,55 @@ def read_set(game, path):
 
 
 def error_rate(agent, positions, results):
-    """An agent that spreads its choice over several moves is charged its expected error."""
-    analysis = agent.analyze(positions, 0)
     errors = results < np.nanmax(results, axis=1, keepdims=True)
-    choice = np.eye(7)[analysis.move] if agent.deterministic else analysis.policy
-    return round(100 * float((choice * errors).sum(axis=1).mean()), 1)
+    return round(100 * float(errors[np.arange(len(positions)), agent.act(positions, 0)].mean()), 1)
+
+
+def train_and_watch(game, out, seconds, seed):
+    """Return the final network, and earlier ones with the time and memory used. Scoring them comes later."""
+    earlier = []
+
+    def watch(progress):
+        if FIRST_LOOK * 2 ** len(earlier) <= progress.seconds < 0.7 * seconds:
+            figures = {"seconds": round(progress.seconds), "megabytes": megabytes("VmRSS")}
+            earlier.append((copy.deepcopy(progress.network), figures))
+
+    return plylens.train(game, out, seconds=seconds, seed=seed, on_iteration=watch).network, earlier
 
 
 def main(
-    folder: Path, *, agent: Path | None = None, seconds: float = 300, seed: int = 0, simulations: int = 600
+    folder: Path,
+    *,
+    agent: str | None = None,
+    seconds: float = 600,
+    seed: int = 0,
+    out: Path | None = None,
+    simulations: int = 600,
+    curve: bool = False,
 ):
     """Train an agent with default settings, or open one, and print one JSON line of percentages a player."""
     game = plylens.load_game("connect_four")
     sets = {path.stem: read_set(game, path) for path in sorted(folder.glob("*.tsv"))}
     if not sets:
         raise SystemExit(f"{folder} has no .tsv files.")
-    with tempfile.TemporaryDirectory() as scratch:
-        if agent is None:
-            agent = Path(scratch)
-            plylens.train(game, agent, seconds=seconds, seed=seed)
-        players = {
-            "trained": plylens.load_agent(game, agent, simulations=simulations),
-            "network alone": plylens.load_agent(game, agent, simulations=0),
-            "untrained": plylens.NetworkAgent(game, plylens.build_network(game), simulations),
-            "minimax:depth=5": plylens.load_agent(game, "minimax:depth=5"),
-        }
-    for name, player in players.items():
-        print(
-            json.dumps({"agent": name} | {key: error_rate(player, *scored) for key, scored in sets.items()})
-        )
+
+    def score(name, network, figures, simulations=simulations, proofs=True):
+        player = plylens.NetworkAgent(game, network, simulations, plylens.Puct(proofs=proofs))
+        errors = {key: error_rate(player, *scored) for key, scored in sets.items()}
+        print(json.dumps({"agent": name} | figures | errors), flush=True)
+
+    if agent:
+        network, earlier, figures = plylens.load_agent(game, agent).network, [], {}
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            network, earlier = train_and_watch(game, out or scratch, seconds, seed)
+        figures = {"seconds": seconds, "megabytes": megabytes("VmRSS"), "peak": megabytes("VmHWM")}
+    score("trained", network, figures)
+    score("proofs off", network, {}, proofs=False)
+    score("network alone", network, {}, simulations=0)
+    score("untrained", plylens.build_network(game, network.architecture, seed), {})
+    for snapshot, figures in earlier if curve else ():
+        score("on the way", snapshot, figures)
 
 
 if __name__ == "__main__":

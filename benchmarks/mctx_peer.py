@@ -38,7 +38,7 @@ def resnet(layers, x):
 
 
 def peer_self_play(game, evaluator, precision, trees, simulations, opening_plies):
-    """Return a function that plays a number of moves in every game."""
+    """Return a function that plays a number of moves in every game, and counts its simulations."""
     env, keys = pgx.make(game), iter(jax.random.split(jax.random.key(0), 100))
     cells, outputs = math.prod(env.observation_shape[:2]), env.num_actions + 1
     forward, shapes = {
@@ -91,5 +91,6 @@ def peer_self_play(game, evaluator, precision, trees, simulations, opening_plies
         for _ in range(moves):
             key, states = play_move(layers, key, states)
         jax.block_until_ready(states)
+        return moves * trees * simulations
 
     return play

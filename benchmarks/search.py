@@ -2,7 +2,9 @@
 
 Both sides search 256 games with 64 simulations a move, by PUCT with root noise, and play a move drawn from
 the visits. Games begin at mixed stages and restart when they end. The untrained networks have the same
-shapes. Compiling is not timed. The sides take turns, and each figure is a median over the turns.
+shapes. Ours run as in training, in 8 bits. With proofs a search stops once its root is solved, and only
+the simulations that ran are counted. Compiling is not timed. The sides take turns, and each figure is a
+median over the turns.
 """
 
 import json as json_format
@@ -20,7 +22,8 @@ from mctx_peer import peer_self_play
 from torch import nn
 
 import plylens
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.networks import random_observations
+from plylens.agents.runtime import RuntimeEvaluator
 from plylens.agents.search.driver import Search
 from plylens.training.league import League
 from plylens.training.practice import Practice
@@ -29,6 +32,11 @@ from plylens.training.selfplay import self_play
 
 TREES, SIMULATIONS, OPENING_PLIES = 256, 64, 20
 MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
+VARIANTS = {
+    "default": {},
+    "cache off": {"cache": False},
+    "plain": {"cache": False, "proofs": False, "int8": False},
+}
 
 
 class Mlp(nn.Module):
@@ -63,44 +71,60 @@ class ResNet(nn.Module):
         return outputs[:, :-1], outputs[:, -1].tanh()
 
 
-def our_self_play(name, evaluator, cache):
+class CountedSearch(Search):
+    simulations_run = 0
+
+    def run(self, positions, rng):
+        found = super().run(positions, rng)
+        self.simulations_run += int(found.visits.sum())
+        return found
+
+
+def our_self_play(name, evaluator, *, cache=True, proofs=True, int8=True):
     game, rng = plylens.load_game(name), np.random.default_rng(0)
     if evaluator != "uniform":
+        torch.manual_seed(0)
         network = {"mlp": Mlp, "resnet": ResNet}[evaluator](math.prod(game.rules.board.shape), game.moves)
-        evaluator = NetworkEvaluator(game, network)
-    search = Search(game, evaluator, plylens.Puct(1.25, noise=0.25), SIMULATIONS, TREES, cache=cache)
+        evaluator = RuntimeEvaluator(game, network, random_observations(game)[::4], int8=int8, threads=1)
+    algorithm = plylens.Puct(1.25, noise=0.25, proofs=proofs)
+    search = CountedSearch(game, evaluator, algorithm, SIMULATIONS, TREES, cache=cache)
     practice = Practice(League(game, ALPHAZERO), TREES, rng)
     practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=TREES), rng)
-    return lambda moves: self_play(search, practice, moves)
+
+    def play(moves):
+        search.simulations_run = 0
+        self_play(search, practice, moves)
+        return search.simulations_run
+
+    return play
 
 
 def rate(play, moves):
     began = time.perf_counter()
-    play(moves)
-    return moves * TREES * SIMULATIONS / (time.perf_counter() - began)
+    return play(moves) / (time.perf_counter() - began)
 
 
 def compare(game, evaluator, turns):
-    moves, caches = MOVES_A_TURN[evaluator], [False] if evaluator == "uniform" else [True, False]
-    precisions = ["float32"] if evaluator == "uniform" else ["float32", "bfloat16"]
+    moves, precisions, variants = MOVES_A_TURN[evaluator], ["float32", "bfloat16"], VARIANTS
+    if evaluator == "uniform":
+        precisions, variants = ["float32"], {name: VARIANTS[name] for name in ("default", "plain")}
     peers = [peer_self_play(game, evaluator, each, TREES, SIMULATIONS, OPENING_PLIES) for each in precisions]
-    ours = [our_self_play(game, evaluator, cache) for cache in caches]
+    ours = [our_self_play(game, evaluator, **options) for options in variants.values()]
     for play in peers + ours:
         play(1)
     sides = [max(peers, key=lambda play: rate(play, moves)), *ours]
     peer, *rates = np.median([[rate(play, moves) for play in sides] for _ in range(turns)], axis=0)
-    for cache, own in zip(caches, rates, strict=True):
+    for variant, own in zip(variants, rates, strict=True):
         figures = {"ours": round(own), "peer": round(peer), "ratio": round(own / peer, 2)}
-        yield {"game": game, "evaluator": evaluator, "cache": cache} | figures
+        yield {"game": game, "evaluator": evaluator, "variant": variant} | figures
 
 
 def main(
     *, game: str = "connect_four", evaluator: list[str] | None = None, turns: int = 5, json: bool = False
 ):
-    """Print one line for each evaluator, with the evaluation cache on and off."""
+    """Print one line for each evaluator and variant. Plain search has no cache, no proofs and no 8 bits."""
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-    layout = "{game} {evaluator:8} cache {cache!s:5}  ours {ours:>10,}  peer {peer:>8,}  ratio {ratio}"
+    layout = "{game} {evaluator:8} {variant:9}  ours {ours:>10,}  peer {peer:>8,}  ratio {ratio}"
     for name in evaluator or MOVES_A_TURN:
         for line in compare(game, name, turns):
             print(json_format.dumps(line) if json else layout.format(**line), flush=True)
