@@ -87,6 +87,15 @@ FAULTS = {
         "Wrong returns.*max_return=1",
         2,
     ),
+    "a stake is paid back on top of a win": (
+        "tictactoe",
+        (
+            "    for a, b, c in",
+            "    s.returns[0] = -0.5 * (s.ply == 0)\n    for a, b, c in",
+        ),
+        "changes by 1.5.*max_return=1",
+        None,
+    ),
     "a third player moves": (
         "tictactoe",
         ("    next_player(s)", "    s.player += 1", *NO_SYMMETRIES),

@@ -81,6 +81,28 @@ def test_a_users_module_is_translated_faithfully_or_left_to_torch(connect_four, 
     assert spared == translated and max(errors) < 1e-5
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_torchscript_is_left_to_torch(connect_four):
+    errors, spared = relative_errors(connect_four, scrambled(Own(torch.jit.script(nn.ReLU()))))
+    assert not spared and max(errors) < 1e-5
+
+
+def test_8_bits_are_given_up_where_one_large_input_would_erase_the_others(connect_four):
+    class Unscaled(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("count", 1000 * torch.eye(126)[0])
+            self.hidden, self.head = nn.Linear(126, 64), nn.Linear(64, 8)
+            self.hidden.weight.data[:, 0] = 0
+
+        def forward(self, observations):
+            outputs = self.head(self.hidden(observations.flatten(1) + self.count))
+            return outputs[:, :7], outputs[:, 7].tanh()
+
+    errors, spared = relative_errors(connect_four, Unscaled(), int8=True)
+    assert spared and max(errors) < 1e-4
+
+
 def test_a_searching_agent_survives_pickling(connect_four):
     agent = plylens.NetworkAgent(connect_four, scrambled(Own()), 30)
     first, second = (

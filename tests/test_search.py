@@ -82,6 +82,18 @@ def test_a_lost_position_is_played_as_the_network_prefers(connect_four):
     assert (analysis.move[0], analysis.value[0]) == (5, -1)
 
 
+def test_a_root_that_the_last_simulation_solves_gets_its_best_moves_value():
+    def step(s, move):  # move 0 draws at once, and move 1 lets the opponent win
+        if s.ply == 1:
+            plylens.win(s, 1)
+        s.over |= move == 0
+        plylens.next_player(s)
+
+    game = load_game(lambda: toy_games.toy(step), compile=False)
+    analysis = NetworkAgent(game, Fixed([0.0, 9.0]), 1).analyze(game.start())
+    assert (analysis.move[0], analysis.value[0], analysis.q[0].tolist()) == (0, 0, [0, -1])
+
+
 def test_forced_and_decided_positions_cost_no_evaluation(connect_four):
     asked = []
     search = Search(connect_four, exact_evaluator(asked), Puct(), 100, 1)

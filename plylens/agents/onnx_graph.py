@@ -4,13 +4,13 @@ Self-play needs a new graph every second or so. `torch.onnx.export` and a separa
 that, so the few operations that policy networks use are translated here, as they run on real examples.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 INPUT = "observations"
@@ -25,12 +25,12 @@ class Unsupported(Exception):
     """The network does something that has no translation."""
 
 
-def record_graph(forward: Callable[[Tensor], Sequence[Tensor]], examples: np.ndarray, *, int8: bool) -> bytes:
+def record_graph(network: nn.Module, examples: np.ndarray, *, int8: bool) -> bytes:
     """`examples` also set the range of each 8-bit activation."""
     with torch.inference_mode(False), torch.no_grad():  # inference mode keeps no count of changes in place
         inputs = torch.tensor(examples)
-        with Recorder(inputs, int8) as recorder:
-            results = forward(inputs)
+        with Recorder(network, inputs, int8) as recorder:
+            results = network(inputs)
     outputs = [recorder.node("Identity", each) for each in results]
     graph = helper.make_graph(
         recorder.nodes,
@@ -46,10 +46,11 @@ def record_graph(forward: Callable[[Tensor], Sequence[Tensor]], examples: np.nda
 class Recorder(TorchFunctionMode):
     """Each `on_` method takes the arguments of the torch function that it translates."""
 
-    def __init__(self, examples: Tensor, int8: bool) -> None:
+    def __init__(self, network: nn.Module, examples: Tensor, int8: bool) -> None:
         super().__init__()
         self.int8, self.nodes, self.constants = int8, list[Any](), list[Any]()
         self._names = {examples: (INPUT, examples._version)}
+        self._weights = {*network.parameters(), *network.buffers()}
         self._rounded: dict[str, tuple[str, np.ndarray, np.ndarray]] = {}
 
     def __torch_function__(
@@ -77,7 +78,7 @@ class Recorder(TorchFunctionMode):
         return output
 
     def _name(self, value: Any) -> str:
-        """Name an input. Whatever the pass has not computed is a constant."""
+        """Name an input: an earlier result, or else a new constant."""
         if value is None or isinstance(value, str):
             return value or ""
         if isinstance(value, Tensor):
@@ -86,6 +87,8 @@ class Recorder(TorchFunctionMode):
                 if version != value._version:
                     raise Unsupported("a change made through a view")
                 return name
+            if value not in self._weights:  # TorchScript, for one, computes out of sight
+                raise Unsupported("a tensor of unknown origin")
             value = value.detach().float().numpy()
         array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
         self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
@@ -122,7 +125,7 @@ class Recorder(TorchFunctionMode):
         return self.node("DequantizeLinear", self.node("QLinearConv", *inputs, **layout), *grid)
 
     def on_layer_norm(self, x: Tensor, shape: Sequence[int], weight: Any, bias: Any, eps: float) -> str:
-        scale = torch.ones(shape) if weight is None else weight
+        scale = np.ones(shape, np.float32) if weight is None else weight
         return self.node("LayerNormalization", x, scale, bias, axis=-len(shape), epsilon=eps)
 
     def on_batch_norm(

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -18,14 +19,25 @@ from plylens.training.returns import lambda_returns, mover_first
 HORIZON_SHARE = {True: 0.12, False: 0.5}
 MIN_HORIZON = 2.0  # plies
 STRAY_SHARE = 0.1  # of the moves are drawn evenly from those that the search has not ruled out
+NO_WAIT = nullcontext()
 
 
-def self_play(search: Search, practice: Practice, moves: int, deadline: float = math.inf) -> Samples:
-    """Make `moves` moves in every game, or stop at `deadline`. The next call goes on from there."""
+def self_play(
+    search: Search,
+    practice: Practice,
+    moves: int,
+    deadline: float = math.inf,
+    core: AbstractContextManager = NO_WAIT,
+) -> Samples:
+    """Make `moves` moves in every game, or stop at `deadline`. The next call goes on from there.
+
+    Each search waits its turn for `core`.
+    """
     game, rng, steps = practice.game, practice.rng, []
     stray_share = STRAY_SHARE if game.predictable and practice.league.recipe.opening_share else 0.0
     for _ in range(moves):
-        before, found = practice.positions, search.run(practice.positions, rng)
+        with core:
+            before, found = practice.positions, search.run(practice.positions, rng)
         observations, legal = practice.show(before), game.legal(before)
         # Gumbel noise already makes the best move a draw from the policy.
         choice = found.move if isinstance(search.algorithm, Gumbel) else sample(found.policy, rng)

@@ -1,5 +1,6 @@
 """Self-play on every core. Kernels and torch release the GIL, so plain threads will do."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -36,26 +37,27 @@ class Workers:
 
     @contextmanager
     def playing(self, network: nn.Module, moves: int, deadline: float) -> Iterator[list[Samples]]:
-        """Play with a copy of `network` while the block runs. The list is filled when the block ends."""
-        game, cores = self.practices[0].game, torch.get_num_threads()
-        threads = min(cores, len(self.practices))
-        share = max(1, cores // (threads + 1))  # the block counts as one more thread
+        """Play with a copy of `network` while the block runs. The list is filled when the block ends.
+
+        The block has a core to itself, so that it is never left to finish alone while the others idle.
+        """
+        game, cores, workers = self.practices[0].game, torch.get_num_threads(), len(self.practices)
+        threads, free_cores = max(1, cores // (workers + 1)), threading.Semaphore(cores)
         current = game.observe(self.practices[0].positions[:EXAMPLES])
         examples = np.concatenate([random_observations(game)[::4], current])
-        evaluator = RuntimeEvaluator(game, network, examples, int8=True, threads=share)
+        evaluator = RuntimeEvaluator(game, network, examples, int8=True, threads=threads)
 
         def work(search: Search, practice: Practice) -> Samples:
             search.use(evaluator)
-            return self_play(search, practice, moves, deadline)
+            return self_play(search, practice, moves, deadline, free_cores)
 
         parts: list[Samples] = []
-        torch.set_num_threads(share)
+        torch.set_num_threads(threads)
         try:
-            with ThreadPoolExecutor(threads) as pool:
-                results = pool.map(work, self._searches, self.practices)
-                if cores == 1:
-                    pool.shutdown()  # taking turns on one core would only spoil its caches
-                yield parts
+            with ThreadPoolExecutor(workers) as pool:
+                with free_cores:
+                    results = pool.map(work, self._searches, self.practices)
+                    yield parts
                 parts += results
         finally:
             torch.set_num_threads(cores)

@@ -40,7 +40,7 @@ class Search:
         game.check_lookahead()
         self.game, self.evaluator, self.algorithm = game, evaluator, algorithm
         moves, players = game.moves, game.players
-        self._forest = tree.plant(rows, simulations, moves, players)
+        self._forest = self._planted = tree.plant(rows, simulations, moves, players)
         self._batch = evaluations.new_batch(rows, game.rules.observation, moves, players)
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
         self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
@@ -48,8 +48,9 @@ class Search:
         self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.dtype.hasobject)
 
     def use(self, evaluator: Evaluator) -> None:
-        """Change the evaluator, and forget what the last one answered."""
-        self.evaluator = evaluator
+        """Change the evaluator, and forget all that earlier searches left behind."""
+        # Capacity decides which leaves share a batch, and so can change a network's rounding.
+        self.evaluator, self._forest = evaluator, self._planted
         evaluations.forget(self._cache)
 
     def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:

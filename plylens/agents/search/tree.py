@@ -180,4 +180,6 @@ def back_up(forest: Forest, row: int, certain: bool, jackpot: float) -> None:
                 settle(node, forest.edges[row, span(node)], node.chosen, jackpot)
             certain = node.best == node.chosen
         index = node.parent
-    tree.simulations, tree.solved = forest.nodes[row, ROOT].visits, certain
+    # Once the root has a proof, the budget no longer counts: only playing the proof gives its outcome.
+    root = forest.nodes[row, ROOT]
+    tree.simulations, tree.solved = root.visits if root.best == NONE else 0, certain

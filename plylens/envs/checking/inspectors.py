@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -49,7 +50,9 @@ class PlainInspector:
                 line.seed, moves, line.dice, partial(game.step, line.position, [move]), mirrored
             )
             invariants.check_move_does_something(game, line.position, after.position, moves)
-        return after
+            invariants.check_gains(game, after.position, line.least, line.most)
+        returns = after.position["returns"][0]
+        return replace(after, least=np.minimum(line.least, returns), most=np.maximum(line.most, returns))
 
     def _inspect(
         self,

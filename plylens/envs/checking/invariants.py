@@ -38,6 +38,18 @@ def difference(these: dict[str, Any], those: dict[str, Any]) -> str | None:
     return None
 
 
+def check_gains(game: Game, position: Positions, least: Any, most: Any) -> None:
+    """Search takes a gain of `max_return` for unbeatable, from whichever position it is counted."""
+    s = position[0]
+    gains = np.append(s.returns - least, s.returns - most)
+    if s.over and not game.dtype.hasobject and not game.within_max_return(gains):
+        raise Fault(
+            "Wrong returns",
+            f"a player's return changes by {np.abs(gains).max():g} between some position and the end, "
+            f"beyond max_return={game.rules.max_return:g}.",
+        )
+
+
 def check_position(game: Game, position: Positions, plies: int) -> dict[str, Any]:
     """Check one position, and return its `outward` facts."""
     s, before = position[0], fields(position)

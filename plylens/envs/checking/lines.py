@@ -21,6 +21,9 @@ class Line:
     legal: Sequence[int]
     twins: Sequence[Any]
     """The positions that must match it: its mirror images, or its compiled self. A lost image is None."""
+    least: Any = 0.0
+    most: Any = 0.0
+    """The range of each player's returns along the line."""
 
 
 class Fault(Exception):

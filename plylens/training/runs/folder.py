@@ -135,6 +135,8 @@ class RunFolder:
             if record[part] != self._request[part]:
                 return f"another {part}"
         saved, wanted = record["settings"], self._request["settings"]
+        if saved["grows"] != wanted["grows"] and saved["algo"] == wanted["algo"]:
+            return f"moves and batch_size {'left to grow' if saved['grows'] else 'fixed'}"
         for name in wanted:
             if name not in CHANGEABLE and saved[name] != wanted[name]:
                 return f"{name} {saved[name]}, not {wanted[name]}"
