@@ -77,7 +77,10 @@ def test_othello_agrees_with_openspiels_over_1000_games_with_passes_and_draws():
         live, legal, moves = [states[row] for row in rows], game.legal(positions[rows]), []
         assert positions["player"][rows].tolist() == [state.current_player() for state in live]
         expected = np.reshape([state.observation_tensor() for state in live], (-1, 3, 8, 8))
-        assert np.array_equal(game.observe(positions[rows])[:, :2], expected[:, 1:])
+        seen = game.observe(positions[rows])
+        assert np.array_equal(seen[:, :2], expected[:, 1:])
+        assert np.array_equal(seen[:, 3].reshape(-1, 64), legal[:, :64])
+        assert np.array_equal(seen[:, 4], game.observe(positions[rows], 1 - positions["player"][rows])[:, 3])
         for state, mask in zip(live, legal, strict=True):
             assert mask.nonzero()[0].tolist() == state.legal_actions()
             moves.append(rng.choice(state.legal_actions()))

@@ -70,7 +70,7 @@ def choose(forest: Forest, plan: Plan, row: int, index: int, banked: float, rng:
 
 
 def worth(edge: Record, untried: float) -> float:
-    return edge.total / edge.visits if edge.visits else edge.exact if is_proven(edge) else untried
+    return edge.exact if is_proven(edge) else edge.total / edge.visits if edge.visits else untried
 
 
 def puct(node: Record, edges: np.ndarray, plan: Plan, noise: np.ndarray, noise_share: float) -> int:

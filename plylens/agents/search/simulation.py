@@ -56,23 +56,23 @@ def descend(forest: Forest, plan: Plan, games: Games, batch: Batch, row: int, sp
     games.current[row, 0] = games.roots[row]
     s, rng, tree = games.current[row, 0], games.rngs[row], forest.trees[row]
     rules.resample(s, int(s.player), rng)
-    tree.last = tree.leaf = NONE
-    limit, node = tree.nodes + MAX_NEW_NODES, ROOT
-    if tree.nodes == 0:
-        expand(forest, plan, games, row, NONE, limit)
-    while tree.leaf == NONE:
-        edge = forest.edges[row, choose(forest, plan, row, node, s.returns[s.player], rng)]
-        rules.play(s, edge.move, rng)
+    tree.last = tree.leaf = key = taken = NONE
+    limit, node = tree.nodes + MAX_NEW_NODES, ROOT if tree.nodes else NONE
+    while True:
+        if node == NONE:
+            node = expand(forest, plan, games, row, key, limit)
+        if rules.predictable and taken != NONE:
+            forest.edges[row, taken].child = node
+        if tree.leaf != NONE:
+            break
+        taken = choose(forest, plan, row, node, s.returns[s.player], rng)
+        rules.play(s, forest.edges[row, taken].move, rng)
         if finished(s):
             break
-        node = edge.child
+        node = forest.edges[row, taken].child
         if node == NONE:
             key = key_of(games, batch, row, spare)
             node = NONE if key == NONE else find(forest, row, key)
-            if node == NONE:
-                node = expand(forest, plan, games, row, key, limit)
-            if rules.predictable:
-                edge.child = node
     tree.leaf_player = s.player
     copy(s.returns, forest.outcome[row])
 

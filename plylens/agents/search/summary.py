@@ -45,7 +45,7 @@ def summarise(forest: Forest, plan: Plan, summary: Summary) -> None:
             best = gumbel_root(root, edges, policy, plan.noise[row], edges[best].visits, plan.jackpot)
             improve_policy(root, edges, policy, plan.jackpot)
         else:
-            for index, edge in enumerate(edges):
+            for index, edge in enumerate(edges):  # priors count only if every move that was tried is lost
                 policy[index] = 0 if is_lost(edge, plan.jackpot) else edge.visits or edge.prior * 1e-9
         summary.move[row] = edges[best].move
         trace(forest, row, edges[best], summary.variation[row], plan.jackpot)
@@ -55,11 +55,8 @@ def summarise(forest: Forest, plan: Plan, summary: Summary) -> None:
             total += policy[index]
             tried += policy[index] if edge.visits else 0.0
         for index, edge in enumerate(edges):
-            summary.policy[row, edge.move], summary.visits[row, edge.move] = (
-                policy[index] / total,
-                edge.visits,
-            )
-            summary.q[row, edge.move] = worth(edge, np.nan)
+            summary.policy[row, edge.move] = policy[index] / total
+            summary.visits[row, edge.move], summary.q[row, edge.move] = edge.visits, worth(edge, np.nan)
             if edge.visits:
                 # Where every move that was tried is lost, those moves are all that is known.
                 weight = policy[index] / tried / edge.visits if tried else 1 / root.visits

@@ -153,6 +153,11 @@ def set_priors(edges: np.ndarray, logits: np.ndarray, jackpot: float) -> None:
         edge.prior /= total
 
 
+def credit(gain: float, total: float, visits: int, certain: bool) -> float:
+    """What the latest of `visits` adds to their total. A proof replaces all the estimates before it."""
+    return gain * visits - total if certain else gain
+
+
 def back_up(forest: Forest, row: int, certain: bool, jackpot: float) -> None:
     """Credit the outcome to every edge on the simulation's path, each from its own mover's side.
 
@@ -165,15 +170,13 @@ def back_up(forest: Forest, row: int, certain: bool, jackpot: float) -> None:
         edge, gain = forest.edges[row, node.first_edge + node.chosen], outcome[node.player] - node.banked
         edge.visits += 1
         node.visits += 1
-        change = gain * edge.visits - edge.total if certain else gain  # a proof replaces the estimates
+        change = credit(gain, edge.total, edge.visits, certain)
         edge.total += change
         node.total += change
         if index == ROOT:
             totals = forest.root_totals[row, edge.move]
             for player in range(len(outcome)):
-                totals[player] = (
-                    outcome[player] * edge.visits if certain else totals[player] + outcome[player]
-                )
+                totals[player] += credit(outcome[player], totals[player], edge.visits, certain)
         if certain:
             edge.exact = gain
             if node.best == NONE:

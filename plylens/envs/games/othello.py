@@ -79,10 +79,11 @@ def rules(size: int = 8) -> Rules:
             win(s, 0 if count(s.discs[0]) > count(s.discs[1]) else 1)
 
     def observe(s: State, player: int, out: np.ndarray) -> None:
-        """The planes hold the player's discs, the opponent's, and those whose owner is hidden."""
+        """The planes hold each side's discs, those whose owner is hidden, and where each side could play."""
         mine, theirs = s.discs[player], s.discs[1 - player]
-        for plane, discs in enumerate((mine, theirs, s.filled ^ mine ^ theirs)):
-            for row in range(size):
+        hidden = s.filled ^ mine ^ theirs
+        for plane, discs in enumerate((mine, theirs, hidden, playable(s, player), playable(s, 1 - player))):
+            for row in range(size if discs else 0):
                 for column in range(size):
                     out[plane, row, column] = bool(discs >> size * row + column & ONE)
 
@@ -94,7 +95,7 @@ def rules(size: int = 8) -> Rules:
     return Rules(
         state={"discs": (np.uint64, 2), "filled": np.uint64},
         moves=[*board.names, "pass"],
-        observation=(3, size, size),
+        observation=(5, size, size),
         start=start,
         legal=legal,
         step=step,
