@@ -8,12 +8,12 @@ An error is a move whose win, draw or loss is worse than the best move's. learni
 
 import copy
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import cyclopts
 import numpy as np
-from memory import megabytes
 
 import plylens
 
@@ -30,6 +30,11 @@ def read_set(game, path):
 def error_rate(agent, positions, results):
     errors = results < np.nanmax(results, axis=1, keepdims=True)
     return round(100 * float(errors[np.arange(len(positions)), agent.act(positions, 0)].mean()), 1)
+
+
+def megabytes(field):
+    """On Linux: VmRSS is what this process holds now, and VmHWM the most that it has held."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 
 
 def train_and_watch(game, out, seconds, seed):
