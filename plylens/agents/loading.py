@@ -9,7 +9,7 @@ from plylens.agents.contract import Agent
 from plylens.agents.minimax import MinimaxAgent
 from plylens.agents.scripted import ScriptedAgent
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import Uct
+from plylens.agents.search.algorithms import Puct, Uct
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, unknown
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 AgentLike: TypeAlias = str | Path | Agent
 
+PRETRAINED = "pretrained"
 NAMED: dict[str, Callable[..., Agent]] = {
     "blind": lambda game: ScriptedAgent(game, "blind"),
     "random": lambda game: ScriptedAgent(game, "easy"),
@@ -45,18 +46,38 @@ def load_agent(
             raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
         return agent
 
-    def saved(game: Game, simulations: int | None = None) -> Agent:
-        # Importing torch takes over a second, and only saved agents need it.
-        from plylens.agents.neural import NetworkAgent
-        from plylens.agents.storage import load_network
-
-        return NetworkAgent(
-            game, load_network(Path(name).expanduser(), game, network), simulations, name=name
-        )
-
     name, written = parse_spec(agent) if isinstance(agent, str) else (str(agent), {})
     make = NAMED.get(name.lower()) if isinstance(agent, str) else None
-    if make is None and not Path(name).expanduser().exists():
-        raise unknown("agent", name, NAMED, ", or give a run's folder")
-    for_game = partial(make or saved, game)
+    if make is None:
+        if isinstance(agent, str) and name.lower() == PRETRAINED:
+            folder = _pretrained_folder(game)
+        elif not (folder := Path(name).expanduser()).exists():
+            raise unknown("agent", name, [*NAMED, PRETRAINED], ", or give a run's folder")
+        make = partial(_open, name, folder, network)
+    for_game = partial(make, game)
     return for_game(**fill_options(name, for_game, written | options))
+
+
+def _pretrained_folder(game: Game) -> Path:
+    shipped = {folder.name: folder for folder in sorted(Path(__file__).with_name(PRETRAINED).iterdir())}
+    if game.name not in shipped:
+        raise PlylensError(
+            f"There is no pretrained agent for {game}, only for {', '.join(shipped)}. "
+            "Make one with `plylens train`."
+        )
+    return shipped[game.name]
+
+
+def _open(
+    name: str,
+    folder: Path,
+    own: "nn.Module | None",
+    game: Game,
+    simulations: int | None = None,
+    proofs: bool = True,
+) -> Agent:
+    # Importing torch takes over a second, and only saved agents need it.
+    from plylens.agents.neural import NetworkAgent
+    from plylens.agents.storage import load_network
+
+    return NetworkAgent(game, load_network(folder, game, own), simulations, Puct(proofs=proofs), name=name)

@@ -27,7 +27,7 @@ GameName = Annotated[
 AgentName = Annotated[
     str,
     Parameter(
-        help="random, blind, medium, hard, optimal, minimax:depth=5, uct:simulations=1000, "
+        help="random, blind, medium, hard, optimal, minimax:depth=5, uct:simulations=1000, pretrained, "
         "or a run's folder, where FOLDER:simulations=0 is the network alone."
     ),
 ]
