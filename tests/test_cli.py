@@ -64,6 +64,18 @@ def test_explain_gives_one_line_and_one_picture_a_position(cli, tmp_path):
     assert sorted(path.name for path in tmp_path.glob("*.png")) == ["why-1.png", "why-2.png"]
 
 
+def test_explain_and_review_write_json_and_a_page(cli, tmp_path):
+    line, page = ("--moves", "172736", "--json"), tmp_path / "new" / "page.html"
+    (found,) = objects(
+        cli("explain", "connect_four", "hard", *line, "--method", "sufficient", "--html", page)
+    )
+    assert found["pieces"] == ["a1", "b1", "c1"] and "a1, b1 and c1 alone" in page.read_text()
+    (review,) = objects(cli("review", "connect_four", "minimax:depth=2", *line, "--html", page))
+    assert (
+        review["mistakes"] == [6] and review["moves"][5]["best"] == "4" and "Better was 4" in page.read_text()
+    )
+
+
 def test_match_says_when_it_chose_random_openings(cli, run_folder):
     alone = f"{run_folder}:simulations=0"
     assert "2 random plies" in cli("match", "tictactoe", alone, alone)[1]

@@ -44,6 +44,31 @@ def test_sampling_keeps_to_its_budget_and_approaches_the_exact_shares():
     assert np.allclose(sampled.shares, exact.shares, atol=0.01)
 
 
+def test_signed_values_are_the_weighted_mean_with_a_piece_less_that_without():
+    found = subset_lime(lambda masks: masks[:, 0] * masks[:, 1] - 0.2 * masks[:, 2], 4, decay=0.25)
+    assert found.values == pytest.approx([0.8, 0.8, -0.2, 0])  # the other piece is kept 1 / 1.25 of the time
+
+
+@pytest.mark.parametrize("budget", [64, 512])
+def test_sampled_values_are_unbiased_and_their_intervals_cover_95_percent(budget):
+    hidden = np.random.default_rng(0).normal(size=(12, 5))
+
+    def score(masks):
+        return np.maximum((masks - 0.5) @ hidden, 0).sum(axis=1) + masks[:, :3].all(axis=1)
+
+    exact = subset_lime(score, 12).values
+    runs = [subset_lime(score, 12, budget=budget, seed=seed) for seed in range(500)]
+    misses, errors = np.array([run.values - exact for run in runs]), np.array([run.errors for run in runs])
+    assert (np.abs(misses.mean(axis=0)) < 3.5 * misses.std(axis=0) / np.sqrt(len(runs))).all()
+    assert 0.935 < (np.abs(misses) < 1.96 * errors).mean() < 0.965
+
+
+def test_noise_is_not_reported_as_a_finding():
+    rng = np.random.default_rng(0)
+    found = subset_lime(lambda masks: rng.random((len(masks), 200)), 20, budget=256)
+    assert found.informative.mean() < 0.05
+
+
 def explain(game, board, cell=None, **options):
     position = truth.as_positions(game, [board])
     return explain_move(game, "hard", position, move=None if cell is None else NAMES[cell], **options)
@@ -123,7 +148,7 @@ def test_figure_8_is_reproduced(tictactoe):
     assert found.relevance == pytest.approx({"b1": 1 / 3, "b3": 1 / 3, "a2": 1 / 6, "c3": 1 / 6, "a3": 0})
 
 
-@pytest.mark.parametrize("agent", ["hard", "minimax:depth=2", "uct:simulations=100"])
+@pytest.mark.parametrize("agent", ["hard", "minimax:depth=2", "uct:simulations=1000"])
 def test_a_connect_four_win_rests_on_its_three_stones(agent):
     found = explain_move("connect_four", agent, "172736")
     assert (found.move, set(list(found.relevance)[:3])) == ("4", {"a1", "b1", "c1"})
@@ -161,7 +186,7 @@ def test_a_subset_that_leaves_no_move_scores_nothing():
         mask[:] = (s.board == 0) & (s.board[0] != 0 or s.ply == 0)
 
     game = plylens.load_game(lambda: replace(tictactoe_rules.rules(), legal=needs_a_mark), compile=False)
-    found = explain_move(game, "uct:simulations=20", "a1 b2 c3")
+    found = explain_move(game, "minimax:depth=1", "a1 b2 c3")
     assert next(iter(found.relevance)) == "a1" and sum(found.relevance.values()) == pytest.approx(1)
 
 
@@ -172,7 +197,7 @@ def test_a_network_in_a_game_without_pieces_is_explained_by_its_observation():
 
     game = plylens.load_game("pettingzoo:classic/connect_four-v3")
     found = explain_move(game, plylens.NetworkAgent(game, Planted(), 0), "0 1 2 3")
-    assert (found.move, found.relevance["row 6 column 2"], len(found.relevance)) == ("6", 1, 4)
+    assert (found.move, found.relevance["b6"], len(found.relevance)) == ("6", 1, 4)
     with pytest.raises(PlylensError, match="only a trained network"):
         explain_move(game, "hard", "0 1")
 
@@ -190,5 +215,5 @@ def test_the_heat_map_is_saved_as_png_or_svg(tmp_path):
     hot = pixels[..., 0] - pixels[..., 2] > 0.7
     assert hot[:400, :500].mean() > 0.3 and not hot[450:, :700].any()
     assert ElementTree.parse(tmp_path / "why.SVG").getroot().tag.endswith("svg")
-    with pytest.raises(PlylensError, match=r"\.png or \.svg"):
+    with pytest.raises(PlylensError, match=r"\.html, \.png or \.svg"):
         found.save(tmp_path / "why.txt")

@@ -44,9 +44,9 @@ class Agent(Protocol):
         return self.analyze(positions, rng).move
 
     def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
-        """Analyse copies of a position in which some pieces have a hidden owner.
+        """Analyse copies of positions in which some pieces have a hidden owner.
 
-        `legal` [moves] belongs to the real position. A bare network chooses among those moves.
+        `legal` [rows, moves] belongs to the real positions. A bare network chooses among those moves.
         An agent that consults the rules takes each copy as it is.
         """
         return self.analyze(positions, rng)
@@ -58,6 +58,12 @@ class SamplingAgent(Agent):
     def act(self, positions: Positions, rng: Seed = None) -> np.ndarray:
         rng = np.random.default_rng(rng)
         return sample(self.analyze(positions, rng).policy, rng)
+
+
+def masked_softmax(logits: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    logits = np.where(legal, logits, -np.inf).T.copy()  # NumPy is slow to reduce a short last axis
+    weights = np.exp(logits - logits.max(axis=0))
+    return (weights / weights.sum(axis=0)).T.copy()
 
 
 def spread_evenly(moves: np.ndarray, value: np.ndarray | None = None) -> Analysis:

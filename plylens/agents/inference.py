@@ -11,12 +11,6 @@ from plylens.envs.game import Game
 from plylens.errors import PlylensError
 
 
-def masked_softmax(logits: np.ndarray, legal: np.ndarray) -> np.ndarray:
-    logits = np.where(legal, logits, -np.inf)
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
 class NetworkEvaluator:
     """A frozen copy of a network. The original keeps its mode and may go on learning."""
 

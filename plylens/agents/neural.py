@@ -1,11 +1,13 @@
 """The agent that plays by a network, alone or guiding a search."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.contract import Agent, Analysis
-from plylens.agents.inference import NetworkEvaluator, masked_softmax
+from plylens.agents.contract import Agent, Analysis, masked_softmax
+from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
 from plylens.envs.chance import Seed
@@ -44,6 +46,12 @@ class NetworkAgent(Agent):
             fast = RuntimeEvaluator(game, network, examples, threads=torch.get_num_threads())
             self._search = SearchAgent(game, fast, algorithm or Puct(), simulations)
         self.deterministic = self._search is None or self._search.deterministic
+
+    @cached_property
+    def alone(self) -> "NetworkAgent":
+        """The same network without search."""
+        name = self.name.rpartition(":")[0]
+        return NetworkAgent(self.game, self.network, 0, name=name) if self.simulations else self
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         return self.analyze_masked(positions, self.game.legal(positions), rng)

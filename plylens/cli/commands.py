@@ -34,6 +34,11 @@ AgentName = Annotated[
 Moves = Annotated[str | None, Parameter(help='The moves so far, such as "b2 a1".', allow_leading_hyphen=True)]
 PositionsFile = Annotated[Path | None, Parameter(help="A file with one move list a line. - is the start.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+MethodName = Annotated[
+    Literal["subset-lime", "shapley", "sufficient", "counterfactual"],
+    Parameter(help="How to find the pieces that matter."),
+]
+HtmlFile = Annotated[Path | None, Parameter(help="Also save one self-contained HTML page.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object a line.")]
 
 NO_SETTINGS = TrainSettings()
@@ -124,9 +129,15 @@ def explain(
     moves: Moves = None,
     positions: PositionsFile = None,
     move: str | None = None,
-    method: Literal["subset-lime"] = "subset-lime",
-    budget: int = 4096,
+    versus: str | None = None,
+    value: bool = False,
+    method: MethodName = "subset-lime",
+    regions: Literal["rows", "columns"] | None = None,
+    budget: int | None = None,
+    tolerance: float = 0.0,
+    signed: bool = False,
     image: Path | None = None,
+    html: HtmlFile = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -134,18 +145,61 @@ def explain(
 
     Args:
         move: The move to explain. The default is the agent's best.
-        method: How to share out the credit.
-        budget: The most subsets to score. Beyond it they are sampled.
+        versus: Explain why that move and not this one.
+        value: Explain the value instead of a move.
+        regions: Credit whole rows or columns.
+        budget: The most subsets to score in each position.
+        tolerance: The share of the probability that a sufficient set may lose.
+        signed: Show subset-LIME's signed values instead of its shares.
         image: Save a heat map to this PNG or SVG file. Several positions get numbered files.
     """
     loaded = plylens.load_game(game)
     lists, batch = _positions(loaded, moves, positions, seed)
-    player = plylens.load_agent(loaded, agent)
-    for number, (written, position) in enumerate(zip(lists, batch[:, None], strict=True), start=1):
-        explanation = plylens.explain_move(loaded, player, position, move=move, budget=budget, seed=seed)
+    found = plylens.explain_moves(
+        loaded,
+        agent,
+        batch,
+        move=move,
+        versus=versus,
+        value=value,
+        method=method,
+        regions=regions,
+        budget=budget,
+        tolerance=tolerance,
+        seed=seed,
+    )
+    for written, explanation in zip(lists, found, strict=True):
+        reports.explanation(written, explanation, signed=signed, with_text=not json).show(json)
+    for number, explanation in enumerate(found, start=1):
         if image:
-            explanation.save(image.with_stem(f"{image.stem}-{number}") if len(lists) > 1 else image)
-        reports.explanation(written, explanation, method).show(json)
+            explanation.save(
+                image.with_stem(f"{image.stem}-{number}") if len(found) > 1 else image, signed=signed
+            )
+    if html:
+        plylens.save_explanations(html, found, [f"Moves: {written}" for written in lists], signed=signed)
+
+
+def review(
+    game: GameName,
+    agent: AgentName,
+    /,
+    *,
+    moves: Annotated[str, Parameter(help="The game's moves.")],
+    threshold: float = 0.2,
+    method: MethodName = "subset-lime",
+    html: HtmlFile = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Judge every move of a game, and explain the mistakes.
+
+    Args:
+        threshold: The least value that a mistake loses, where a win is worth 1.
+    """
+    found = plylens.review_game(game, agent, moves, threshold=threshold, method=method, seed=_checked(seed))
+    reports.Report(found.to_dict(), str(found)).show(json)
+    if html:
+        found.save(html)
 
 
 def _positions(
@@ -163,4 +217,4 @@ def _checked(seed: int) -> int:
     return seed
 
 
-ALL: tuple[Callable[..., None], ...] = games, check, train, match, analyze, explain
+ALL: tuple[Callable[..., None], ...] = games, check, train, match, analyze, explain, review

@@ -95,11 +95,8 @@ def analyses(
         yield Report(data, f"{board}\n\n{_analysis_text(data)}\n")
 
 
-def explanation(moves: str, found: Explanation, method: str) -> Report:
-    shown = "agent", "move", "probability", "relevance", "informative", "subsets", "exact"
-    return Report(
-        {"moves": moves, "method": method} | {key: getattr(found, key) for key in shown}, f"{found}\n"
-    )
+def explanation(moves: str, found: Explanation, *, signed: bool, with_text: bool) -> Report:
+    return Report({"moves": moves} | found.to_dict(), f"{found.text(signed=signed)}\n" if with_text else "")
 
 
 def _analysis_text(data: dict[str, Any]) -> str:

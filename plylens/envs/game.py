@@ -194,16 +194,25 @@ class Game:
 
         A forced move named "pass" may be left out, as it is in Othello's transcripts.
         """
+        return self._replay(moves, rng)[0][-1]
+
+    def history(self, moves: str, rng: Seed = 0) -> tuple[Positions, np.ndarray]:
+        """As `position`, but return every position [plies + 1] and the moves [plies], passes included."""
+        positions, played = self._replay(moves, rng)
+        return np.concatenate(positions), np.array(played, np.int64)
+
+    def _replay(self, moves: str, rng: Seed) -> tuple[list[Positions], list[int]]:
         dice, skip = streams(rng, 1), self.notation.passing
-        position = self.start(1, dice)
+        positions, played = [self.start(1, dice)], list[int]()
         for number, move in enumerate(self.notation.parse(moves), start=1):
-            try:
-                if skip not in (None, move) and np.flatnonzero(self.legal(position)).tolist() == [skip]:
-                    position = self.step(position, [skip], dice)
-                position = self.step(position, [move], dice)
-            except PlylensError as error:
-                raise PlylensError(f"Move {number}: {error}") from None
-        return position
+            passes = skip not in (None, move) and np.flatnonzero(self.legal(positions[-1])).tolist() == [skip]
+            for each in [skip, move] if passes and skip is not None else [move]:
+                try:
+                    positions.append(self.step(positions[-1], [each], dice))
+                except PlylensError as error:
+                    raise PlylensError(f"Move {number}: {error}") from None
+                played.append(each)
+        return positions, played
 
     def features(self, positions: Positions) -> dict[str, np.ndarray]:
         """The game's named features, each [rows]."""

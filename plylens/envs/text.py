@@ -19,17 +19,21 @@ def position_text(game: Game, position: Positions, viewer: int | None = None) ->
     if game.rules.describe:
         picture = game.rules.describe(s, viewer)
     elif board:
-        picture = board_text(board, cell_symbols(game, position))
+        picture = board_text(board, owner_symbols(game.owners(position)))
     else:
         picture = np.array2string(game.observe(position, viewer)[0], precision=2)
     if s.over:
         return f"{picture}\nThe game is over. Returns: {', '.join(f'{value:g}' for value in s.returns)}"
-    return f"{picture}\n{PLAYER_SYMBOLS[s.player] if board else f'Player {s.player}'} to move"
+    return f"{picture}\n{player_name(game, s.player)} to move"
 
 
-def cell_symbols(game: Game, position: Positions) -> list[str]:
+def player_name(game: Game, player: int) -> str:
+    return PLAYER_SYMBOLS[player] if game.rules.board else f"Player {player}"
+
+
+def owner_symbols(owners: np.ndarray) -> list[str]:
     symbols = {EMPTY: ".", NOBODY: "?"} | dict(enumerate(PLAYER_SYMBOLS))
-    return [symbols[owner] for owner in game.owners(position).ravel()]
+    return [symbols[owner] for owner in owners.ravel()]
 
 
 def board_text(board: Board, labels: Sequence[str]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.inference import NetworkEvaluator, masked_softmax
+from plylens.agents.contract import masked_softmax
+from plylens.agents.inference import NetworkEvaluator
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.training.practice import Practice

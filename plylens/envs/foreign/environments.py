@@ -11,6 +11,7 @@ from gymnasium import spaces
 from plylens.envs.foreign.objects import GameObject, object_rules
 from plylens.envs.foreign.probe import Findings, probe
 from plylens.envs.rules import Rules
+from plylens.envs.shapes import planes_come_last
 from plylens.errors import PlylensError
 
 UNLIMITED_MOVES = 10_000
@@ -59,12 +60,7 @@ def as_array(space: spaces.Space, observation: Any) -> np.ndarray:
     if not isinstance(space, (spaces.Box, spaces.MultiBinary)):
         return np.asarray(spaces.flatten(space, observation), np.float32)
     array = np.asarray(observation, np.float32)
-    return array.transpose(2, 0, 1) if array.ndim == 3 and _planes_come_last(*array.shape) else array
-
-
-def _planes_come_last(first: int, middle: int, last: int) -> bool:
-    """Take two equal neighbours for a square board, and otherwise the shortest axis for the planes."""
-    return first == middle or (middle != last and last < first)
+    return array.transpose(2, 0, 1) if array.ndim == 3 and planes_come_last(*array.shape) else array
 
 
 def masked_moves(space: spaces.Discrete, *places: Any) -> Sequence[int]:

@@ -1,119 +1,94 @@
-"""Explaining an agent's move in a game, by asking it about the position with pieces removed."""
+"""The answer to "why?", whichever method found it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-import numpy as np
+from plylens.explain.reports import words
+from plylens.explain.reports.terminal import explanation_text
+from plylens.explain.subjects.contract import Kind, Scene, Subject
 
-from plylens.agents.loading import AgentLike, load_agent
-from plylens.envs.chance import sample
-from plylens.envs.game import Game
-from plylens.envs.loading import GameLike, load_game
-from plylens.envs.positions import Positions
-from plylens.envs.text import board_text, cell_symbols
-from plylens.errors import PlylensError
-from plylens.explain.moves.subset_lime import DEFAULT_BUDGET, subset_lime
-from plylens.explain.moves.subsets import subsets_of
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-MAX_ROWS = 2**14  # positions that an agent is asked about at once
-MAX_LEADERS = 4  # pieces that the summary names
+Method: TypeAlias = Literal["subset-lime", "shapley", "sufficient", "counterfactual"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
-    game: Game
-    position: Positions
     agent: str
+    explains: Kind
+    method: Method
     move: str
-    probability: float
-    """The move's probability in the whole position."""
+    versus: str | None
+    of_value: bool
+    score: float
+    """What is explained: the move's probability, that less the probability of `versus`, or the value."""
+    preferred: bool
+    """Whether no other move, or not `versus`, is likelier. For a value, whether it is at least 0."""
+    forced: bool
+    """Whether there was only one legal move."""
+
     relevance: dict[str, float]
-    """Each piece's share, largest first."""
+    """By piece, the weightiest first: subset-LIME's shares, Shapley values, or equal shares in a set."""
+    values: dict[str, float] | None = None
+    """Subset-LIME and Shapley: what each piece adds to the score. Below zero, it argues against."""
+    errors: dict[str, float] | None = None
+    """The standard errors of `values`."""
+    pieces: list[str] | None = None
+    """The sufficient set, or the pieces that the counterfactual removes."""
+    new_move: str | None = None
+    """The move with only the sufficient set, or without the counterfactual's pieces."""
+
+    faithfulness: float
+    """From 0 to 1: how well it predicts subsets that it was not made from."""
     informative: bool
-    """False if no piece matters more than another. All shares are then zero."""
+    """False if it singles out no piece."""
     subsets: int
     exact: bool
-    """Whether every subset of the pieces was scored, and not a sample."""
+    """Whether all subsets were scored, or for a set, whether all smaller ones are ruled out."""
+
+    regions: Mapping[str, Sequence[str]] = field(repr=False, compare=False)
+    source: tuple[Subject, int] = field(repr=False, compare=False)
+
+    @property
+    def scene(self) -> Scene | None:
+        subject, case = self.source
+        return subject.scene(case, None if self.of_value else subject.notation.move(self.move))
 
     @property
     def summary(self) -> str:
-        if not self.relevance:
-            return "There is no piece to credit."
-        if not self.informative:
-            return "No piece matters more than another."
-        ranked = list(self.relevance.items())[:MAX_LEADERS]
-        leaders = [f"{name} ({share:.0%})" for name, share in ranked if share > ranked[0][1] / 2]
-        return f"It rests most on {', '.join(leaders)}."
+        """The finding, in one sentence."""
+        return words.summary(self)
 
     def __str__(self) -> str:
-        method = f"all {self.subsets:,}" if self.exact else f"a sample of {self.subsets:,}"
-        heading = f"{self.agent} gives {self.move} a probability of {self.probability:.0%}. {self.summary}"
-        return f"{heading}\n\n{self._table()}\n\nSubset-LIME over {method} subsets of the pieces."
+        return self.text()
 
-    def save(self, path: str | Path) -> None:
-        """Save the heat map as a PNG or SVG file."""
-        from plylens.explain.moves.heat_map import save_heat_map  # matplotlib is slow to import
+    def text(self, *, signed: bool = False) -> str:
+        """Sentences and a board, for a terminal. `signed` shows `values`."""
+        return explanation_text(self, signed=signed)
 
-        save_heat_map(self, Path(path))
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        given = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return given | {"summary": self.summary}
 
-    def _table(self) -> str:
-        board = self.game.rules.board
-        if board is None or not self.relevance.keys() <= set(board.names):
-            return "\n".join(f"{share:4.0%}  {name}" for name, share in self.relevance.items())
-        labels = cell_symbols(self.game, self.position)
-        for cell, name in enumerate(board.names):
-            if name in self.relevance:
-                labels[cell] += f"{self.relevance[name]:.0%}".rjust(4)
-            elif name == self.move:
-                labels[cell] = "*"
-        return board_text(board, labels)
+    def figure(self, *, signed: bool = False) -> "Figure":
+        """A heat map, or a bar chart where the pieces are not cells. `signed` shows `values`."""
+        from plylens.explain.reports.heat_map import heat_map  # matplotlib is slow to import
 
+        return heat_map(self, signed=signed)
 
-def explain_move(
-    game: GameLike,
-    agent: AgentLike,
-    position: str | Positions = "",
-    *,
-    move: str | None = None,
-    decay: float = 0.9,
-    budget: int = DEFAULT_BUDGET,
-    draw_moves: bool = False,
-    seed: int = 0,
-) -> Explanation:
-    """Explain `move`, by default the agent's best, in a position or after a list of moves.
+    def save(self, path: str | Path, *, signed: bool = False) -> None:
+        """Save a PNG or SVG picture, or a self-contained HTML page."""
+        from plylens.explain.reports import files, pages
 
-    With `draw_moves`, the agent draws one move in each subset instead of giving its probabilities.
-    That and `decay=1` is how the paper ran its experiment.
-    """
-    game, rng = load_game(game), np.random.default_rng(seed)
-    agent = load_agent(game, agent)
-    position = game.position(position, seed) if isinstance(position, str) else position
-    if position.shape != (1,):
-        raise PlylensError("Explain one position at a time, given as a batch of one: positions[i : i + 1].")
-    game.check_unfinished(position)
-    agent, names, policy_of = subsets_of(agent, position, rng)
-    analysis, legal = agent.analyze(position, rng), game.legal(position)[0]
-    chosen = analysis.move[0] if move is None else game.notation.move(move)
-    if move is not None and not legal[chosen]:
-        raise PlylensError(game.notation.why_illegal(chosen, legal))
+        files.save(
+            path, lambda: self.figure(signed=signed), lambda: pages.explanations_page([self], signed=signed)
+        )
 
-    def score(masks: np.ndarray) -> np.ndarray:
-        policies = map(policy_of, np.split(masks, range(MAX_ROWS, len(masks), MAX_ROWS)))
-        if draw_moves:
-            return np.concatenate([(sample(each, rng) == chosen) & each.any(axis=1) for each in policies])
-        return np.concatenate([each[:, chosen] for each in policies])
+    def _repr_html_(self) -> str:
+        from plylens.explain.reports.pages import explanations_page
 
-    found = subset_lime(score, len(names), decay=decay, budget=budget, seed=rng)
-    return Explanation(
-        game=game,
-        position=position,
-        agent=agent.name,
-        move=game.notation.names[chosen],
-        probability=float(analysis.policy[0, chosen]),
-        relevance={
-            names[i]: float(found.shares[i]) for i in np.argsort(-found.shares.round(9), kind="stable")
-        },
-        informative=found.informative,
-        subsets=found.subsets,
-        exact=found.exact,
-    )
+        return explanations_page([self], whole_page=False)

@@ -1,58 +1,89 @@
-"""Subset-LIME (Heckel, "XAI on Reinforcement Learning"). It sees only masks and their scores."""
+"""Subset-LIME (Heckel, "XAI on Reinforcement Learning")."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from plylens.envs.chance import Seed
-from plylens.errors import check_count, check_number
-
-MaskScore: TypeAlias = Callable[[np.ndarray], np.ndarray]
-"""From masks [subsets, pieces], True where a piece is kept, to one score a subset."""
+from plylens.errors import check_number
+from plylens.explain.moves.masks import (
+    Attribution,
+    MaskScore,
+    Noise,
+    check_sizes,
+    every_mask,
+    scores_of,
+    weigh,
+    without_rounding,
+)
 
 DEFAULT_BUDGET = 4096
-MAX_BUDGET = 2**22
 
 
 @dataclass(frozen=True)
-class Relevance:
+class Relevance(Attribution):
     shares: np.ndarray
-    """[pieces], summing to 1, or all zero if no piece matters more than another."""
-    subsets: int
-    """How many subsets were scored."""
-    exact: bool
-    """Whether those were all of them."""
+    """The paper's result: `values` less their minimum, scaled to a sum of 1. All zero if not informative."""
 
     @property
-    def informative(self) -> bool:
-        return bool(self.shares.any())
+    def informative(self) -> np.ndarray:
+        """For each case, whether any piece matters more than another, beyond the sampling error."""
+        return np.any(self.shares, axis=0)
 
 
 def subset_lime(
-    score: MaskScore, pieces: int, *, decay: float = 0.9, budget: int = DEFAULT_BUDGET, seed: Seed = 0
+    score: MaskScore,
+    pieces: int,
+    *,
+    decay: float = 0.9,
+    budget: int = DEFAULT_BUDGET,
+    seed: Seed = 0,
+    noise: Noise = 0.0,
 ) -> Relevance:
-    """Credit each piece with the move's probability in every subset that keeps it.
+    """Credit each piece with the score of every subset that keeps it.
 
-    A subset counts `decay` times less for each piece that it drops. The smallest credit is then taken from
-    all, and the rest scaled to a sum of 1. With more than `budget` subsets, that many are sampled.
+    A subset counts `decay` times less for each piece that it drops. Up to a shift and a scale, that credit is
+    the weighted mean score with the piece less that without it, which is what `values` holds. With more than
+    `budget` subsets, that many are sampled, and `values` are unbiased estimates.
     """
     check_number("decay", decay, 0.01, 1)
-    check_count("budget", budget, 2, MAX_BUDGET)
+    check_sizes(pieces, budget)
+    keep = 1 / (1 + decay)  # keeping each piece this often draws subsets in proportion to their weights
     exact = 2**pieces <= budget
+    masks = every_mask(pieces) if exact else np.random.default_rng(seed).random((budget, pieces)) < keep
+    scores = scores_of(score, masks)
     if exact:
-        masks = (np.arange(2**pieces)[:, None] >> np.arange(pieces) & 1).astype(np.bool_)
-        weights = decay ** (~masks).sum(axis=1)
+        weights = np.where(masks, keep, 1 - keep).prod(axis=1)
+        values, errors = weigh(weights[:, None] * (masks - keep) / (keep * (1 - keep)), scores, noise)
     else:
-        # Keeping each piece with this probability draws subsets in proportion to their weights.
-        masks = np.random.default_rng(seed).random((budget, pieces)) < 1 / (1 + decay)
-        weights = np.ones(budget)
-    scores = np.asarray(score(masks), np.float64)
+        values, errors = _cross_fit(masks, scores, keep)
+    found = Attribution(without_rounding(values, scores), errors, len(masks), exact)
 
-    # Centring the scores lowers every piece's credit alike, which the shift undoes. Without it, a sampled
-    # credit would mostly count how often the piece happened to be kept.
-    credit = (weights * (scores - np.average(scores, weights=weights))) @ masks / weights.sum()
-    credit -= credit.min(initial=np.inf)
-    credit[credit <= 1e-9 * np.abs(scores).max()] = 0  # rounding must not be scaled up into a finding
-    return Relevance(credit / credit.sum() if credit.any() else credit, len(masks), exact)
+    lowest = found.values.min(axis=0, initial=np.inf)
+    distinct = (
+        found.values - found.margins > (found.values + found.margins).min(axis=0, initial=np.inf)
+    ).any(axis=0)
+    credit = without_rounding(found.values - lowest, scores) * distinct
+    return Relevance(**vars(found), shares=credit / np.where(credit.any(axis=0), credit.sum(axis=0), 1))
+
+
+def _cross_fit(masks: np.ndarray, scores: np.ndarray, keep: float) -> tuple[np.ndarray, np.ndarray]:
+    """Fit slopes to one half of the sample, and correct them by their mean error on the other.
+
+    The fit takes out the noise that each piece would add to the others. The correction removes its bias.
+    """
+    pieces, variance = masks.shape[1], keep * (1 - keep)
+    design = np.column_stack([np.ones(len(masks)), masks - keep])
+    ridge = np.diag([0] + [pieces**2 / len(masks)] * pieces)  # for samples barely larger than the board
+    (first, first_scores), (second, second_scores) = ((design[half::2], scores[half::2]) for half in (0, 1))
+    estimates, variances = [], []
+    for x, y, test_x, test_y in (
+        (first, first_scores, second, second_scores),
+        (second, second_scores, first, first_scores),
+    ):
+        slopes = np.linalg.solve(x.T @ x + ridge, x.T @ y)
+        residuals, contrasts, count = test_y - test_x @ slopes, test_x[:, 1:].T / variance, len(test_y)
+        correction = contrasts @ residuals / count
+        estimates.append(slopes[1:] + correction)
+        variances.append((contrasts**2 @ residuals**2 / count - correction**2) / (count - 1))
+    return np.mean(estimates, axis=0), np.sqrt(np.maximum(np.sum(variances, axis=0), 0)) / 2

@@ -1,0 +1,1 @@
+"""Explanations and reviews as words, terminal boards, figures and pages."""

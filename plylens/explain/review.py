@@ -1,0 +1,180 @@
+"""A whole game, move by move: what each was worth, where value was lost, and why another was better."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plylens.agents.contract import Agent
+from plylens.agents.loading import AgentLike, load_agent
+from plylens.envs.chance import sample
+from plylens.envs.game import Game
+from plylens.envs.loading import GameLike, load_game
+from plylens.envs.positions import Positions, movers_entry
+from plylens.envs.text import player_name
+from plylens.errors import PlylensError, check_number
+from plylens.explain.moves.explanation import Explanation, Method
+from plylens.explain.reports.terminal import review_text
+from plylens.explain.subjects.games import without_search
+from plylens.explain.why import explain_moves
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TRIAL_GAMES = 16  # random ones, which show whether one player's gain is the other's loss
+
+
+@dataclass(frozen=True)
+class ReviewedMove:
+    number: int
+    player: int
+    move: str
+    best: str
+    value: float | None
+    """What the mover can expect from the whole game after it. None if the search learned nothing of it."""
+    lost: float | None
+    """How much more the best move was worth."""
+    why: Explanation | None = None
+    """For a mistake: why the best move and not this one."""
+
+
+@dataclass(frozen=True)
+class Review:
+    game: str
+    agent: str
+    players: list[str]
+    zero_sum: bool
+    first_value: float
+    """For the first seat, before any move."""
+    moves: list[ReviewedMove]
+    mistakes: list[ReviewedMove]
+    """The costliest first."""
+
+    @property
+    def summary(self) -> str:
+        mistakes = {0: "no mistake", 1: "1 mistake"}.get(len(self.mistakes), f"{len(self.mistakes)} mistakes")
+        return f"{self.agent} finds {mistakes} in {len(self.moves)} moves."
+
+    def verdict(self, move: ReviewedMove) -> str:
+        return (
+            f"Move {move.number}: {self.players[move.player]} played {move.move} and lost {move.lost:.2f}. "
+            f"Better was {move.best}."
+        )
+
+    def __str__(self) -> str:
+        return review_text(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON. Mistakes are given by their numbers."""
+        moves = [vars(move) | {"why": move.why and move.why.to_dict()} for move in self.moves]
+        return vars(self) | {"moves": moves, "mistakes": [move.number for move in self.mistakes]}
+
+    def figure(self) -> "Figure":
+        from plylens.explain.reports.value_graph import value_graph  # matplotlib is slow to import
+
+        return value_graph(self)
+
+    def save(self, path: str | Path) -> None:
+        """Save a self-contained HTML page, or the value graph as PNG or SVG."""
+        from plylens.explain.reports import files, pages
+
+        files.save(path, self.figure, lambda: pages.review_page(self))
+
+    def _repr_html_(self) -> str:
+        from plylens.explain.reports.pages import review_page
+
+        return review_page(self, whole_page=False)
+
+
+def review_game(
+    game: GameLike,
+    agent: AgentLike,
+    moves: str,
+    *,
+    threshold: float = 0.2,
+    method: Method = "subset-lime",
+    seed: int = 0,
+) -> Review:
+    """Judge each of a list of moves. A mistake loses over `threshold` times the game's `max_return`.
+
+    A network explains the mistakes without its search, which would take minutes.
+    """
+    game = load_game(game)
+    agent = load_agent(game, agent)
+    check_number("threshold", threshold, 0, 2)
+    positions, played = game.history(moves, seed)
+    if not len(played):
+        raise PlylensError("There are no moves to review.")
+    zero_sum = _is_zero_sum(game)
+    best, promised, reached = _judge(agent, positions, played, zero_sum, seed)
+    lost = np.where(best == played, 0, np.maximum(promised - reached, 0))
+
+    names, movers = game.notation.names, positions["player"].tolist()
+    reviewed = [
+        ReviewedMove(
+            ply + 1, movers[ply], names[move], names[best[ply]], _known(reached[ply]), _known(lost[ply])
+        )
+        for ply, move in enumerate(played)
+    ]
+    plies = [ply for ply in np.argsort(-lost, kind="stable") if lost[ply] > threshold * game.rules.max_return]
+    if plies and (game.rules.pieces or hasattr(agent, "alone")):
+        better, worse = ([names[move] for move in each[plies]] for each in (best, played))
+        reasons = explain_moves(
+            game, without_search(agent), positions[plies], move=better, versus=worse, method=method, seed=seed
+        )
+        for ply, why in zip(plies, reasons, strict=True):
+            reviewed[ply] = replace(reviewed[ply], why=why)
+    return Review(
+        game=str(game),
+        agent=agent.name,
+        players=[player_name(game, player) for player in range(game.players)],
+        zero_sum=zero_sum,
+        first_value=float(promised[0] if movers[0] == 0 else -promised[0]),
+        moves=reviewed,
+        mistakes=[reviewed[ply] for ply in plies],
+    )
+
+
+def _judge(
+    agent: Agent, positions: Positions, played: np.ndarray, zero_sum: bool, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each ply's best move, and its mover's expected return with that move and with the one played."""
+    game, plies = agent.game, np.arange(len(played))
+    before, after = positions[:-1], positions[1:]
+    found = agent.analyze(before if game.finished(positions)[-1] else positions, seed)
+    if found.value is None:
+        raise PlylensError(
+            f"{agent.name} does not judge positions. Review with a trained agent, uct or minimax."
+        )
+    best, banked = found.move[plies], movers_entry(before, before["returns"])
+    if game.predictable and (zero_sum or game.players == 1):
+        # The next position gets a whole search, where a poor move gets only a few visits.
+        following = np.append(found.value[1:], 0)[plies] * np.where(
+            after["player"] == before["player"], 1, -1
+        )
+        reached = movers_entry(before, after["returns"]) + following
+    elif found.q is not None:  # the next position would show luck, or the view of another player
+        reached = banked + found.q[plies, played]
+    else:
+        raise PlylensError(
+            f"A review of {game} needs an agent that searches, to tell bad moves from bad luck."
+        )
+    promised = banked + (found.value[plies] if found.q is None else found.q[plies, best])
+    return best, promised, reached
+
+
+def _is_zero_sum(game: Game) -> bool:
+    if game.players != 2:
+        return False
+    rng = np.random.default_rng(0)
+    positions = game.start(TRIAL_GAMES, rng)
+    while len(positions := positions[~game.finished(positions)]):
+        positions = game.step(positions, sample(game.legal(positions), rng), rng)
+        if not np.allclose(positions["returns"].sum(axis=1), 0, atol=1e-5):
+            return False
+    return True
+
+
+def _known(number: float) -> float | None:
+    return None if np.isnan(number) else float(number)

@@ -1,0 +1,1 @@
+"""What can be explained: an agent in a game, or any model of arrays."""
