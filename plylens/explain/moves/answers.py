@@ -16,6 +16,7 @@ from plylens.explain.moves.shapley import shapley
 from plylens.explain.moves.sufficient import sufficient_set
 from plylens.explain.subjects.contract import Subject
 from plylens.explain.subjects.regions import Grouping
+from plylens.explain.threads import one_blas_thread
 from plylens.progress import progress_bar
 
 MAX_SCORES = 2**20  # that cases which are explained together hold at once
@@ -41,7 +42,7 @@ def answer(subject: Subject, inquiry: Inquiry, rng: np.random.Generator) -> list
     scores, leads = question.score(whole, cases), question.lead(whole, cases)
     names, forced = subject.notation.names, subject.legal.sum(axis=1) == 1
     explanations = {}
-    with progress_bar(len(cases), "positions") as bar:
+    with progress_bar(len(cases), "positions") as bar, one_blas_thread():
         for group in _groups(sizes, budget, together=not by_sets):
             if by_sets:
                 findings = [_find_set(question, inquiry, group, budget, scores[group[0]], leads[group[0]])]

@@ -17,6 +17,7 @@ from plylens.explain.moves.masks import (
     without_rounding,
 )
 from plylens.explain.moves.subset_lime import DEFAULT_BUDGET
+from plylens.explain.threads import one_blas_thread
 
 MAX_PAIRS = 2048  # the surrogate's cost grows with their cube
 
@@ -42,7 +43,8 @@ def shapley(
     # Whatever a subset and its complement have in common cancels out of every Shapley value.
     differences = (scores[: len(masks)] - scores[len(masks) :]).reshape(len(masks), -1)
     direct = _weights(masks) - _weights(~masks)
-    estimates = [surrogate_shapley(masks, each / 2, direct) for each in differences.T]
+    with one_blas_thread():
+        estimates = [surrogate_shapley(masks, each / 2, direct) for each in differences.T]
     values, errors = (
         np.transpose(part).reshape(pieces, *scores.shape[1:]) for part in zip(*estimates, strict=True)
     )
