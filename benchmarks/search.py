@@ -35,6 +35,7 @@ MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
 VARIANTS = {
     "default": {},
     "cache off": {"cache": False},
+    "proofs off": {"proofs": False},
     "plain": {"cache": False, "proofs": False, "int8": False},
 }
 
@@ -86,7 +87,7 @@ def our_self_play(name, evaluator, *, cache=True, proofs=True, int8=True):
         torch.manual_seed(0)
         network = {"mlp": Mlp, "resnet": ResNet}[evaluator](math.prod(game.rules.board.shape), game.moves)
         evaluator = RuntimeEvaluator(game, network, random_observations(game)[::4], int8=int8, threads=1)
-    algorithm = plylens.Puct(1.25, noise=0.25, proofs=proofs)
+    algorithm = plylens.Puct(1.25, noise=0.25, proofs=proofs, temperature=1)
     search = CountedSearch(game, evaluator, algorithm, SIMULATIONS, TREES, cache=cache)
     practice = Practice(League(game, ALPHAZERO), TREES, rng)
     practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=TREES), rng)

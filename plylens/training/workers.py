@@ -29,7 +29,7 @@ class Workers:
         game, recipe = league.game, league.recipe
         count = max(1, recipe.games // GAMES_A_WORKER) if game.compiled else 1
         sizes = [len(share) for share in np.array_split(range(recipe.games), count)]
-        algorithm = Gumbel() if recipe.search == "gumbel" else Puct(noise=0.25)
+        algorithm = Gumbel() if recipe.search == "gumbel" else Puct(1.5, noise=0.25, temperature=1)
         self.practices: Sequence[Practice] = [
             Practice(league, size, stream) for size, stream in zip(sizes, rng.spawn(count), strict=True)
         ]

@@ -12,15 +12,18 @@ MAX_SIMULATIONS = 10_000_000
 class Puct:
     """AlphaZero's rule. It needs no budget in advance, which suits play and analysis."""
 
-    exploration: float = 1.5
+    exploration: float = 1.0
     noise: float = 0.0
     """The share of the root's prior that Dirichlet noise replaces."""
     proofs: bool = True
     """In predictable games, back up certain results exactly, and share nodes between move orders."""
+    temperature: float = 2.0
+    """Divides the network's logits. A trained policy is too sure of itself to guide a search as it is."""
 
     def __post_init__(self) -> None:
         check_number("exploration", self.exploration, 0, 1000)
         check_number("noise", self.noise, 0, 1)
+        check_number("temperature", self.temperature, 0.1, 100)
 
 
 @dataclass(frozen=True)

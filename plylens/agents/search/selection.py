@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     proofs: bool
     jackpot: float  # a gain that no other can beat
     probes: tuple[int, int]  # how many plies the root looks for the game's end, and the other new nodes
+    temperature: float
     noise_share: float
     noise: np.ndarray  # [rows, moves]: Gumbel noise, or Dirichlet noise for PUCT
     halving: np.ndarray  # [considered + 1, simulations]: see `halving_schedule`

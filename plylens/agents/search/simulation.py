@@ -168,5 +168,5 @@ def accept(forest: Forest, plan: Plan, row: int, answer: np.ndarray) -> None:
     if tree.leaf != NONE:  # a game that was cut off has a value but no node
         leaf = forest.nodes[row, tree.leaf]
         leaf.value = values[0]
-        set_priors(forest.edges[row, span(leaf)], answer, plan.jackpot)
+        set_priors(forest.edges[row, span(leaf)], answer, plan.temperature, plan.jackpot)
     back_up(forest, row, False, plan.jackpot)

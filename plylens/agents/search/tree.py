@@ -139,11 +139,11 @@ def add_node(forest: Forest, row: int, player: int, legal: np.ndarray, key: int)
     return index
 
 
-def set_priors(edges: np.ndarray, logits: np.ndarray, jackpot: float) -> None:
+def set_priors(edges: np.ndarray, logits: np.ndarray, temperature: float, jackpot: float) -> None:
     """Take the softmax of `logits` [moves] over the legal moves that are not known to lose."""
     highest, total = -np.inf, 0.0
     for edge in edges:
-        edge.logit = -1e30 if is_lost(edge, jackpot) else logits[edge.move]
+        edge.logit = -1e30 if is_lost(edge, jackpot) else logits[edge.move] / temperature
         highest = max(highest, edge.logit)
     for edge in edges:
         edge.logit -= highest
