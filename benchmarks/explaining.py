@@ -88,7 +88,7 @@ def overhead(agent):
             for _ in range(rows // len(batch)):
                 agent.network(batch)
 
-    seconds = medians({"ours": lambda: plylens.explain_moves(GAME, agent, positions), "bare": bare}, 3)
+    seconds = medians({"ours": lambda: plylens.explain_moves(GAME, agent, positions), "bare": bare}, 7)
     yield {"positions": len(positions)} | seconds | {"ratio": seconds["ours"] / seconds["bare"]}
 
 
@@ -112,7 +112,7 @@ def peers(agent):
             ),
             "shap": lambda n=count: kernel_shap(score, 25, n),
         }
-        yield {"samples": count} | medians(jobs, 9 if count == 50 else 1)
+        yield {"samples": count} | medians(jobs, 9 if count == 50 else 3)
 
 
 def main(*, agent: str = "pretrained", positions: int = 50):

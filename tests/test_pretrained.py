@@ -20,6 +20,12 @@ def test_each_is_small_and_beats_uct(name):
     assert result.losses == 0 if name == "tictactoe" else result.score >= 0.9
 
 
+def test_othello_is_not_wiped_out_early():
+    """Good play keeps few discs, and self-play seldom punishes keeping too few."""
+    result = plylens.match("othello", "pretrained:simulations=100", "uct:simulations=300", games=30)
+    assert result.losses <= 2
+
+
 def test_the_tictactoe_network_cannot_be_beaten(tictactoe):
     assert truth.strength(load_agent(tictactoe, "Pretrained:simulations=0"))[1] == 0
 

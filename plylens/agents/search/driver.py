@@ -16,7 +16,9 @@ Evaluate: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From observations to logits [rows, moves] and values [rows, players], the mover's value first."""
 Evaluator: TypeAlias = Evaluate | Literal["uniform", "rollouts"]
 
-MAX_PROBED_MOVES = 10  # with more, trying every reply costs more than the evaluations that it saves
+# New nodes try every move and reply in a game with few moves, which saves evaluations. In a wider one they
+# try every move, but not in self-play: it costs time, and only catches wins that a network overlooks.
+FEW_MOVES, MANY_MOVES = 10, 128
 MAX_CACHE_BYTES = 32 * 2**20
 DIRICHLET_TOTAL = 10.0  # spread over the legal moves, so that noise suits any branching factor
 
@@ -100,7 +102,8 @@ def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> sele
     proofs = game.predictable and not isinstance(algorithm, Uct) and algorithm.proofs
     foreign = game.dtype.hasobject  # its moves are slow, and its max_return may be a guess
     # A lost root that probed replies would be solved before the network could offer its best hope.
-    probes = 1, 2 if game.moves <= MAX_PROBED_MOVES else 0
+    in_earnest = not isinstance(algorithm, Uct) and not algorithm.noise
+    probes = 1, 2 if game.moves <= FEW_MOVES else int(in_earnest and game.moves <= MANY_MOVES)
     plan = selection.Plan(
         algorithm=selection.UCT,
         simulations=int(simulations),

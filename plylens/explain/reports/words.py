@@ -29,8 +29,8 @@ def claim(found: Explanation) -> str:
         return f"{found.agent} values this at {found.score:+.2f}."
     if found.versus is None:
         return f"{found.agent} gives {found.move} a probability of {found.score:.0%}."
-    side = "more" if found.score >= 0 else "less"
-    return f"{found.agent} gives {found.move} {abs(100 * found.score):.0f} points {side} than {found.versus}."
+    side = "above" if found.score >= 0 else "below"
+    return f"{found.agent} puts {found.move} {side} {found.versus} by {abs(100 * found.score):.0f} points."
 
 
 def summary(found: Explanation) -> str:
