@@ -50,7 +50,12 @@ def timed(work):
 
 def medians(jobs, turns):
     """The jobs take turns, after one round that is not timed."""
-    times = [[timed(job)[1] for job in jobs.values()] for _ in range(turns + 1)][1:]
+
+    def rested(job):
+        time.sleep(0.15)  # until the last job's idle threads have stopped spinning
+        return timed(job)[1]
+
+    times = [[rested(job) for job in jobs.values()] for _ in range(turns + 1)][1:]
     return dict(zip(jobs, np.median(times, axis=0).tolist(), strict=True))
 
 
@@ -112,7 +117,7 @@ def peers(agent):
             ),
             "shap": lambda n=count: kernel_shap(score, 25, n),
         }
-        yield {"samples": count} | medians(jobs, 9 if count == 50 else 3)
+        yield {"samples": count} | medians(jobs, 5 if count == 50 else 3)
 
 
 def main(*, agent: str = "pretrained", positions: int = 50):

@@ -1,7 +1,7 @@
 """Plot error against training time.
 
 python benchmarks/connect_four.py FOLDER --seconds 3600 --curve > hour.jsonl
-python benchmarks/learning_curve.py hour.jsonl [SHORTER_RUN.jsonl ...] --out curve.png
+python benchmarks/learning_curve.py hour.jsonl --out curve.png
 """
 
 import json
@@ -17,21 +17,19 @@ def read(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def main(longest: Path, /, *shorter: Path, out: Path):
-    points = sorted((line for line in read(longest) if "seconds" in line), key=lambda line: line["seconds"])
-    ends = [line for path in shorter for line in read(path) if line["agent"] == "trained"]
+def main(run: Path, /, *, out: Path):
+    points = sorted((line for line in read(run) if "seconds" in line), key=lambda line: line["seconds"])
     figure = Figure(figsize=(9.6, 3.3), layout="constrained")
     panels = figure.subplots(1, 3)
     for axes, (name, peer) in zip(panels, ALPHAZERO_JL.items(), strict=True):
-        for lines, style, label in ((points, "o-", "during one run"), (ends, "D", "end of a shorter run")):
-            minutes, errors = [line["seconds"] / 60 for line in lines], [line[name] for line in lines]
-            axes.plot(minutes, errors, style, markersize=4, label=label)
+        minutes, errors = [line["seconds"] / 60 for line in points], [line[name] for line in points]
+        axes.plot(minutes, errors, "o-", markersize=4, label="plylens")
         axes.axhline(peer, color="grey", linestyle="--", label="AlphaZero.jl, 15 to 30 GPU hours")
         axes.set(title=name, xscale="log", xlabel="minutes on two cores", ylim=(0, None))
         axes.set_xticks([0.25, 1, 3, 10, 60], ["0.25", "1", "3", "10", "60"])
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("errors at 600 simulations, %")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(out, dpi=110)
 
 
