@@ -5,6 +5,7 @@ kernel and all that it reaches, puts one game's functions in the placeholder's p
 to Numba. The originals are never changed, so they still run under pdb.
 """
 
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import CellType, FunctionType, ModuleType
@@ -15,9 +16,12 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiling.disk import DiskCache
+from plylens.envs.compiling.linking import IngredientCompiler, KernelCompiler
 from plylens.envs.compiling.reach import Reach, attributes_of, globals_of, is_library, names_in
 
-OWN_SOURCE = Path(__file__).read_bytes()  # how functions are copied decides the machine code too
+# How functions are copied and linked decides the machine code too.
+OWN_SOURCE = tuple(Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "linking.py"))
+MAX_INLINED = 600  # bytes of bytecode
 
 
 class Placeholder:
@@ -37,13 +41,14 @@ class Compiler:
     def __init__(self, bindings: Mapping[str, Any], *, compile: bool) -> None:
         self._rules = ModuleType("rules")
         vars(self._rules).update(bindings)
-        self._compile = compile
+        self._compile, self._copying = compile, threading.RLock()
         self._copies: dict[tuple[object, bool], Any] = {}
         if compile:  # copy the game now, so that all its kernels see its globals as they are now
             self._copy_module(self._rules, list(bindings), entry=False)
 
     def specialise(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
-        return self._copy_function(kernel, entry=True)
+        with self._copying:  # a copy is listed before it is complete
+            return self._copy_function(kernel, entry=True)
 
     def _copy(self, value: Any, names: list[str], *, entry: bool) -> Any:
         value = self._rules if value is rules else value
@@ -94,12 +99,14 @@ class Compiler:
             "parallel": False,
             "boundscheck": True,  # a bad index would otherwise write into the next game's row
             "_nrt": not _is_kernel(source),  # kernels never allocate, so they need not count references
-            "forceinline": not entry,  # or else each call copies every array that it is passed
+            # A call copies every array that it is passed. But a long rule would be compiled at each of them.
+            "forceinline": not entry and (_is_kernel(source) or len(copy.__code__.co_code) <= MAX_INLINED),
             "no_cpython_wrapper": not entry,
-            "no_cfunc_wrapper": _is_kernel(source),
+            "no_cfunc_wrapper": True,
         }
-        dispatcher = numba.jit(locals=getattr(source, "locals", {}), **options)(copy)
-        if entry or _is_kernel(source):  # a user's function is saved inside the kernels that call it
+        pipeline = KernelCompiler if entry else IngredientCompiler
+        dispatcher = numba.jit(locals=getattr(source, "locals", {}), pipeline_class=pipeline, **options)(copy)
+        if entry:  # the other functions are saved inside those that call them
             # The digest is of the copies, which never change, and so always of what is compiled.
             dispatcher._cache = DiskCache((dispatcher, OWN_SOURCE))
         return dispatcher

@@ -26,6 +26,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from plylens.envs.compiling.linking import is_recursive
 from plylens.envs.compiling.reach import Reach
 from plylens.files import write_atomically
 
@@ -63,8 +64,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, result: Any) -> None:
         # Recursion and very large tables put addresses in the code, which only this process can use.
-        recursive = any("unresolved" in each.name for each in result.library._final_module.global_variables)
-        if recursive or result.library.has_dynamic_globals or not self._reach.complete:
+        if is_recursive(result.library) or result.library.has_dynamic_globals or not self._reach.complete:
             return
         path = self._path(signature, result.codegen)
         with suppress(OSError):  # without a writable cache, each process compiles for itself

@@ -1,0 +1,49 @@
+"""Generating machine code once for each kernel.
+
+Numba optimises every function together with all that it calls, and generates code for it, although only the
+outermost is ever called from Python. A deep set of rules would be compiled over again at each level.
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class Ingredient(JITCodeLibrary):  # type: ignore[misc]
+    """A function's code, which is only ever linked into that of its callers."""
+
+    @property
+    def codegen(self) -> Any:
+        return (
+            self._codegen if is_recursive(self) else SimpleNamespace(set_env=lambda name, environment: None)
+        )
+
+    def _optimize_final_module(self) -> None:
+        if is_recursive(self):
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        if is_recursive(self):
+            super()._finalize_final_module()
+        self._finalized = True
+
+
+class IngredientCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        super().__init__(typing, target, Ingredient(target.codegen(), "ingredient"), *others)
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        """Give the ingredients the Python environments that they went without, which `print` needs."""
+        result = super().compile_extra(function)
+        for environment in result._find_referenced_environments():
+            result.library.codegen.set_env(environment.env_name, environment)
+        return result
+
+
+def is_recursive(library: Any) -> bool:
+    """Such code calls itself through an address, so it needs machine code of its own."""
+    return any("unresolved" in each.name for each in library._final_module.global_variables)
