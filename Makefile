@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo play test lint
 
 demo: .venv/product
 	$(BIN)/plylens train tictactoe --out runs/demo
@@ -11,6 +11,9 @@ demo: .venv/product
 	done
 	$(BIN)/plylens explain tictactoe runs/demo:simulations=0 --moves "a1 b2 c3 b1" --image runs/demo/why.png
 	@echo "The heat map is in runs/demo/why.png."
+
+play: .venv/window
+	$(BIN)/plylens play
 
 test: .venv/everything
 	$(BIN)/pytest --numprocesses auto
@@ -26,6 +29,10 @@ lint: .venv/everything
 	$(INSTALL) --editable .
 	touch $@
 
+.venv/window: .venv/product
+	$(INSTALL) --editable ".[gui]"
+	touch $@
+
 .venv/everything: .venv/product
-	$(INSTALL) --editable ".[bench,dev,openspiel,tensorboard]"
+	$(INSTALL) --editable ".[bench,dev,gui,hearthstone,openspiel,tensorboard]"
 	touch $@

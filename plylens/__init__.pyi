@@ -1,3 +1,4 @@
+from . import gui as gui
 from .agents.contract import Agent as Agent
 from .agents.contract import Analysis as Analysis
 from .agents.loading import load_agent as load_agent
@@ -17,6 +18,9 @@ from .envs.checking.checker import check_game as check_game
 from .envs.foreign.objects import GameObject as GameObject
 from .envs.foreign.objects import object_rules as object_rules
 from .envs.game import Game as Game
+from .envs.games.hearthstone.outsiders import encode_views as encode_views
+from .envs.games.hearthstone.outsiders import fireplace_view as fireplace_view
+from .envs.games.hearthstone.replays import encode_replays as encode_replays
 from .envs.loading import load_game as load_game
 from .envs.positions_file import read_positions as read_positions
 from .envs.rules import EMPTY as EMPTY
@@ -24,6 +28,7 @@ from .envs.rules import NOBODY as NOBODY
 from .envs.rules import Board as Board
 from .envs.rules import Pieces as Pieces
 from .envs.rules import Rules as Rules
+from .envs.rules import Slots as Slots
 from .envs.rules import State as State
 from .envs.rules import Symmetry as Symmetry
 from .envs.rules import cell_names as cell_names
@@ -32,6 +37,11 @@ from .envs.rules import next_player as next_player
 from .envs.rules import win as win
 from .envs.text import position_text as position_text
 from .errors import PlylensError as PlylensError
+from .explain.concepts.finder import ConceptFinder as ConceptFinder
+from .explain.concepts.report import ConceptReport as ConceptReport
+from .explain.concepts.study import find_concepts as find_concepts
+from .explain.concepts.study import find_model_concepts as find_model_concepts
+from .explain.concepts.tcav import tcav as tcav
 from .explain.interop import PolicyClassifier as PolicyClassifier
 from .explain.interop import PolicyModule as PolicyModule
 from .explain.moves.counterfactual import counterfactual as counterfactual
@@ -45,6 +55,7 @@ from .explain.review import review_game as review_game
 from .explain.why import explain_model as explain_model
 from .explain.why import explain_move as explain_move
 from .explain.why import explain_moves as explain_moves
+from .sheets import read_sheet as read_sheet
 from .training.arena import MatchResult as MatchResult
 from .training.arena import match as match
 from .training.loop import Progress as Progress

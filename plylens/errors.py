@@ -11,13 +11,15 @@ class PlylensError(ValueError):
     """A mistake in what the user asked for. The message names the cause and the fix."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> PlylensError:
+def unknown(
+    kind: str, name: str, known: Iterable[str], otherwise: str = "", most: int = MAX_CHOICES
+) -> PlylensError:
     """Build the error for a name that is none of `known`."""
     names = list(known)
     close = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""
-    if len(names) > MAX_CHOICES:
-        names = [*names[:MAX_CHOICES], f"or {len(names) - MAX_CHOICES} more"]
+    if len(names) > most:
+        names = [*names[:most], f"or {len(names) - most} more"]
     choices = f"Choose from {', '.join(names)}{otherwise}." if names else "There are none."
     return PlylensError(f"Unknown {kind} {name!r}.{hint} {choices}")
 

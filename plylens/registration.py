@@ -9,7 +9,7 @@ from plylens.envs.catalog import BUILT_IN
 def register_environments() -> None:
     for game, listing in BUILT_IN.items():
         gymnasium.register(
-            f"plylens/{listing.title}-v1",
+            f"plylens/{''.join(filter(str.isalpha, listing.title))}-v1",
             entry_point="plylens.environments:gym_env",
             vector_entry_point="plylens.environments:vector_env",
             kwargs={"game": game},

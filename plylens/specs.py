@@ -10,14 +10,18 @@ from typing import Any
 from plylens.errors import PlylensError, unknown
 
 # Options follow the first colon that has `name=` after it, so `C:\runs` and `openspiel:go` stay whole.
+# Their values may hold slashes only after a plain name, since any other may be a path itself.
 OPTIONS_START = re.compile(r":(?=\s*\w+\s*=[^/\\]*$)")
+PLAIN_START = re.compile(r"\s*(\w\w+):(\s*\w+\s*=.*)", re.DOTALL)
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """Split `name:key=value,key=value` into the name and its options."""
-    name, *rest = OPTIONS_START.split(spec, maxsplit=1)
+    name, *rest = (
+        plain.groups() if (plain := PLAIN_START.fullmatch(spec)) else OPTIONS_START.split(spec, maxsplit=1)
+    )
     options: dict[str, Any] = {}
-    for item in re.split("[,:]", rest[0]) if rest else ():
+    for item in re.split(r",|:(?![/\\])", rest[0]) if rest else ():
         key, _, value = (part.strip() for part in item.partition("="))
         if not key or not value:
             raise PlylensError(f"Cannot read {item!r} in {spec!r}. Write each option as name=value.")

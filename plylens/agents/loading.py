@@ -5,14 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from plylens.agents.careless import Careless
 from plylens.agents.contract import Agent
+from plylens.agents.greedy import GreedyAgent
 from plylens.agents.minimax import MinimaxAgent
 from plylens.agents.scripted import ScriptedAgent
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Puct, Uct
+from plylens.agents.shipped import LEVELS, PRETRAINED, shipped
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
-from plylens.errors import PlylensError, unknown
+from plylens.errors import PlylensError, check_count, unknown
 from plylens.specs import fill_options, parse_spec
 
 if TYPE_CHECKING:
@@ -20,13 +23,13 @@ if TYPE_CHECKING:
 
 AgentLike: TypeAlias = str | Path | Agent
 
-PRETRAINED = "pretrained"
 NAMED: dict[str, Callable[..., Agent]] = {
     "blind": lambda game: ScriptedAgent(game, "blind"),
     "random": lambda game: ScriptedAgent(game, "easy"),
     "easy": lambda game: ScriptedAgent(game, "easy"),
     "medium": lambda game: ScriptedAgent(game, "medium"),
     "hard": lambda game: ScriptedAgent(game, "hard"),
+    "greedy": lambda game: GreedyAgent(game),
     "optimal": lambda game: MinimaxAgent(game),
     "minimax": lambda game, depth=5: MinimaxAgent(game, depth),
     "uct": lambda game, simulations=1000: SearchAgent(game, "rollouts", Uct(), simulations, "uct"),
@@ -59,13 +62,12 @@ def load_agent(
 
 
 def _pretrained_folder(game: Game) -> Path:
-    shipped = {folder.name: folder for folder in sorted(Path(__file__).with_name(PRETRAINED).iterdir())}
-    if game.name not in shipped:
+    if game.name not in shipped():
         raise PlylensError(
-            f"There is no pretrained agent for {game}, only for {', '.join(shipped)}. "
+            f"There is no pretrained agent for {game}, only for {', '.join(shipped())}. "
             "Make one with `plylens train`."
         )
-    return shipped[game.name]
+    return shipped()[game.name]
 
 
 def _open(
@@ -75,9 +77,19 @@ def _open(
     game: Game,
     simulations: int | None = None,
     proofs: bool = True,
+    level: int | None = None,
 ) -> Agent:
     # Importing torch takes over a second, and only saved agents need it.
     from plylens.agents.neural import NetworkAgent
     from plylens.agents.storage import load_network
 
-    return NetworkAgent(game, load_network(folder, game, own), simulations, Puct(proofs=proofs), name=name)
+    if level is not None:
+        check_count("level", level, 1, len(LEVELS))
+        if simulations is not None:
+            raise PlylensError("Give a level or simulations, not both.")
+        simulations = LEVELS[level].simulations if game.can_look_ahead else 0
+    agent = NetworkAgent(
+        game, load_network(folder, game, own), simulations, Puct(proofs=proofs), name, folder
+    )
+    careless = level is not None and LEVELS[level].random_share
+    return Careless(agent, careless, f"{name}:level={level}") if careless else agent

@@ -7,45 +7,52 @@ A network is any `torch.nn.Module` that maps observations [rows, *observation] t
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.agents.slots import SlotPolicy, SlotStem
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.errors import PlylensError, check_count, unknown
+
+Kind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
 MAX_MLP_CELLS = 64  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
 MLP_SIZES = {0: (128, 2), 400: (128, 3), 1800: (160, 4)}  # width and blocks, from so many seconds of training
 MIN_SPREAD = 0.25  # good play goes where random play never does, so no entry is magnified much
 SAMPLE_GAMES, SAMPLE_PLIES = 16, 100
+# The first games should not follow an untrained network's whims, nor its first values drown rewards.
+FIRST_POLICY, FIRST_VALUE = 0.1, 0.001
 
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: Literal["mlp", "resnet"]
+    kind: Kind
     width: int
     blocks: int
 
     def __post_init__(self) -> None:
-        if self.kind not in ("mlp", "resnet"):
-            raise unknown("network", str(self.kind), ("mlp", "resnet"))
-        check_count("width", self.width, 1, 4096 if self.kind == "mlp" else 1024)
+        if self.kind not in get_args(Kind):
+            raise unknown("network", str(self.kind), get_args(Kind))
+        check_count("width", self.width, 1, 1024 if self.kind == "resnet" else 4096)
         check_count("blocks", self.blocks, 0, 40)
 
 
 def choose_architecture(
     game: Game,
-    kind: Literal["mlp", "resnet"] | None = None,
+    kind: Kind | None = None,
     width: int | None = None,
     blocks: int | None = None,
     seconds: float = 0,
 ) -> Architecture:
     """Fill in whatever is not given from the shape of the game's observation, and the time to train it."""
     shape = game.rules.observation
-    if kind is None:
+    if kind is None and game.rules.slots:
+        kind = "slots"
+    elif kind is None:
         kind = "resnet" if len(shape) == 3 and shape[1] * shape[2] > MAX_MLP_CELLS else "mlp"
     affordable = max(size for needed, size in MLP_SIZES.items() if needed <= seconds)
     size = (32, 2) if kind == "resnet" else (64, 2) if math.prod(shape) <= 32 else affordable
@@ -106,7 +113,7 @@ class PolicyValueNetwork(nn.Module):
         shape, width, blocks = game.rules.observation, architecture.width, range(architecture.blocks)
         if architecture.kind == "mlp":
             self.stem = nn.Sequential(Standardise(math.prod(shape)), nn.Linear(math.prod(shape), width))
-            self.blocks = nn.Sequential(*(GatedBlock(width) for _ in blocks), nn.LayerNorm(width))
+            self.blocks = _dense_blocks(architecture)
             features = width
         elif len(shape) == 3:
             self.stem = nn.Sequential(nn.Conv2d(shape[0], width, 3, padding=1), nn.ReLU(inplace=True))
@@ -116,10 +123,8 @@ class PolicyValueNetwork(nn.Module):
         else:
             raise PlylensError(f"A resnet needs (planes, rows, columns), but {game} shows {shape}. Use mlp.")
         self.policy, self.value = nn.Linear(features, game.moves), nn.Linear(features, game.players)
-        # The first games should not follow an untrained network's whims, nor its first values drown rewards.
-        for head, share in ((self.policy, 0.1), (self.value, 0.001)):
-            for weights in head.parameters():
-                weights.data *= share
+        _quieten(self.policy, FIRST_POLICY)
+        _quieten(self.value, FIRST_VALUE)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         if self.architecture.kind == "resnet":
@@ -128,12 +133,53 @@ class PolicyValueNetwork(nn.Module):
         return self.policy(features), self.value(features).tanh()
 
 
-def build_network(game: Game, architecture: Architecture | None = None, seed: int = 0) -> PolicyValueNetwork:
+class SlotNetwork(nn.Module):
+    """The dense blocks of an MLP, between a stem and a policy that treat like things alike."""
+
+    def __init__(self, game: Game, architecture: Architecture) -> None:
+        super().__init__()
+        if (slots := game.rules.slots) is None:
+            raise PlylensError(f"The rules of {game} have no `slots`. Use mlp or resnet.")
+        self.architecture, width = architecture, architecture.width
+        self.stem, self.blocks = (
+            SlotStem(slots, math.prod(game.rules.observation), width),
+            _dense_blocks(architecture),
+        )
+        self.policy, self.value = SlotPolicy(slots, width), nn.Linear(width, game.players)
+        _quieten(self.value, FIRST_VALUE)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        picture, things = self.stem(observations)
+        features = self.blocks(picture)
+        return self.policy(features, things), self.value(features).tanh()
+
+
+OwnNetwork: TypeAlias = PolicyValueNetwork | SlotNetwork
+
+
+def _dense_blocks(architecture: Architecture) -> nn.Sequential:
+    width = architecture.width
+    return nn.Sequential(*(GatedBlock(width) for _ in range(architecture.blocks)), nn.LayerNorm(width))
+
+
+def _quieten(head: nn.Module, share: float) -> None:
+    for weights in head.parameters():
+        weights.data *= share
+
+
+def new_network(game: Game, architecture: Architecture) -> OwnNetwork:
+    return (SlotNetwork if architecture.kind == "slots" else PolicyValueNetwork)(game, architecture)
+
+
+def build_network(game: Game, architecture: Architecture | None = None, seed: int = 0) -> OwnNetwork:
     """Make an untrained network, leaving torch's global random state as it was."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        network = PolicyValueNetwork(game, architecture or choose_architecture(game))
-    if isinstance(first := network.stem[0], Standardise):
+        network = new_network(game, architecture or choose_architecture(game))
+    if isinstance(
+        first := network.stem[0] if isinstance(network.stem, nn.Sequential) else network.stem,
+        Standardise | SlotStem,
+    ):
         first.fit(torch.tensor(random_observations(game)))
     return network
 

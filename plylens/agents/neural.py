@@ -1,6 +1,7 @@
 """The agent that plays by a network, alone or guiding a search."""
 
-from functools import cached_property
+from copy import copy
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -31,27 +32,36 @@ class NetworkAgent(Agent):
         simulations: int | None = None,
         algorithm: Algorithm | None = None,
         name: str = "network",
+        folder: Path | None = None,
     ) -> None:
-        if simulations is None:
-            simulations = DEFAULT_SIMULATIONS if game.can_look_ahead else 0
-        check_count("simulations", simulations, 0, MAX_SIMULATIONS)
-        self.game, self.name, self.simulations = game, f"{name}:simulations={simulations}", simulations
+        self.game, self.title, self._algorithm = game, name, algorithm or Puct()
+        self.folder = folder
+        """Where it was saved, perhaps with the checkpoints of its run."""
         self.evaluate = NetworkEvaluator(game, network)
         self.network = self.evaluate.network
-        self._search = None
-        if simulations:
+        self._fast: list[NetworkEvaluator] = []  # made when first needed, and shared with its copies
+        self._search_with(DEFAULT_SIMULATIONS * game.can_look_ahead if simulations is None else simulations)
+
+    def searching(self, simulations: int) -> "NetworkAgent":
+        """The same network with another budget, and none for the network alone."""
+        other = copy(self)
+        other._search_with(simulations)
+        return other
+
+    @property
+    def alone(self) -> "NetworkAgent":
+        return self.searching(0)
+
+    def _search_with(self, simulations: int) -> None:
+        check_count("simulations", simulations, 0, MAX_SIMULATIONS)
+        game, self.name, self.simulations = self.game, f"{self.title}:simulations={simulations}", simulations
+        if simulations and not self._fast:
             from plylens.agents.runtime import RuntimeEvaluator  # slow to import
 
             examples = game.observe(game.start(2, 0))
-            fast = RuntimeEvaluator(game, network, examples, threads=torch.get_num_threads())
-            self._search = SearchAgent(game, fast, algorithm or Puct(), simulations)
+            self._fast.append(RuntimeEvaluator(game, self.network, examples, threads=torch.get_num_threads()))
+        self._search = SearchAgent(game, self._fast[0], self._algorithm, simulations) if simulations else None
         self.deterministic = self._search is None or self._search.deterministic
-
-    @cached_property
-    def alone(self) -> "NetworkAgent":
-        """The same network without search."""
-        name = self.name.rpartition(":")[0]
-        return NetworkAgent(self.game, self.network, 0, name=name) if self.simulations else self
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         return self.analyze_masked(positions, self.game.legal(positions), rng)

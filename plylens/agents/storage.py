@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from plylens.agents.networks import Architecture, PolicyValueNetwork
+from plylens.agents.networks import Architecture, PolicyValueNetwork, SlotNetwork, new_network
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.files import write_atomically
@@ -18,6 +19,7 @@ from plylens.specs import format_spec
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "agent.json", "agent.safetensors"
+SNAPSHOTS = "snapshots"  # in a run's folder: one agent for each of a few iterations
 
 
 def save_network(folder: str | Path, game: Game, network: nn.Module) -> None:
@@ -28,13 +30,19 @@ def save_network(folder: str | Path, game: Game, network: nn.Module) -> None:
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in network.state_dict().items()
     }
-    write_atomically(folder / WEIGHTS, safetensors.torch.save(tensors, {"sha256": _checksum(tensors)}))
+    write_atomically(folder / WEIGHTS, safetensors.torch.save(tensors, {"sha256": checksum(tensors)}))
     description = {"format": FORMAT, "game": game.identity, "network": describe_network(network)}
     write_atomically(folder / DESCRIPTION, json.dumps(description, indent=2).encode() + b"\n")
 
 
+def snapshots_in(folder: Path) -> dict[int, Path]:
+    """By iteration."""
+    found = [path.parent for path in folder.glob(f"{SNAPSHOTS}/*/{DESCRIPTION}")]
+    return dict(sorted((int(each.name), each) for each in found if each.name.isdecimal()))
+
+
 def describe_network(network: nn.Module) -> dict[str, Any]:
-    if type(network) is PolicyValueNetwork:
+    if type(network) is PolicyValueNetwork or type(network) is SlotNetwork:
         return asdict(network.architecture)
     return {"kind": "custom", "class": type(network).__qualname__}
 
@@ -51,7 +59,7 @@ def load_network(folder: str | Path, game: Game, network: nn.Module | None = Non
     if network is None:
         assert isinstance(saved, Architecture)
         with torch.random.fork_rng(devices=[]):  # its first weights are random, and about to be replaced
-            network = PolicyValueNetwork(game, saved)
+            network = new_network(game, saved)
     try:
         network.load_state_dict(_read_weights(folder / WEIGHTS))
     except RuntimeError as error:
@@ -91,13 +99,13 @@ def _read_weights(path: Path) -> dict[str, torch.Tensor]:
             tensors, metadata = file.get_tensors(), file.metadata() or {}
     except (safetensors.SafetensorError, OSError) as error:
         raise PlylensError(f"{path} is damaged or missing ({error}). Restore it, or train again.") from error
-    if metadata.get("sha256") != _checksum(tensors):
+    if metadata.get("sha256") != checksum(tensors):
         raise PlylensError(f"{path} is damaged (its checksum does not match). Restore it, or train again.")
     return tensors
 
 
-def _checksum(tensors: dict[str, torch.Tensor]) -> str:
+def checksum(tensors: Mapping[str, torch.Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+        digest.update(tensors[name].cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()

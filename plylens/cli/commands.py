@@ -27,7 +27,7 @@ GameName = Annotated[
 AgentName = Annotated[
     str,
     Parameter(
-        help="random, blind, medium, hard, optimal, minimax:depth=5, uct:simulations=1000, pretrained, "
+        help="random, blind, medium, hard, greedy, optimal, minimax:depth=5, uct:simulations=1000, pretrained, "
         "or a run's folder, where FOLDER:simulations=0 is the network alone."
     ),
 ]
@@ -202,6 +202,85 @@ def review(
         found.save(html)
 
 
+def concepts(
+    game: GameName,
+    agent: AgentName,
+    /,
+    *,
+    out: Path,
+    positions: int = 20_000,
+    table: Path | None = None,
+    layer: str | None = None,
+    pooling: Literal["none", "mean", "max"] | None = None,
+    k: int | None = None,
+    preset: Literal["thesis"] | None = None,
+    move: str | None = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show what an agent's network has learned.
+
+    Args:
+        out: The folder for the report, the held-out positions, the datasets and the fitted finder.
+        positions: How many distinct positions to collect from its games.
+        table: A CSV file of observations to use instead, such as `plylens encode` writes.
+        layer: The layer to cluster. By default this, the pooling and k are chosen for you.
+        pooling: How to pool a layer over the board.
+        k: The number of concepts.
+        preset: The settings of Corbugy and Septon's thesis.
+        move: Also test each concept's effect on this move.
+    """
+    chosen = {
+        name: value
+        for name, value in {"layer": layer, "pooling": pooling, "k": k}.items()
+        if value is not None
+    }
+    found = plylens.find_concepts(
+        game,
+        agent,
+        positions=positions,
+        observations=table and plylens.read_sheet(table),
+        move=move,
+        preset=preset,
+        seed=seed,
+        **chosen,
+    )
+    found.save(out)
+    found.export(out / "datasets.npz")
+    reports.Report(found.to_dict(), f"{found}\n\nThe report is in {out / 'report.html'}.").show(json)
+
+
+def encode(
+    *replays: Annotated[Path, Parameter(help="HSReplay XML files, Power.log files, or folders of them.")],
+    out: Path,
+    encoding: Literal["complete", "alphastone"] = "complete",
+    json: Json = False,
+) -> None:
+    """Turn real Hearthstone games into a table of encoded decisions.
+
+    Args:
+        out: The CSV file to write.
+        encoding: All that a player sees, or Alphastone's 263 values.
+    """
+    if any(out.resolve() == replay.resolve() for replay in replays):
+        raise PlylensError(f"{out} is one of the replays. Name another file for the table.")
+    found = plylens.encode_replays(replays, encoding)
+    if not found.games:
+        raise PlylensError(f"No complete game was found. {' '.join(found.skipped[:3])}")
+    found.decisions.save(out)
+    totals = {"games": found.games, "decisions": len(found.decisions.index), "skipped": found.skipped}
+    lines = [
+        *(f"Skipped {each}" for each in found.skipped),
+        f"{totals['decisions']} decisions from {found.games} games are in {out}.",
+    ]
+    reports.Report(totals, "\n".join(lines)).show(json)
+
+
+def play(game: GameName | None = None, agent: AgentName | None = None, /) -> None:
+    """Open a window, play against a bot, and see why it moves."""
+    plylens.gui.play(game, agent)
+
+
 def _positions(
     game: "Game", moves: str | None, file: Path | None, seed: int
 ) -> tuple[list[str], "Positions"]:
@@ -217,4 +296,15 @@ def _checked(seed: int) -> int:
     return seed
 
 
-ALL: tuple[Callable[..., None], ...] = games, check, train, match, analyze, explain, review
+ALL: tuple[Callable[..., None], ...] = (
+    games,
+    check,
+    train,
+    match,
+    analyze,
+    explain,
+    review,
+    concepts,
+    encode,
+    play,
+)

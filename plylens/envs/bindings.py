@@ -23,6 +23,7 @@ def bind(rules: Rules) -> dict[str, Any]:
         "observe": rules.observe,
         "resample": rules.resample or _leave_hidden,
         "hand_over": rules.hand_over,
+        "heuristic": rules.heuristic,
         "owner": rules.board and rules.board.owner,
         "present": rules.pieces and rules.pieces.present,
         "remove": rules.pieces and rules.pieces.remove,
@@ -51,15 +52,24 @@ def _play(step: Callable[..., None]) -> Callable[[State, int, Stream], None]:
     return play if takes_rng(step, after=2) else play_without_chance
 
 
-def _measure(features: tuple[Callable[[State], float], ...]) -> Callable[[State, np.ndarray], None]:
-    """Chain the features into one function, since compiled code cannot loop over functions."""
+def _measure(
+    features: tuple[Callable[[State], float], ...], first: int = 0
+) -> Callable[[State, np.ndarray], None]:
+    """Join the features into one function, half by half, since compiled code cannot loop over functions."""
     if not features:
         return lambda s, out: None
-    earlier, last, index = _measure(features[:-1]), features[-1], len(features) - 1
+    half, feature = len(features) // 2, features[0]
+
+    def measure_one(s: State, out: np.ndarray) -> None:
+        out[first] = feature(s)
+
+    if not half:
+        return measure_one
+    earlier, later = _measure(features[:half], first), _measure(features[half:], first + half)
 
     def measure(s: State, out: np.ndarray) -> None:
         earlier(s, out)
-        out[index] = last(s)
+        later(s, out)
 
     return measure
 

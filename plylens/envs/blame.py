@@ -46,7 +46,7 @@ def compile_error(game: str, error: Exception) -> PlylensError:
 
 def _first_of_the_users(places: Iterable[tuple[str, int]]) -> str | None:
     for file, line in places:
-        if is_users_file(file):
+        if line and is_users_file(file):
             linecache.checkcache(file)
             return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()}"
     return None

@@ -65,7 +65,9 @@ class Game:
         """What a saved agent records about its game, as JSON would give it back."""
         identity = {
             "name": self.name,
-            "options": self.options,
+            "options": {
+                key: value for key, value in self.options.items() if key not in self.rules.deal_options
+            },
             "version": self.rules.version,
             "players": self.players,
             "moves": self.moves,
@@ -219,6 +221,14 @@ class Game:
         table = np.zeros((len(positions), len(self.rules.features)))
         self.kernel(kernels.features)(np.ascontiguousarray(positions), table)
         return dict(zip(self.rules.features, table.T, strict=True))
+
+    def heuristic(self, positions: Positions, players: Any = None) -> np.ndarray:
+        """[rows]: how well `players` stand, in a game whose rules have a `heuristic`."""
+        worths = np.zeros(len(positions))
+        self.kernel(kernels.heuristic)(
+            np.ascontiguousarray(positions), self._viewers(positions, players), worths
+        )
+        return worths
 
     def owners(self, positions: Positions) -> np.ndarray:
         """[rows, *board]: each cell's player, `EMPTY` or `NOBODY`."""

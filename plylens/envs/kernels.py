@@ -105,6 +105,11 @@ def features(positions: np.ndarray, table: np.ndarray) -> None:
         rules.measure(positions[row], table[row])
 
 
+def heuristic(positions: np.ndarray, players: np.ndarray, worths: np.ndarray) -> None:
+    for row in range(len(positions)):
+        worths[row] = rules.heuristic(positions[row], int(players[row]))
+
+
 def owners(positions: np.ndarray, grids: np.ndarray) -> None:
     for index in range(len(positions)):
         for row in range(grids.shape[1]):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, RegularPolygon
+from matplotlib.patches import Circle, Patch, RegularPolygon
 
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
@@ -34,49 +35,56 @@ def position_pixels(game: Game, position: Positions, viewer: int | None = None) 
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
 
 
-def centre(board: Board, row: float, column: float) -> tuple[float, float]:
-    if board.tiling == "hexagonal":
-        return column + row / 2, -row * math.sqrt(3) / 2
-    return column, -row
-
-
 def draw_board(
-    axes: Axes, board: Board, owners: np.ndarray, fills: Mapping[str, Any], labels: Mapping[str, str]
+    axes: Axes,
+    board: Board,
+    owners: np.ndarray,
+    fills: Mapping[str, Any],
+    labels: Mapping[str, str],
+    scale: float = 1,
 ) -> None:
-    """Draw cells and pieces. `fills` and `labels` give colours and captions by cell name."""
+    """Draw cells and pieces. `fills` and `labels` give colours and captions by cell name, and `scale` sizes text."""
     sides, turn = (6, 0.0) if board.tiling == "hexagonal" else (4, math.pi / 4)
     rows, columns = board.shape
-    font = min(14.0, 70 / max(rows, centre(board, rows - 1, columns)[0]))
+    font = scale * min(14.0, 70 / max(rows, board.centre(rows - 1, columns)[0]))
+    shapes: list[Patch] = []  # adding them one by one takes several times as long
     for (row, column), owner in np.ndenumerate(owners):
-        name, (x, y) = board.cells[row][column], centre(board, row, column)
+        name, (x, y) = board.cells[row][column], board.centre(row, column)
         radius, fill = 0.5 / math.cos(math.pi / sides), fills.get(name, PAPER)
-        axes.add_patch(RegularPolygon((x, y), sides, radius=radius, orientation=turn, fc=fill, ec=GRID))
+        shapes.append(RegularPolygon((x, y), sides, radius=radius, orientation=turn, fc=fill, ec=GRID))
         if owner != EMPTY:
-            _draw_piece(axes, board, x, y, int(owner), labels.get(name, ""), font)
+            shapes += _draw_piece(axes, board, x, y, int(owner), labels.get(name, ""), font)
+    axes.add_collection(PatchCollection(shapes, match_original=True))
 
     row_names, column_names = axis_names(board)
     places = [*((row, -0.75) for row in range(rows)), *((-0.8, column) for column in range(columns))]
     for place, name in zip(places, row_names + column_names, strict=True):
         axes.text(
-            *centre(board, *place), name, ha="center", va="center", color=INK, size=font, parse_math=False
+            *board.centre(*place), name, ha="center", va="center", color=INK, size=font, parse_math=False
         )
     axes.set(aspect="equal", xmargin=0.02, ymargin=0.02)
-    axes.update_datalim([centre(board, *place) for place in places])
+    axes.update_datalim([board.centre(*place) for place in places])
     axes.autoscale_view()
     axes.set_axis_off()
 
 
-def _draw_piece(axes: Axes, board: Board, x: float, y: float, owner: int, label: str, font: float) -> None:
-    if board.style == "marks" and owner in (0, 1):
-        if owner == 0:
-            for slope in (0.21, -0.21):
-                axes.plot([x - 0.21, x + 0.21], [y - slope, y + slope], color=INK, linewidth=font / 3)
-        else:
-            axes.add_patch(Circle((x, y), 0.23, fill=False, ec=INK, linewidth=font / 3))
-        axes.text(x, y - 0.38, label, ha="center", va="center", color=INK, size=font * 0.9)
-    else:
-        colour = GREY if owner == NOBODY else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)]
-        axes.add_patch(Circle((x, y), 0.36, fc=colour, ec=INK))
-        axes.text(
-            x, y, label, ha="center", va="center", color=INK if owner == 1 else "white", size=font * 0.9
-        )
+def _draw_piece(
+    axes: Axes, board: Board, x: float, y: float, owner: int, label: str, font: float
+) -> list[Patch]:
+    """Draw its strokes and its label, and return its shapes."""
+    is_mark = board.style == "marks" and owner in (0, 1)
+    if label:
+        ink = INK if is_mark or owner == 1 else "white"
+        axes.text(x, y - 0.38 * is_mark, label, ha="center", va="center", color=ink, size=font * 0.9)
+    if not is_mark:
+        return [
+            Circle(
+                (x, y),
+                0.36,
+                fc=GREY if owner == NOBODY else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)],
+                ec=INK,
+            )
+        ]
+    for slope in (0.21, -0.21) if owner == 0 else ():
+        axes.plot([x - 0.21, x + 0.21], [y - slope, y + slope], color=INK, linewidth=font / 3)
+    return [Circle((x, y), 0.23, fill=False, ec=INK, linewidth=font / 3)] if owner == 1 else []

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from plylens.envs.card_table import CardTable
 from plylens.envs.chance import Stream
 from plylens.envs.records import Record
 
@@ -55,6 +56,10 @@ class Board:
     def names(self) -> list[str]:
         return [name for row in self.cells for name in row]
 
+    def centre(self, row: float, column: float) -> tuple[float, float]:
+        """Where a cell lies, with y upwards and neighbours 1 apart."""
+        return (column + row / 2, -row * 3**0.5 / 2) if self.tiling == "hexagonal" else (column, -row)
+
     def pieces(self, remove: Callable[[State, int], None], *, hides_owner: bool = False) -> Pieces:
         """Treat every owned cell as a piece. `remove(s, cell)` counts cells row by row from the top."""
         owner, columns = self.owner, self.shape[1]
@@ -75,6 +80,21 @@ class Symmetry:
     observation: Callable[[np.ndarray], np.ndarray]
     moves: Callable[[np.ndarray], np.ndarray]
     """Rearranges an array with one entry for each move."""
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Tells a network that an observation lists like things, such as cards, and that moves join two of them."""
+
+    entries: np.ndarray
+    """[things, numbers]: where in the flat observation each thing's numbers lie, or -1 for one that it lacks."""
+    identities: np.ndarray
+    """[things]: where each thing's kind lies, a whole number below `kinds`, or -1."""
+    kinds: int
+    groups: Sequence[int]
+    """The sizes of the runs of things that play one role, such as a hand."""
+    moves: np.ndarray
+    """[moves, 2]: the thing that acts, and the thing acted upon. For the latter, -1, -2... name other deeds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +126,8 @@ class Rules:
     """A game is cut off after this many moves. That is a truncation, not a result."""
     version: int = 1
     """Raise it when the game behaves differently, so that agents trained before are refused."""
+    deal_options: Sequence[str] = ()
+    """The options that only choose how a game begins. A saved agent plays under any values of them."""
 
     resample: Callable[[State, int, Stream], None] | None = None
     """`resample(s, player, rng)` deals anew all that `player` cannot see."""
@@ -116,8 +138,15 @@ class Rules:
     pieces: Pieces | None = None
     features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
     """Named facts about a position, from the mover's side."""
+    heuristic: Callable[[State, int], float] | None = None
+    """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
+    slots: Slots | None = None
     describe: Callable[[State, int], str] | None = None
     """`describe(s, player)` puts what `player` sees into words. It is never compiled."""
+    table: Callable[[State, int], CardTable] | None = None
+    """`table(s, player)` lays out a card game for the window. It is never compiled."""
+    narrate: Callable[[State, int], str] | None = None
+    """`narrate(s, move)` puts a legal move into words that every player may hear. It is never compiled."""
     no_lookahead: str | None = None
     """Why agents must not try moves out, in a foreign game whose copies would give away the future."""
 

@@ -14,17 +14,19 @@ PLAYER_SYMBOLS = "XOABCDEFGHIJKLMN"
 
 def position_text(game: Game, position: Positions, viewer: int | None = None) -> str:
     """Show a batch of one position, as `viewer` may see it. The default viewer is the player to move."""
-    s, board = position[0], game.rules.board
-    viewer = int(s.player) if viewer is None else viewer
-    if game.rules.describe:
-        picture = game.rules.describe(s, viewer)
-    elif board:
-        picture = board_text(board, owner_symbols(game.owners(position)))
-    else:
-        picture = np.array2string(game.observe(position, viewer)[0], precision=2)
+    s = position[0]
+    picture = position_picture(game, position, int(s.player) if viewer is None else viewer)
     if s.over:
         return f"{picture}\nThe game is over. Returns: {', '.join(f'{value:g}' for value in s.returns)}"
     return f"{picture}\n{player_name(game, s.player)} to move"
+
+
+def position_picture(game: Game, position: Positions, viewer: int) -> str:
+    if game.rules.describe:
+        return game.rules.describe(position[0], viewer)
+    if game.rules.board:
+        return board_text(game.rules.board, owner_symbols(game.owners(position)))
+    return np.array2string(game.observe(position, viewer)[0], precision=2)
 
 
 def player_name(game: Game, player: int) -> str:

@@ -22,7 +22,10 @@ SIGNATURES = {
     "observe": ("s, player, out",),
     "resample": ("s, player, rng",),
     "hand_over": ("s",),
+    "heuristic": ("s, player",),
     "describe": ("s, player",),
+    "table": ("s, player",),
+    "narrate": ("s, move",),
 }
 
 

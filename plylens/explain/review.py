@@ -16,7 +16,7 @@ from plylens.envs.text import player_name
 from plylens.errors import PlylensError, check_number
 from plylens.explain.moves.explanation import Explanation, Method
 from plylens.explain.reports.terminal import review_text
-from plylens.explain.subjects.games import without_search
+from plylens.explain.subjects.games import has_network, without_search
 from plylens.explain.why import explain_moves
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def review_game(
     positions, played = game.history(moves, seed)
     if not len(played):
         raise PlylensError("There are no moves to review.")
-    zero_sum = _is_zero_sum(game)
+    zero_sum = is_zero_sum(game)
     best, promised, reached = _judge(agent, positions, played, zero_sum, seed)
     lost = np.where(best == played, 0, np.maximum(promised - reached, 0))
 
@@ -118,7 +118,7 @@ def review_game(
         for ply, move in enumerate(played)
     ]
     plies = [ply for ply in np.argsort(-lost, kind="stable") if lost[ply] > threshold * game.rules.max_return]
-    if plies and (game.rules.pieces or hasattr(agent, "alone")):
+    if plies and (game.rules.pieces or has_network(agent)):
         better, worse = ([names[move] for move in each[plies]] for each in (best, played))
         reasons = explain_moves(
             game, without_search(agent), positions[plies], move=better, versus=worse, method=method, seed=seed
@@ -164,7 +164,7 @@ def _judge(
     return best, promised, reached
 
 
-def _is_zero_sum(game: Game) -> bool:
+def is_zero_sum(game: Game) -> bool:
     if game.players != 2:
         return False
     rng = np.random.default_rng(0)

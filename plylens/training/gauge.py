@@ -19,4 +19,5 @@ def gauge(game: Game, network: nn.Module) -> dict[str, float]:
         }
     affordable = game.compiled and (game.rules.hand_over or game.moves <= MAX_MOVES_TWO_DEEP)
     baselines = ["random", "hard"] if affordable and game.can_look_ahead else ["random"]
+    baselines += ["greedy"] if game.rules.heuristic and game.can_look_ahead else []
     return {f"against_{name}": match(game, agent, name, games=games).score for name in baselines}

@@ -82,7 +82,7 @@ def train(
                 with closing(Metrics(run.path, run.iterations, tensorboard=recipe.tensorboard)) as metrics:
                     _iterate(trainer, run, metrics, on_iteration)
     network = load_network(run.path, game, network)
-    return NetworkAgent(game, network, name=str(out))
+    return NetworkAgent(game, network, name=str(out), folder=run.path)
 
 
 def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
@@ -162,5 +162,7 @@ def _patient_interrupt() -> Iterator[threading.Event]:
 
 def _status(figures: dict[str, float]) -> str:
     layouts = {"games": "{:,} games", "value_loss": "value loss {:.2f}", "mean_return": "mean return {:.4g}"}
-    layouts |= {f"against_{name}": f"{{:.0%}} against {name}" for name in ("random", "hard", "best")}
+    layouts |= {
+        f"against_{name}": f"{{:.0%}} against {name}" for name in ("random", "hard", "greedy", "best")
+    }
     return ", ".join(layout.format(figures[name]) for name, layout in layouts.items() if name in figures)

@@ -12,7 +12,7 @@ from plylens.files import read_typed_text
 Algo: TypeAlias = Literal["alphazero", "ppo", "a2c"]
 Rotation: TypeAlias = Literal["turn", "weight", "priority"]
 SearchName: TypeAlias = Literal["gumbel", "puct"]
-NetworkKind: TypeAlias = Literal["mlp", "resnet"]
+NetworkKind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
 CHOICES = {"algo": Algo, "rotation": Rotation, "search": SearchName, "architecture": NetworkKind}
 COUNTS = {

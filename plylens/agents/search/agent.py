@@ -29,6 +29,12 @@ class SearchAgent(Agent):
         random = evaluator == "rollouts" or isinstance(algorithm, Uct) or algorithm.noise > 0
         self.deterministic = game.predictable and not random
 
+    def searching(self, simulations: int) -> "SearchAgent":
+        """The same search with another budget."""
+        return SearchAgent(
+            self.game, self.evaluator, self.algorithm, simulations, self.name.rpartition(":")[0]
+        )
+
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         self.game.check_unfinished(positions)
         rng = np.random.default_rng(rng)

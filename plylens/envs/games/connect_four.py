@@ -1,7 +1,10 @@
 """Connect Four: drop stones into seven columns, and line up four."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from plylens.envs.bits import count
 from plylens.envs.rules import EMPTY, NOBODY, Board, Rules, State, Symmetry, cell_names, next_player, win
 
 ROWS, COLUMNS = 6, 7
@@ -9,6 +12,10 @@ ROWS, COLUMNS = 6, 7
 # A set of stones is one integer. Each column takes STRIDE bits, bottom first.
 # Its top bit stays clear, so that no line runs on into the next column.
 STRIDE = ROWS + 1
+LINES = {"a column": (1,), "a row": (STRIDE,), "a diagonal": (STRIDE - 1, STRIDE + 1)}  # steps between cells
+DIRECTIONS = 1, STRIDE - 1, STRIDE, STRIDE + 1
+FLOOR = sum(1 << STRIDE * column for column in range(COLUMNS))
+CELLS, ODD_ROWS, CENTRE = FLOOR * 0b111111, FLOOR * 0b010101, 0b111111 << STRIDE * (COLUMNS // 2)
 
 
 def bit(row: int, column: int) -> int:
@@ -17,7 +24,7 @@ def bit(row: int, column: int) -> int:
 
 def has_four(stones: int) -> bool:
     fours = 0
-    for direction in (1, STRIDE - 1, STRIDE, STRIDE + 1):
+    for direction in DIRECTIONS:
         pairs = stones & (stones >> direction)
         fours |= pairs & (pairs >> 2 * direction)
     return fours != 0
@@ -66,6 +73,66 @@ def mirror(array: np.ndarray) -> np.ndarray:
     return array[..., ::-1]
 
 
+def threats(stones: int, filled: int, directions: tuple[int, ...]) -> int:
+    """Find the empty cells that would give `stones` a four, whether or not they can be reached yet."""
+    cells = 0
+    for gap in directions:
+        cells |= stones << gap & stones << 2 * gap & (stones << 3 * gap | stones >> gap)
+        cells |= stones >> gap & stones >> 2 * gap & (stones >> 3 * gap | stones << gap)
+    return cells & CELLS & ~filled
+
+
+def playable(filled: int) -> int:
+    return (filled + FLOOR) & CELLS
+
+
+def threats_of(s: State, rival: int) -> int:
+    return threats(s.stones[s.player ^ rival], s.filled, DIRECTIONS)
+
+
+def wins_next(rival: int, directions: tuple[int, ...]) -> Callable[[State], bool]:
+    return lambda s: threats(s.stones[s.player ^ rival], s.filled, directions) & playable(s.filled) != 0
+
+
+def holds(rival: int, stone: int) -> Callable[[State], bool]:
+    return lambda s: s.stones[s.player ^ rival] & stone != 0
+
+
+def most_winning_moves(s: State) -> int:
+    """The most winning moves that one stone can give the mover, without opening a win for the opponent."""
+    most, safe = 0, playable(s.filled) & ~(threats_of(s, 1) >> 1)
+    for column in range(COLUMNS):
+        stone = safe & 0b111111 << STRIDE * column
+        if stone:
+            filled = s.filled | stone
+            most = max(
+                most, count(threats(s.stones[s.player] | stone, filled, DIRECTIONS) & playable(filled))
+            )
+    return most
+
+
+# As the board fills, the first player tends to get the odd rows, and the second the even ones.
+FEATURES: dict[str, Callable[[State], float]] = {
+    **{f"can complete {name}": wins_next(0, directions) for name, directions in LINES.items()},
+    **{f"opponent can complete {name}": wins_next(1, directions) for name, directions in LINES.items()},
+    "opponent's winning moves": lambda s: count(threats_of(s, 1) & playable(s.filled)),
+    "can make a forcing move": lambda s: most_winning_moves(s) >= 1,
+    "can make a double threat": lambda s: most_winning_moves(s) >= 2,
+    "own threats": lambda s: count(threats_of(s, 0)),
+    "opponent's threats": lambda s: count(threats_of(s, 1)),
+    "lead in threats": lambda s: count(threats_of(s, 0)) - count(threats_of(s, 1)),
+    "own threats on its rows": lambda s: count(threats_of(s, 0) & ODD_ROWS << s.player),
+    "opponent's threats on its rows": lambda s: count(threats_of(s, 1) & ODD_ROWS << 1 - s.player),
+    "unsafe columns": lambda s: count(threats_of(s, 1) >> 1 & playable(s.filled)),
+    "stones in the centre": lambda s: count(s.filled & CENTRE),
+    "lead in the centre": lambda s: (
+        count(s.stones[s.player] & CENTRE) - count(s.stones[1 - s.player] & CENTRE)
+    ),
+    **{f"holds d{ROWS - row}": holds(0, bit(row, COLUMNS // 2)) for row in reversed(range(ROWS))},
+    **{f"opponent holds d{ROWS - row}": holds(1, bit(row, COLUMNS // 2)) for row in reversed(range(ROWS))},
+}
+
+
 def rules() -> Rules:
     board = Board(cell_names(ROWS, COLUMNS)[::-1], owner, style="drops")
     return Rules(
@@ -79,4 +146,5 @@ def rules() -> Rules:
         symmetries=[Symmetry(mirror, mirror)],
         board=board,
         pieces=board.pieces(remove, hides_owner=True),
+        features=FEATURES,
     )

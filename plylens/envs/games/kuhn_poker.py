@@ -59,5 +59,10 @@ def rules() -> Rules:
         observe=observe,
         max_return=2,
         resample=resample,
+        features={
+            "holds the jack": lambda s: s.cards[s.player] == 0,
+            "holds the king": lambda s: s.cards[s.player] == 2,
+            "faces a bet": lambda s: s.ply > 0 and s.history[s.ply - 1] == BET,
+        },
         describe=describe,
     )

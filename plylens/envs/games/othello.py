@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plylens.envs.bits import count
 from plylens.envs.rules import EMPTY, NOBODY, Board, Rules, State, cell_names, grid_symmetry, next_player, win
 from plylens.errors import PlylensError
 
@@ -16,14 +17,6 @@ def runs(origins: np.uint64, discs: np.uint64, shift: int) -> tuple[np.uint64, n
         forward = (forward | origins) << shift & discs
         backward = (backward | origins) >> shift & discs
     return forward, backward
-
-
-def count(discs: np.uint64) -> int:
-    total = 0
-    while discs:
-        discs &= discs - ONE
-        total += 1
-    return total
 
 
 def remove(s: State, cell: int) -> None:
@@ -91,6 +84,11 @@ def rules(size: int = 8) -> Rules:
         disc = ONE << size * row + column
         return 0 if s.discs[0] & disc else 1 if s.discs[1] & disc else NOBODY if s.filled & disc else EMPTY
 
+    def lead(s: State, among: np.uint64) -> int:
+        return count(s.discs[s.player] & among) - count(s.discs[1 - s.player] & among)
+
+    corners = np.uint64(sum(1 << cell for cell in (0, size - 1, cells - size, cells - 1)))
+    edges = whole & ~(inner << size & inner >> size)
     board = Board(cell_names(size, size), owner)
     return Rules(
         state={"discs": (np.uint64, 2), "filled": np.uint64},
@@ -107,4 +105,15 @@ def rules(size: int = 8) -> Rules:
         ],
         board=board,
         pieces=board.pieces(remove, hides_owner=True),
+        features={
+            "lead in discs": lambda s: lead(s, whole),
+            "lead on the edges": lambda s: lead(s, edges),
+            "lead in corners": lambda s: lead(s, corners),
+            "corners taken": lambda s: count(s.filled & corners),
+            "can take a corner": lambda s: bool(playable(s, s.player) & corners),
+            "opponent can take a corner": lambda s: bool(playable(s, 1 - s.player) & corners),
+            "opponent's moves": lambda s: count(playable(s, 1 - s.player)),
+            "lead in moves": lambda s: count(playable(s, s.player)) - count(playable(s, 1 - s.player)),
+            "must pass": lambda s: not playable(s, s.player),
+        },
     )

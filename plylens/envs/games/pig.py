@@ -14,6 +14,13 @@ def legal(s: State, mask: np.ndarray) -> None:
     mask[ROLL], mask[HOLD] = True, s.at_stake > 0
 
 
+def best_rival(s: State) -> int:
+    best = 0
+    for seat, score in enumerate(s.scores):
+        best = best if seat == s.player else max(best, score)
+    return best
+
+
 def describe(s: State, player: int) -> str:
     return f"Scores: {', '.join(map(str, s.scores))}. Points at stake: {s.at_stake}."
 
@@ -49,5 +56,11 @@ def rules(target: int = 100, players: int = 2) -> Rules:
         observe=observe,
         players=players,
         max_moves=10 * target * players,
+        features={
+            "points at stake": lambda s: s.at_stake,
+            "points to go": lambda s: target - s.scores[s.player] - s.at_stake,
+            "best rival's score": best_rival,
+            "lead": lambda s: s.scores[s.player] - best_rival(s),
+        },
         describe=describe,
     )

@@ -37,6 +37,17 @@ def remove(s: State, cell: int) -> None:
     s.board[cell] = 0
 
 
+def open_lines(s: State, player: int, marks: int) -> int:
+    """Count the lines that hold just so many of the player's marks, and none of the opponent's."""
+    total = 0
+    for line in LINES:
+        own = empty = 0
+        for cell in line:
+            own, empty = own + (s.board[cell] == player + 1), empty + (s.board[cell] == 0)
+        total += own == marks and empty == 3 - marks
+    return total
+
+
 def rules() -> Rules:
     board = Board(cell_names(3, 3), owner, style="marks")
     return Rules(
@@ -50,4 +61,12 @@ def rules() -> Rules:
         symmetries=[grid_symmetry(3, turns=i % 4, transpose=i >= 4) for i in range(1, 8)],
         board=board,
         pieces=board.pieces(remove),
+        features={
+            "own open pairs": lambda s: open_lines(s, s.player, 2),
+            "opponent's open pairs": lambda s: open_lines(s, 1 - s.player, 2),
+            "own open singles": lambda s: open_lines(s, s.player, 1),
+            "opponent's open singles": lambda s: open_lines(s, 1 - s.player, 1),
+            "holds the centre": lambda s: s.board[4] == 1 + s.player,
+            "opponent holds the centre": lambda s: s.board[4] == 2 - s.player,
+        },
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from plylens.errors import PlylensError
-from plylens.files import write_atomically
+from plylens.files import write_file
 
 
 def picture(figure: Figure, format: str, dpi: int = 150) -> bytes:
@@ -20,10 +20,4 @@ def save(path: str | Path, figure: Callable[[], Figure], page: Callable[[], str]
     suffix = Path(path).suffix.lower()
     if suffix not in (".png", ".svg", ".html"):
         raise PlylensError(f"Cannot tell the format of {path}. End its name in .html, .png or .svg.")
-    write(path, page().encode() if suffix == ".html" else picture(figure(), suffix[1:]))
-
-
-def write(path: str | Path, data: bytes) -> None:
-    path = Path(path).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, data)
+    write_file(path, page().encode() if suffix == ".html" else picture(figure(), suffix[1:]))

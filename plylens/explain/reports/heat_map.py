@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-from plylens.envs.picture import INK, centre, draw_board
+from plylens.envs.picture import INK, draw_board
 from plylens.explain.reports import words
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def heat_map(found: Explanation, *, signed: bool, captions: bool = True) -> Figu
             axes, scene.board, scene.owners, fills, {cell: labels[name] for cell, name in cells.items()}
         )
         if scene.marked:
-            place = centre(scene.board, *divmod(scene.board.names.index(scene.marked), scene.board.shape[1]))
+            place = scene.board.centre(*divmod(scene.board.names.index(scene.marked), scene.board.shape[1]))
             axes.plot(*place, "*", color=INK, markersize=120 / max(scene.board.shape))
         if found.pieces is None and any(numbers.values()):
             label = "effect: against, or for" if signed else "relevance"

@@ -12,12 +12,14 @@ import jinja2
 from matplotlib.figure import Figure
 
 from plylens.errors import PlylensError
-from plylens.explain.reports import words
-from plylens.explain.reports.files import picture, write
+from plylens.explain.reports import concept_figures, concept_words, words
+from plylens.explain.reports.files import picture
 from plylens.explain.reports.heat_map import heat_map
 from plylens.explain.reports.value_graph import value_graph
+from plylens.files import write_file
 
 if TYPE_CHECKING:
+    from plylens.explain.concepts.report import ConceptReport
     from plylens.explain.moves.explanation import Explanation
     from plylens.explain.review import Review
 
@@ -58,6 +60,12 @@ def review_page(review: Review, *, whole_page: bool = True) -> str:
     )
 
 
+def concepts_page(report: ConceptReport, *, whole_page: bool = True) -> str:
+    return TEMPLATES.get_template("concepts.html").render(
+        report=report, say=concept_words, figures=concept_figures, whole_page=whole_page
+    )
+
+
 def check_cards(count: int) -> None:
     if count > MAX_CARDS:
         raise PlylensError(f"One page holds up to {MAX_CARDS} explanations, not {count:,}.")
@@ -71,4 +79,4 @@ def save_explanations(
     signed: bool = False,
 ) -> None:
     """Save many explanations as one HTML file, each under its caption if there are any."""
-    write(path, explanations_page(explanations, captions, signed=signed).encode())
+    write_file(path, explanations_page(explanations, captions, signed=signed).encode())

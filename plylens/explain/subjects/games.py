@@ -17,6 +17,17 @@ def subject_of(agent: Agent, positions: Positions, rng: np.random.Generator) -> 
     )
 
 
+def has_network(agent: Agent) -> bool:
+    """Tell a `NetworkAgent` without importing torch."""
+    return hasattr(agent, "alone")
+
+
+def with_simulations(agent: Agent, simulations: int) -> Agent:
+    """Return an agent with another budget for its search, or itself if it has none to set."""
+    searching = getattr(agent, "searching", None)
+    return searching(simulations) if searching and agent.game.can_look_ahead else agent
+
+
 def without_search(agent: Agent) -> Agent:
     """Return an agent's network alone, or the agent itself if it has none."""
     return getattr(agent, "alone", agent)
@@ -71,7 +82,7 @@ class GameSubject(Subject):
 def _kind(agent: Agent) -> Kind:
     if isinstance(agent, MinimaxAgent) or getattr(agent, "simulations", 0) > 0:
         return "search"
-    return "network" if hasattr(agent, "alone") else "policy"
+    return "network" if has_network(agent) else "policy"
 
 
 def _by_observation(agent: Agent, positions: Positions) -> Subject:

@@ -75,7 +75,7 @@ def _caller(source: Any) -> Callable[[np.ndarray], Any]:
         )
     if not isinstance(source, nn.Module):
         return source
-    forward = partial(_stable_baselines if hasattr(source, "obs_to_tensor") else _module, source)
+    forward = partial(_stable_baselines if hasattr(source, "obs_to_tensor") else call_module, source)
 
     def call(inputs: np.ndarray) -> Any:
         with evaluating(source), torch.no_grad():
@@ -84,7 +84,7 @@ def _caller(source: Any) -> Callable[[np.ndarray], Any]:
     return call
 
 
-def _module(module: nn.Module, inputs: np.ndarray) -> Any:
+def call_module(module: nn.Module, inputs: np.ndarray) -> Any:
     tensor = torch.tensor(inputs)  # a copy, which the module may change in place
     weights = next(module.parameters(), torch.zeros(0))
     looks_up = not tensor.is_floating_point() and any(isinstance(m, nn.Embedding) for m in module.modules())
@@ -105,8 +105,8 @@ def _stable_baselines(policy: Any, inputs: np.ndarray) -> Any:
     return policy.get_distribution(observations).distribution.logits, policy.predict_values(observations)
 
 
-def _split(outputs: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the outputs for the moves, and the value. A lone number is a value, with one move beside it."""
+def heads(outputs: Any) -> tuple[Any, Any]:
+    """Take a model's outputs apart into the first and the value, which may be None."""
     if isinstance(outputs, Mapping):
         if not (keys := [key for key in ("logits", "policy") if key in outputs]):
             raise PlylensError(
@@ -117,7 +117,13 @@ def _split(outputs: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
     parts = outputs if isinstance(outputs, tuple) or listed else (outputs,)
     if len(parts) not in (1, 2):
         raise PlylensError(f"The model must return logits, or logits and values, not {len(parts)} things.")
-    first, value = (None if part is None else _array(part, rows) for part in (*parts, None)[:2])
+    return parts[0], parts[1] if len(parts) == 2 else None
+
+
+def _split(outputs: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the outputs for the moves, and the value. A lone number is a value, with one move beside it."""
+    parts = heads(outputs)
+    first, value = (None if part is None else _array(part, rows) for part in parts)
     assert first is not None
     if value is not None and value.shape[1] > first.shape[1] == 1:
         raise PlylensError("The model seems to return its value first. Return the logits, then the value.")

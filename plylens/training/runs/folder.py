@@ -14,7 +14,7 @@ from typing import Any
 import filelock
 from torch import nn
 
-from plylens.agents.storage import DESCRIPTION, WEIGHTS, describe_network, save_network
+from plylens.agents.storage import DESCRIPTION, SNAPSHOTS, WEIGHTS, describe_network, save_network
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.files import DRAFTS, write_atomically
@@ -24,7 +24,7 @@ from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from plylens.training.trainer import Trainer
 
 FORMAT = 1
-RECORD, CHECKPOINT, SNAPSHOTS, LOCK = "run.json", "checkpoint.safetensors", "snapshots", ".lock"
+RECORD, CHECKPOINT, LOCK = "run.json", "checkpoint.safetensors", ".lock"
 CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard"}
 PACKAGES = "plylens", "numba", "numpy", "torch"
 
@@ -34,7 +34,10 @@ class RunFolder:
 
     def __init__(self, path: Path, game: Game, recipe: Recipe, own_network: nn.Module | None) -> None:
         self.path, self.game, self.recipe = path, game, recipe
-        request = {"game": game.identity, "network": own_network and describe_network(own_network)}
+        request = {
+            "game": game.identity | {"deal": [str(game.options[name]) for name in game.rules.deal_options]},
+            "network": own_network and describe_network(own_network),
+        }
         self._request = json.loads(
             json.dumps(request | {"settings": asdict(recipe), "opponent_checksums": _checksums(recipe)})
         )

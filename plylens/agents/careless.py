@@ -1,0 +1,23 @@
+"""An agent that is made weaker on purpose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plylens.agents.contract import Agent, Analysis, SamplingAgent
+from plylens.envs.chance import Seed
+from plylens.envs.positions import Positions
+
+
+class Careless(SamplingAgent):
+    """Plays a share of its moves at random."""
+
+    def __init__(self, careful: Agent, share: float, name: str) -> None:
+        self.game, self.careful, self.share, self.name = careful.game, careful, share, name
+
+    def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
+        found, legal = self.careful.analyze(positions, rng), self.game.legal(positions)
+        best = np.arange(self.game.moves) == found.move[:, None]
+        return replace(
+            found, policy=(1 - self.share) * best + self.share * legal / legal.sum(axis=1, keepdims=True)
+        )

@@ -1,0 +1,63 @@
+"""Hearthstone with the Basic cards of 2014."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from plylens.envs.chance import Stream, randint
+from plylens.envs.games.hearthstone import hands, judgement, table, turns, words
+from plylens.envs.games.hearthstone.decks import PRESETS, read_deck
+from plylens.envs.games.hearthstone.encodings import encoding_named
+from plylens.envs.games.hearthstone.moves import NAMES
+from plylens.envs.games.hearthstone.state import FIELDS
+from plylens.envs.games.hearthstone.view import VIEW, look
+from plylens.envs.rules import Rules, State
+from plylens.errors import PlylensError, unknown
+
+
+def rules(
+    first: str | Path | Sequence[str] = "random",
+    second: str | Path | Sequence[str] = "random",
+    preset: str = "none",
+    open_decks: bool = False,
+    encoding: str = "complete",
+) -> Rules:
+    """Each deck is "random", a class, a deck code, card names, or a file with one of those."""
+    if str(preset).lower() not in ("none", *PRESETS):
+        raise unknown("preset", str(preset), PRESETS)
+    if (tossed := preset.lower() in PRESETS) and (first, second) != ("random", "random"):
+        raise PlylensError("Give a preset or decks, not both.")
+    plans = np.stack([read_deck(deck) for deck in PRESETS.get(preset.lower(), (first, second))])
+    chosen = encoding_named(encoding)
+    write = chosen.write
+
+    def start(s: State, rng: Stream) -> None:
+        toss = randint(rng, 2) if tossed else 0
+        for player in range(2):
+            hands.seat(s, player, plans[player ^ toss], open_decks, rng)
+        hands.deal(s)
+
+    def observe(s: State, player: int, out: np.ndarray) -> None:
+        view = np.zeros(1, VIEW)
+        look(s, player, view[0])
+        write(view[0], out)
+
+    return Rules(
+        state=FIELDS,
+        moves=NAMES,
+        observation=(len(chosen.names),),
+        start=start,
+        legal=turns.legal,
+        step=turns.step,
+        observe=observe,
+        resample=hands.resample,
+        deal_options=("first", "second", "preset", "open_decks"),
+        slots=chosen.slots,
+        pieces=judgement.PIECES,
+        features=judgement.FEATURES,
+        heuristic=judgement.heuristic,
+        describe=words.describe,
+        table=table.lay_out,
+        narrate=words.narrate,
+    )

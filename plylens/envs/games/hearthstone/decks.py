@@ -1,0 +1,143 @@
+"""Reading decks as people share them: by class, by code, or as a list of names."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, HEROES
+from plylens.envs.games.hearthstone.extra import needing_extra
+from plylens.envs.games.hearthstone.state import COPIES, DECK
+from plylens.envs.games.hearthstone.vocabulary import Hero
+from plylens.errors import PlylensError
+from plylens.files import read_typed_text
+
+PRESETS = {"thesis": ("priest", "rogue")}
+MAX_LENGTH = 20_000  # characters
+CODE = re.compile(r"AA[A-Za-z0-9+/]{18,}=*")
+ENTRY = re.compile(
+    r"""[-*•\s]*(?:(?P<before>\d{1,3})\s*[x\u00d7]?\s+|(?P<tight>\d{1,3})[x\u00d7])?\s*(?:\(\d+\)\s*)?
+    (?P<name>.+?)(?:\s+[x\u00d7]\s*(?P<after>\d{1,3})|\s+(?P<bare>\d{1,3})[x\u00d7]?)?\s*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+PORTRAITS = dict(zip((274, 31, 637, 671, 813, 930, 1066, 893, 7), HEROES, strict=True))
+"""The numbers by which deck codes know the nine first heroes."""
+
+
+def key_of(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+CLASSES = {key_of(hero.name): hero for hero in HEROES}
+BY_KEY = {key_of(ALL[number].name): int(number) for number in FOR_DECKS}
+BY_KEY["succubus"] = BY_KEY["felstalker"]  # its name in 2014
+BY_NUMBER = {each: int(number) for number in FOR_DECKS for each in ALL[number].numbers}
+
+
+def read_deck(deck: str | Path | Sequence[str]) -> np.ndarray:
+    """Return the hero and the 30 cards, with zeros for what is left to chance."""
+    text = (
+        str(deck)
+        if isinstance(deck, (str, Path)) or not isinstance(deck, Sequence)
+        else "\n".join(map(str, deck))
+    )
+    if key_of(text) == "random" or key_of(text) in CLASSES:
+        return np.array([CLASSES.get(key_of(text), 0), *[0] * DECK], np.int16)
+    if isinstance(deck, (str, Path)) and not re.search(r"[\n;,]", text) and not CODE.fullmatch(text.strip()):
+        if not (len(text) < 255 and Path(text).expanduser().is_file()):
+            raise PlylensError(
+                f"The deck {text[:60]!r} is not random, a class, a deck code, a list of cards or a file."
+            )
+        deck = Path(text)
+    if isinstance(deck, Path):
+        try:
+            return _parse(read_typed_text(deck))
+        except PlylensError as error:
+            raise PlylensError(f"{deck}: {error}") from None
+    return _parse(text)
+
+
+def _parse(text: str) -> np.ndarray:
+    """What the game itself copies has the code on one line, and the cards in comments."""
+    if len(text) > MAX_LENGTH:
+        raise PlylensError(f"A deck is at most {MAX_LENGTH:,} characters long.")
+    if codes := [line.strip() for line in text.splitlines() if CODE.fullmatch(line.strip())]:
+        if len(set(codes)) > 1:
+            raise PlylensError("There are several deck codes. Keep one.")
+        return _checked(*_decode(codes[0]))
+    heroes, cards = set[Hero](), Counter[int]()
+    for line, entry in _entries(text):
+        if (key := key_of(entry).removeprefix("class")) in CLASSES:
+            heroes.add(CLASSES[key])
+        elif (found := ENTRY.fullmatch(entry)) and key_of(name := found["name"]):
+            if key_of(name) not in BY_KEY:
+                close = difflib.get_close_matches(key_of(name), BY_KEY, n=1, cutoff=0.8)
+                hint = (
+                    f"Did you mean {ALL[BY_KEY[close[0]]].name}?"
+                    if close
+                    else "Only the 133 Basic cards are."
+                )
+                raise PlylensError(f"Line {line}: {name[:60]!r} is not a supported card. {hint}")
+            cards[BY_KEY[key_of(name)]] += int(
+                found["before"] or found["tight"] or found["after"] or found["bare"] or 1
+            )
+    return _checked(heroes, cards)
+
+
+def _entries(text: str) -> Iterator[tuple[int, str]]:
+    """No card's name has a comma. Of comments, only those in the game's own form count."""
+    for number, line in enumerate(text.splitlines(), start=1):
+        copied = re.match(r"\s*#\s*(\d+x \(\d+\) .*|Class:.*)", line)
+        line = re.sub(
+            r"[,;\t]\s*(\d+)\s*$|^\s*(\d+)\s*[,;\t]",
+            r" \1\2 ",
+            copied[1] if copied else line.partition("#")[0],
+        )
+        yield from ((number, entry.strip(' \t"')) for entry in re.split("[,;]", line))
+
+
+def _decode(code: str) -> tuple[set[Hero], Counter[int]]:
+    with needing_extra("Reading a deck code"):
+        from hearthstone.deckstrings import parse_deckstring
+    try:
+        cards, portraits, *_ = parse_deckstring(code.rstrip("=") + "=" * (-len(code.rstrip("=")) % 4))
+    except (ValueError, EOFError, TypeError, IndexError):
+        raise PlylensError(f"The deck code {code[:20]}... is damaged or cut off.") from None
+    if strangers := [number for number, _ in cards if number not in BY_NUMBER]:
+        raise PlylensError(f"Only the 133 Basic cards are supported, and not {', '.join(_names(strangers))}.")
+    counts = Counter[int]()
+    for number, copies in cards:
+        counts[BY_NUMBER[number]] += copies
+    return {PORTRAITS[each] for each in portraits if each in PORTRAITS}, counts
+
+
+def _names(numbers: list[int]) -> list[str]:
+    with needing_extra(f"Naming the unsupported cards {numbers}"):
+        from hearthstone import cardxml
+        from hearthstone_data import get_carddefs_path
+    known, _ = cardxml.load_dbf(get_carddefs_path())  # with a path, it downloads nothing
+    return [known[number].name if number in known else f"card number {number}" for number in numbers]
+
+
+def _checked(heroes: set[Hero], cards: Counter[int]) -> np.ndarray:
+    for number, copies in cards.items():
+        if copies > COPIES:
+            raise PlylensError(
+                f"A deck holds at most {COPIES} of each card, but has {copies} of {ALL[number].name}."
+            )
+    if cards.total() != DECK:
+        raise PlylensError(f"A deck holds {DECK} cards, not {cards.total()}.")
+    heroes = heroes | {ALL[number].hero for number in +cards} - {Hero.NEUTRAL}
+    if len(heroes) != 1:
+        found = (
+            f"mixes {' and '.join(sorted(each.name.lower() for each in heroes))}"
+            if heroes
+            else "has only neutral cards"
+        )
+        raise PlylensError(
+            f"A deck belongs to one class, but this one {found}.{'' if heroes else ' Add a line such as Class: Mage.'}"
+        )
+    return np.array([*heroes, *sorted(cards.elements())], np.int16)

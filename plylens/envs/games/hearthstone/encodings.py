@@ -1,0 +1,215 @@
+"""Two ways to write a view as numbers, each with a name for every number."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, NO_CARD
+from plylens.envs.games.hearthstone.moves import AIMS, ATTACK, NAMES, NO_TARGET, PICK, SLOT, SWAP, USE
+from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS, PLACES
+from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
+from plylens.envs.records import Record
+from plylens.envs.rules import Slots
+from plylens.errors import unknown
+
+CLASSES = ["death knight", *(hero.name.lower() for hero in Hero if hero)]  # from class 1 on
+CLASS_COUNT = len(CLASSES)
+SIDES = "own", "enemy"
+
+# What a network sees as like things, in this order. A move joins the one that acts to the one acted upon.
+GROUPS = {
+    "own hero": 1,
+    "own minion": MAX_MINIONS,
+    "enemy hero": 1,
+    "enemy minion": MAX_MINIONS,
+    "hand": MAX_HAND,
+    "power": 1,
+    "offer": MAX_OFFERS,
+    "own weapon": 1,
+    "enemy weapon": 1,
+}
+THINGS = [group if size == 1 else f"{group} {n + 1}" for group, size in GROUPS.items() for n in range(size)]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    write: Callable[[Record, np.ndarray], None]
+    """`write(view, out)` fills `out`, which arrives zeroed."""
+    names: list[str]
+
+    @property
+    def slots(self) -> Slots:
+        """The numbers that are named after one of `THINGS` belong to it."""
+        owned = [
+            {
+                name.removeprefix(f"{thing}: "): entry
+                for entry, name in enumerate(self.names)
+                if name.startswith(f"{thing}: ")
+            }
+            for thing in THINGS
+        ]
+        columns = list(dict.fromkeys(column for each in owned for column in each if column != "card"))
+        return Slots(
+            entries=np.array([[each.get(column, -1) for column in columns] for each in owned]),
+            identities=np.array([each.get("card", -1) for each in owned]),
+            kinds=len(ALL),
+            groups=list(GROUPS.values()),
+            moves=np.array(list(map(_joined, range(len(NAMES))))),
+        )
+
+
+def _joined(move: int) -> tuple[int, int]:
+    """Negative numbers stand for what is not a thing: no target, or the kind of a move."""
+    hand, offers = THINGS.index("hand 1"), THINGS.index("offer 1")
+    if move >= ATTACK:
+        return (move - ATTACK) // PLACES, PLACES + (move - ATTACK) % PLACES
+    if move >= USE:
+        index, aim = divmod(move - USE, AIMS)
+        return hand + index, -1 if aim == NO_TARGET else aim
+    for first, thing, kind in ((SLOT, 1, -2), (PICK, offers, -3), (SWAP, hand, -4)):
+        if move >= first:
+            return thing + move - first, kind
+    return 0, -5
+
+
+def write_alphastone(view: Record, out: np.ndarray) -> None:
+    own, enemy = view.camps[0], view.camps[1]
+    out[20], out[21], out[22] = own.units[0].health, enemy.units[0].health, view.power.ready
+    out[23], out[24], out[25], out[32] = own.crystals, enemy.crystals, view.mana, enemy.hand_size
+    for rival in range(2):
+        camp = view.camps[rival]
+        _write_class(camp, out[10 * rival :])
+        arms = out[26 + 3 * rival :]
+        arms[0], arms[1], arms[2] = camp.weapon.card != NO_CARD, camp.weapon.attack, camp.weapon.health
+        for index in range(MAX_MINIONS):
+            it, row = camp.units[1 + index], out[33 + 70 * rival + 10 * index :]
+            row[0], row[1], row[2], row[3], row[4] = (
+                it.card != NO_CARD,
+                it.attack,
+                it.max_health,
+                it.health,
+                it.ready,
+            )
+            row[5], row[6], row[7], row[8], row[9] = (
+                it.deathrattle,
+                it.divine_shield,
+                it.taunt,
+                it.stealth,
+                it.silenced,
+            )
+    for index in range(MAX_HAND):
+        it, row = view.hand[index], out[173 + 9 * index :]
+        row[0], row[6], row[7], row[8] = (
+            it.card != NO_CARD,
+            it.kind == Kind.WEAPON,
+            it.kind == Kind.SPELL,
+            it.cost,
+        )
+        if it.kind == Kind.MINION:
+            row[1], row[2], row[3], row[4], row[5] = 1, it.health, it.divine_shield, it.deathrattle, it.taunt
+
+
+def _write_class(camp: Record, out: np.ndarray) -> None:
+    """Classes that came later have no entry."""
+    if 1 <= camp.hero <= CLASS_COUNT:
+        out[camp.hero - 1] = 1
+
+
+def _named(thing: str, columns: str) -> list[str]:
+    return [f"{thing}: {column}" for column in columns.split(", ")]
+
+
+MINION_COLUMNS = "present, attack, maximum health, health, can attack, deathrattle, divine shield, taunt, stealth, silenced"
+HAND_COLUMNS = "present, is minion, health, divine shield, deathrattle, taunt, is weapon, is spell, cost"
+ALPHASTONE = Encoding(
+    write_alphastone,
+    [
+        *(f"{side} class is {name}" for side in SIDES for name in CLASSES),
+        *(
+            "own hero: health",
+            "enemy hero: health",
+            "power: usable",
+            "own crystals",
+            "enemy crystals",
+            "mana left",
+        ),
+        *(name for side in SIDES for name in _named(f"{side} weapon", "present, attack, durability")),
+        "enemy hand size",
+        *(name for thing in THINGS if "minion" in thing for name in _named(thing, MINION_COLUMNS)),
+        *(name for thing in THINGS if "hand" in thing for name in _named(thing, HAND_COLUMNS)),
+    ],
+)
+
+THING_COLUMNS = (
+    "card, present, is minion, cost, attack, health, damage taken, spell damage, ready, taunt, charge, windfury, "
+    "divine shield, frozen, deathrattle, stealth, silenced, marked, attack this turn only, attacks left"
+)
+CAMP_COLUMNS = "crystals", "armor", "hand size", "deck size", "fatigue"
+THING_WIDTH, CAMP_WIDTH = len(THING_COLUMNS.split(", ")), CLASS_COUNT + len(CAMP_COLUMNS)
+
+
+def write_complete(view: Record, out: np.ndarray) -> None:
+    for rival in range(2):
+        out = _write_things(view.camps[rival].units, out)
+    out = _write_things(view.offers, _write_thing(view.power, _write_things(view.hand, out)))
+    for rival in range(2):
+        out = _write_thing(view.camps[rival].weapon, out)
+    for camp in view.camps:
+        _write_class(camp, out)
+        row, out = out[CLASS_COUNT:], out[CAMP_WIDTH:]
+        row[0], row[1], row[2], row[3], row[4] = (
+            camp.crystals,
+            camp.armor,
+            camp.hand_size,
+            camp.deck_size,
+            camp.fatigue,
+        )
+    out[0], out[1], out[2], out[3] = view.mana, view.slot, view.to_move, view.mulligan
+    for index in range(len(FOR_DECKS)):
+        out[4 + index] = view.deck[FOR_DECKS[index]]
+
+
+def _write_things(things: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for thing in things:
+        out = _write_thing(thing, out)
+    return out
+
+
+def _write_thing(it: Record, out: np.ndarray) -> np.ndarray:
+    """Return the rest of `out`."""
+    if it.card != NO_CARD:
+        out[0], out[1], out[2], out[3], out[4] = it.card, 1, it.kind == Kind.MINION, it.cost, it.attack
+        out[5], out[6], out[7], out[8] = it.health, it.max_health - it.health, it.spell_damage, it.ready
+        out[9], out[10], out[11], out[12], out[13] = (
+            it.taunt,
+            it.charge,
+            it.windfury,
+            it.divine_shield,
+            it.frozen,
+        )
+        out[14], out[15], out[16], out[17] = it.deathrattle, it.stealth, it.silenced, it.marked
+        out[18], out[19] = it.surge, it.attacks_left
+    return out[THING_WIDTH:]
+
+
+COMPLETE = Encoding(
+    write_complete,
+    [
+        *(name for thing in THINGS for name in _named(thing, THING_COLUMNS)),
+        *(
+            f"{side} {name}"
+            for side in SIDES
+            for name in (*(f"class is {each}" for each in CLASSES), *CAMP_COLUMNS)
+        ),
+        *("mana left", "chosen slot", "to move", "mulligan"),
+        *(f"{ALL[number].name} in deck" for number in FOR_DECKS),
+    ],
+)
+ENCODINGS = {"complete": COMPLETE, "alphastone": ALPHASTONE}
+
+
+def encoding_named(name: str) -> Encoding:
+    if str(name).lower() not in ENCODINGS:
+        raise unknown("encoding", str(name), ENCODINGS)
+    return ENCODINGS[name.lower()]

@@ -1,0 +1,154 @@
+"""What a player would say of a position: its pieces, its named features, and a rule of thumb for its worth."""
+
+import math
+from collections.abc import Callable
+
+from plylens.envs.games.hearthstone import board
+from plylens.envs.games.hearthstone.cards import CARDS, COIN, HEROES, NO_CARD, UNKNOWN
+from plylens.envs.games.hearthstone.moves import POWER, SPOTS
+from plylens.envs.games.hearthstone.state import (
+    BLANK,
+    MAX_HAND,
+    PLACES,
+    attack_of,
+    attacks_left,
+    can_attack,
+    has,
+    in_mulligan,
+)
+from plylens.envs.games.hearthstone.turns import aims_of, is_guarded
+from plylens.envs.games.hearthstone.vocabulary import DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY
+from plylens.envs.records import Record
+from plylens.envs.rules import Pieces, State
+
+FIRST_CARD = len(SPOTS)  # among the pieces, where each hero's spot stands for its weapon
+
+
+def is_present(s: State, piece: int) -> bool:
+    if piece >= FIRST_CARD:
+        return s.sides[s.player].hand[piece - FIRST_CARD].card > UNKNOWN
+    side = s.sides[s.player ^ (piece >= PLACES)]
+    return (side.units[piece % PLACES].card if piece % PLACES else side.weapon.card) > UNKNOWN
+
+
+def remove(s: State, piece: int) -> None:
+    """A blank stays in a card's or a minion's place, so that every move keeps its meaning."""
+    side, place = s.sides[s.player ^ (PLACES <= piece < FIRST_CARD)], piece % PLACES
+    if piece >= FIRST_CARD:
+        side.hand[piece - FIRST_CARD].card = UNKNOWN
+    elif place:
+        born, side.units[place] = side.units[place].born, BLANK[0]
+        unit = side.units[place]
+        unit.card, unit.born, unit.health, unit.max_health = UNKNOWN, born, 1, 1
+        board.refresh_auras(s)
+    else:
+        board.disarm(side)
+
+
+PIECES = Pieces(
+    [*(spot.replace("0", "-weapon") for spot in SPOTS), *(f"card{index + 1}" for index in range(MAX_HAND))],
+    is_present,
+    remove,
+    hides_owner=True,
+)
+
+
+def life(side: Record) -> int:
+    return side.units[0].health + side.armor
+
+
+def strength(side: Record) -> int:
+    """Its minions' attack and health, added up."""
+    total = 0
+    for unit in side.units[1 : side.minions + 1]:
+        total += unit.attack + unit.aura_attack + unit.health
+    return total
+
+
+def ready_damage(s: State) -> int:
+    total = 0
+    for place in range(s.sides[s.player].minions + 1):
+        if can_attack(s, int(s.player), place):
+            total += attack_of(s, int(s.player), place) * attacks_left(s.sides[s.player].units[place])
+    return total
+
+
+def threatened_damage(s: State) -> int:
+    enemy = s.sides[1 - s.player]
+    total = 0 if has(enemy.units[0], FROZEN) else int(enemy.weapon.attack)
+    for unit in enemy.units[1 : enemy.minions + 1]:
+        total += 0 if has(unit, FROZEN) else (unit.attack + unit.aura_attack) * (1 + has(unit, WINDFURY))
+    return total
+
+
+def playable_cards(s: State) -> int:
+    total = 0
+    for index in range(0 if in_mulligan(s) or s.sides[s.player].offered else POWER):
+        total += aims_of(s, index) != 0
+    return total
+
+
+def _plays(hero: int) -> Callable[[State], bool]:
+    return lambda s: s.sides[s.player].hero == hero
+
+
+FEATURES: dict[str, Callable[[State], float]] = {
+    "lethal on board": lambda s: (
+        ready_damage(s) >= life(s.sides[1 - s.player]) and not is_guarded(s.sides[1 - s.player])
+    ),
+    "facing lethal": lambda s: (
+        threatened_damage(s) >= life(s.sides[s.player]) and not is_guarded(s.sides[s.player])
+    ),
+    "facing taunt": lambda s: is_guarded(s.sides[1 - s.player]),
+    "board advantage": lambda s: strength(s.sides[s.player]) - strength(s.sides[1 - s.player]),
+    "card advantage": lambda s: s.sides[s.player].held - s.sides[1 - s.player].held,
+    "lead in health": lambda s: life(s.sides[s.player]) - life(s.sides[1 - s.player]),
+    "own health": lambda s: life(s.sides[s.player]),
+    "enemy health": lambda s: life(s.sides[1 - s.player]),
+    "own minions": lambda s: s.sides[s.player].minions,
+    "enemy minions": lambda s: s.sides[1 - s.player].minions,
+    "damage ready to attack": ready_damage,
+    "enemy attack on board": threatened_damage,
+    "cards in hand": lambda s: s.sides[s.player].held,
+    "playable cards": playable_cards,
+    "mana left": lambda s: s.sides[s.player].mana,
+    "turn": lambda s: s.sides[s.player].turns,
+    "has a weapon": lambda s: s.sides[s.player].weapon.card != NO_CARD,
+    "in the mulligan": in_mulligan,
+    "placing a minion": lambda s: s.slot != 0,
+    **{f"plays {hero.name.lower()}": _plays(int(hero)) for hero in HEROES},
+}
+
+
+def heuristic(s: State, player: int) -> float:
+    """Minions count their attack and health, cards about half their cost, and health more as it runs out."""
+    own, enemy = s.sides[player], s.sides[1 - player]
+    worth = _standing(s, player) - _standing(s, 1 - player) - 2 * (enemy.held - enemy.turns)
+    for held in own.hand[: own.held]:
+        cost = CARDS[held.card].cost
+        worth += 0 if held.card == COIN else 1 + cost / 2
+        worth += 5 * (cost - 3.5) * held.swapped - cost / 2 * in_mulligan(s)
+    for card in own.offers[: own.offered]:
+        worth += (2 + CARDS[card].cost / 2) / own.offered
+    return worth
+
+
+def _standing(s: State, player: int) -> float:
+    side = s.sides[player]
+    worth = (
+        4 * math.sqrt(max(0, life(side)))
+        + strength(side)
+        + 0.7 * side.weapon.attack * side.weapon.health**0.5
+    )
+    worth += 2 * (side.crystals - min(side.turns, 10))
+    for place in range(side.minions + 1):
+        unit = side.units[place]
+        worth += 0.3 * unit.surge * can_attack(s, player, place)
+        if place:
+            worth += (
+                1
+                + has(unit, TAUNT)
+                + 0.5 * unit.attack * (has(unit, DIVINE_SHIELD) + has(unit, WINDFURY) - has(unit, FROZEN))
+            )
+            worth -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
+    return worth

@@ -1,0 +1,152 @@
+"""Following one recorded game, and looking at it before each of the recording player's decisions."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from hearthstone.enums import BlockType, CardType, GameTag, State, Step, Zone
+from hslog.export import BaseExporter, FriendlyPlayerExporter
+from hslog.player import coerce_to_entity_id
+
+from plylens.envs.games.hearthstone.outsiders import FLAGS, new_view, thing
+from plylens.envs.records import Record
+from plylens.errors import PlylensError
+
+CLASSES = dict(zip("123456789", (10, 8, 7, 5, 3, 2, 9, 4, 6), strict=True))  # old games have only a hero's id
+GAME = 1  # its entity
+DURABILITY = 187  # the tag that weapons had before they had health
+
+
+def decisions(packets: Any) -> list[tuple[str, Record]]:
+    """Return a name and a view for each play, attack and end of a turn. The other hand is not on record."""
+    follower = Follower(packets).export()
+    if follower.tags[GAME][GameTag.STATE] != State.COMPLETE:
+        raise PlylensError("the record stops before the game's end")
+    if (recorder := FriendlyPlayerExporter(packets).export()) is None:
+        raise PlylensError("neither player's hand is shown")
+    return follower.decisions[recorder]
+
+
+class Follower(BaseExporter):  # type: ignore[misc]
+    """hslog's own entities load the card database, which it downloads if need be. These are only tags."""
+
+    def __init__(self, packets: Any) -> None:
+        super().__init__(packets)
+        self.tags: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        self.decisions: dict[int, list[tuple[str, Record]]] = defaultdict(list)
+        self._cards: dict[int, str] = {}
+        self._players: dict[int, dict[int, int]] = {}
+        self._depth = 0
+
+    def handle_create_game(self, packet: Any) -> None:
+        self.tags[GAME].update(packet.tags)
+        for player in packet.players:
+            tags = self._players[int(player.player_id)] = self.tags[int(coerce_to_entity_id(player.entity))]
+            tags.update(player.tags)
+
+    def handle_full_entity(self, packet: Any) -> None:
+        entity = int(coerce_to_entity_id(packet.entity))
+        self.tags[entity].update(packet.tags)
+        self._cards[entity] = packet.card_id or ""
+
+    handle_show_entity = handle_change_entity = handle_full_entity
+
+    def handle_tag_change(self, packet: Any) -> None:
+        if packet.tag == GameTag.NEXT_STEP and packet.value == Step.MAIN_END and self._is_acting():
+            self._note("end")
+        self.tags[int(coerce_to_entity_id(packet.entity))][packet.tag] = packet.value
+
+    def handle_block(self, packet: Any) -> None:
+        if self._depth == 0 and packet.type in (BlockType.PLAY, BlockType.ATTACK) and self._is_acting():
+            card = self._cards.get(int(coerce_to_entity_id(packet.entity)))
+            self._note(f"{'play' if packet.type == BlockType.PLAY else 'attack with'} {card}")
+        self._depth += 1
+        super().handle_block(packet)
+        self._depth -= 1
+
+    def _is_acting(self) -> bool:
+        return self.tags[GAME][GameTag.STEP] == Step.MAIN_ACTION
+
+    def _note(self, move: str) -> None:
+        mover, enemy = sorted(
+            self._players, key=lambda player: -self._players[player][GameTag.CURRENT_PLAYER]
+        )
+        own = self._players[mover]
+        mana = (
+            own[GameTag.RESOURCES]
+            + own[GameTag.TEMP_RESOURCES]
+            - own[GameTag.RESOURCES_USED]
+            - own[GameTag.OVERLOAD_LOCKED]
+        )
+        hand, powers = (
+            [
+                self._thing(
+                    each,
+                    ready=self.tags[each][GameTag.COST] <= mana
+                    and not (zone == Zone.PLAY and self.tags[each][GameTag.EXHAUSTED]),
+                )
+                for each in self._find(mover, zone, kind)
+            ]
+            for zone, kind in ((Zone.HAND, None), (Zone.PLAY, CardType.HERO_POWER))
+        )
+        camps = [self._camp(mover, to_move=True), self._camp(enemy, to_move=False)]
+        view = new_view(
+            camps, hand=hand, power=powers[-1] if powers else None, mana=max(mana, 0), to_move=True
+        )
+        self.decisions[mover].append((f"turn {self.tags[GAME][GameTag.TURN]}, {move}", view))
+
+    def _camp(self, player: int, *, to_move: bool) -> dict[str, Any]:
+        own = self._players[player]
+        hero, weapons = own[GameTag.HERO_ENTITY], self._find(player, Zone.PLAY, CardType.WEAPON)
+        units = [
+            self._unit(each, to_move) for each in (hero, *self._find(player, Zone.PLAY, CardType.MINION))
+        ]
+        old = re.match(r"HERO_0(\d)", self._cards.get(hero, ""))
+        return {
+            "units": units,
+            "weapon": self._thing(weapons[-1]) if weapons else None,
+            "hero": int(self.tags[hero][GameTag.CLASS]) or (old and CLASSES.get(old[1])),
+            "crystals": own[GameTag.RESOURCES],
+            "armor": self.tags[hero][GameTag.ARMOR],
+            "hand_size": len(self._find(player, Zone.HAND)),
+            "deck_size": len(self._find(player, Zone.DECK)),
+            "fatigue": own[GameTag.FATIGUE],
+        }
+
+    def _unit(self, entity: int, to_move: bool) -> dict[str, Any]:
+        tags = self.tags[entity]
+        ready = (
+            to_move
+            and tags[GameTag.ATK] > 0
+            and not any(
+                tags[each]
+                for each in (GameTag.EXHAUSTED, GameTag.FROZEN, GameTag.CANT_ATTACK, GameTag.DORMANT)
+            )
+        )
+        left = max(1, 1 + bool(tags[GameTag.WINDFURY]) - tags[GameTag.NUM_ATTACKS_THIS_TURN])
+        return self._thing(entity, ready=ready, attacks_left=ready * left)
+
+    def _thing(self, entity: int, **more: Any) -> dict[str, Any]:
+        tags = self.tags[entity]
+        most, in_play_as_hero = (
+            tags[GameTag.HEALTH] or tags[DURABILITY],
+            (tags[GameTag.CARDTYPE], tags[GameTag.ZONE]) == (CardType.HERO, Zone.PLAY),
+        )
+        numbers = {
+            "attack": tags[GameTag.ATK],
+            "health": most - tags[GameTag.DAMAGE],
+            "max_health": most,
+            "spell_damage": tags[GameTag.SPELLPOWER],
+        }
+        flags = {flag: bool(tags[GameTag[flag.upper()]]) for flag in FLAGS}
+        cost = {} if in_play_as_hero else {"cost": tags[GameTag.COST]}
+        return thing(self._cards.get(entity), tags[GameTag.CARDTYPE], **numbers | flags | cost | more)
+
+    def _find(self, player: int, zone: int, kind: int | None = None) -> list[int]:
+        found = [
+            (tags[GameTag.ZONE_POSITION], entity)
+            for entity, tags in self.tags.items()
+            if (tags[GameTag.CONTROLLER], tags[GameTag.ZONE]) == (player, zone)
+            and kind in (None, tags[GameTag.CARDTYPE])
+        ]
+        return [entity for _, entity in sorted(found)]

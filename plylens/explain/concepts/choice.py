@@ -1,0 +1,133 @@
+"""Choosing the layer, the pooling and the number of concepts."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from sklearn.metrics import silhouette_score
+
+from plylens.explain.concepts.clustering import Clusters, Effort, cluster, gap, stability
+from plylens.explain.concepts.descriptions import Describer, Features
+from plylens.explain.concepts.inputs import Inputs, some_rows
+from plylens.explain.concepts.spaces import Reader, Sample
+
+MAX_K, MIN_CLUSTER = 12, 5
+# Every space gets a quick look at each k. The best few of those are then measured again, with more care.
+QUICK, CAREFUL, FINALISTS = Effort(1500, 3, 2), Effort(8000, 16, 6), 10
+MAX_SILHOUETTE_ROWS, MAX_DESCRIBED_ROWS = 1000, 3000
+# Activations often vary smoothly, and then no k is the true one. A handful of concepts reads best.
+HANDFUL, PULL, CLEAR_GAP = 5, 0.08, 0.25
+MIN_STABILITY, MIN_GAP, GAP_WEIGHT = 0.7, 0.03, 0.1
+
+
+Judge: TypeAlias = Callable[[Clusters], float]
+
+
+class Legibility:
+    """How much better than matching everything a clustering's rules do, as a mean F1 over a few inputs.
+
+    Several clusterings are often about equally stable, and the one that can be put into words is of most use.
+    """
+
+    def __init__(self, inputs: Inputs, features: Features, rows: np.ndarray) -> None:
+        """It looks only at `rows`, so that the others stay held out."""
+        rows = rows[:: -(-len(rows) // MAX_DESCRIBED_ROWS)]
+        self._inputs, testing = Inputs(inputs, rows), np.arange(len(rows)) % 2 == 1
+        self._describe = Describer(
+            {name: each[rows] for name, each in features.items()}, ~testing, testing, beam=3
+        )
+
+    def judge(self, reader: Reader, sample: Sample) -> Judge:
+        points, describe = reader.points(self._inputs, sample.space), self._describe
+
+        def judge(clusters: Clusters) -> float:
+            members = clusters.label(points) == np.arange(len(clusters.centres))[:, None]
+            return float(np.mean([describe(each).f1 - describe.baseline(each) for each in members]))
+
+        return judge
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One way to cluster, and how it did."""
+
+    layer: str
+    pooling: str
+    k: int
+    stability: float
+    gap: float
+    spread: float
+    """The share of the variance that is left inside the clusters: the height of the elbow curve."""
+    legibility: float
+    """See `Legibility`. It is 0 where inputs have no named features."""
+    rows: int
+
+    @property
+    def merit(self) -> float:
+        smoothness = 1 - min(max(self.gap / CLEAR_GAP, 0), 1)
+        tightness = GAP_WEIGHT * math.log(max(self.gap, MIN_GAP / 3))  # the gap itself tends to grow with k
+        return self.stability + tightness + self.legibility - PULL * smoothness * abs(self.k - HANDFUL)
+
+    @property
+    def convincing(self) -> bool:
+        """The gap must also exceed what chance gives a sample of this size."""
+        return self.stability >= MIN_STABILITY and self.gap >= MIN_GAP + self.rows**-0.5
+
+
+def choose(
+    samples: Sequence[Sample],
+    judges: Sequence[Judge | None],
+    k: int | None,
+    rng: np.random.Generator,
+    advance: Callable[[float], object],
+) -> tuple[Sample, Trial, list[Trial]]:
+    """Return the best space, its best trial, and all trials. `advance` is told what share of the work is done."""
+    trials: dict[tuple[int, int], Trial] = {}
+    for index, sample in enumerate(samples):
+        for count in _counts(sample, k):
+            trials[index, count] = _try(sample, judges[index], count, QUICK, rng)
+        advance(0.6 * (index + 1) / len(samples))
+    allowed = [key for key in trials if k in (None, key[1])]
+    finalists = sorted(allowed, key=lambda key: -trials[key].merit)[:FINALISTS]
+    for done, (index, count) in enumerate(finalists, start=1):
+        trials[index, count] = _try(samples[index], judges[index], count, CAREFUL, rng)
+        advance(0.6 + 0.4 * done / len(finalists))
+    best = max(finalists, key=lambda key: (trials[key].convincing, trials[key].merit))
+    return samples[best[0]], trials[best], list(trials.values())
+
+
+def silhouettes(sample: Sample, k: int | None, rng: np.random.Generator) -> dict[int, float]:
+    """They are measured after PCA, and so are higher than among the raw activations."""
+    points = sample.points[some_rows(len(sample.points), MAX_SILHOUETTE_ROWS, rng)]
+    labels = {
+        count: cluster(points, count, CAREFUL.restarts, rng).label(points) for count in _counts(sample, k)
+    }
+    return {
+        count: float(silhouette_score(points, each))
+        for count, each in labels.items()
+        if 1 < len(set(each)) < len(points)
+    }
+
+
+def _counts(sample: Sample, k: int | None) -> list[int]:
+    distinct = len(np.unique(sample.points[: QUICK.rows], axis=0))
+    most = max(2, min(MAX_K, len(sample.points) // MIN_CLUSTER, distinct))
+    return sorted({*range(2, most + 1), k or 2})
+
+
+def _try(sample: Sample, judge: Judge | None, k: int, effort: Effort, rng: np.random.Generator) -> Trial:
+    points = sample.points[some_rows(len(sample.points), 2 * effort.rows, rng)]
+    clusters, rows = cluster(points, k, 2 * effort.restarts, rng), min(len(points), effort.rows)
+    clouds = [sample.cloud(rows, rng) for _ in range(max(1, effort.resamples // 4))]
+    return Trial(
+        layer=sample.space.layer,
+        pooling=sample.space.pooling,
+        k=k,
+        stability=stability(points, clusters, effort, rng)[0],
+        gap=gap(clusters, clouds, effort.restarts, rng),
+        spread=float(clusters.spread),
+        legibility=judge(clusters) if judge else 0.0,
+        rows=rows,
+    )

@@ -1,0 +1,63 @@
+"""k-means, and two measures of whether its clusters are real."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
+from sklearn.metrics.cluster import contingency_matrix
+
+
+@dataclass(frozen=True)
+class Effort:
+    rows: int
+    resamples: int
+    restarts: int
+
+
+@dataclass(frozen=True)
+class Clusters:
+    centres: np.ndarray
+    spread: float
+    """The share of the variance that is left inside the clusters."""
+
+    def label(self, points: np.ndarray) -> np.ndarray:
+        return pairwise_distances_argmin(points, self.centres)
+
+
+def cluster(points: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> Clusters:
+    """The largest cluster comes first."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a resample repeats points
+        found = KMeans(k, n_init=restarts, random_state=int(rng.integers(2**31))).fit(points)
+    order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
+    return Clusters(
+        found.cluster_centers_[order], found.inertia_ / (len(points) * points.var(axis=0).sum() or 1)
+    )
+
+
+def stability(
+    points: np.ndarray, clusters: Clusters, effort: Effort, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """Cluster resamples of the points, and see how well `clusters` come back.
+
+    Return the mean adjusted Rand index, and for each cluster its mean Jaccard index with its closest match.
+    """
+    k, judged = len(clusters.centres), points[:: -(-len(points) // effort.rows)]
+    labels, agreements, matches = clusters.label(judged), [], np.zeros(k)
+    for _ in range(effort.resamples):
+        resample = points[rng.integers(len(points), size=min(len(points), effort.rows))]
+        others = cluster(resample, k, effort.restarts, rng).label(judged)
+        agreements.append(adjusted_rand_score(labels, others))
+        shared = contingency_matrix(labels, others)
+        matches[np.unique(labels)] += (
+            shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared)
+        ).max(axis=1)
+    return float(np.mean(agreements)), matches / effort.resamples
+
+
+def gap(clusters: Clusters, clouds: list[np.ndarray], restarts: int, rng: np.random.Generator) -> float:
+    """Tibshirani's statistic: the log of how much tighter clusters are than those of `clouds` that have none."""
+    spreads = [cluster(cloud, len(clusters.centres), restarts, rng).spread for cloud in clouds]
+    return float(np.log(np.maximum(spreads, 1e-9)).mean() - np.log(max(clusters.spread, 1e-9)))

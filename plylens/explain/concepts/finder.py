@@ -1,0 +1,181 @@
+"""The thesis' pipeline as a scikit-learn estimator: activations, PCA, k-means."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import safetensors.numpy
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from torch import nn
+
+from plylens.agents.storage import checksum
+from plylens.errors import PlylensError, check_count
+from plylens.explain.concepts.choice import CAREFUL, Legibility, choose, silhouettes
+from plylens.explain.concepts.clustering import Clusters, cluster, stability
+from plylens.explain.concepts.inputs import Inputs, some_rows
+from plylens.explain.concepts.layers import BATCH_SIZE, Layers
+from plylens.explain.concepts.pooling import Pooling, Projection, check_pooling, has_places
+from plylens.explain.concepts.spaces import Reader, Space
+from plylens.explain.threads import one_thread
+from plylens.files import write_file
+
+FORMAT = 1
+NO_CONCEPT = -1
+MIN_INPUTS, MAX_K = 20, 100
+SHALLOW = 3  # the first of so many parts of a network sorts inputs steadily, but only by the likes of colour
+DIMENSIONS, INPUTS_A_DIMENSION, MIN_DIMENSIONS = 20, 16, 4  # with few inputs, the later components are noise
+MAX_ROWS, RESTARTS = 50_000, 30  # of the final k-means
+PRESETS: dict[str, dict[str, Any]] = {
+    "thesis": {"pooling": "none", "components": 20, "k": 5, "symmetries": None}
+}
+
+
+class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Clusters a model's activations. Whichever of `layer`, `pooling` and `k` is None is chosen by `fit`.
+
+    `components` is the number that PCA keeps, or None for no reduction. Activations are averaged over
+    `symmetries` [count, entries], each of which lists a flat input's entries in another order.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        layer: str | None = None,
+        *,
+        pooling: Pooling | None = None,
+        k: int | None = None,
+        components: int | Literal["auto"] | None = "auto",
+        symmetries: np.ndarray | None = None,
+        batch_size: int = BATCH_SIZE,
+        seed: int = 0,
+    ) -> None:
+        self.model, self.layer, self.pooling, self.k, self.components = model, layer, pooling, k, components
+        self.symmetries, self.batch_size, self.seed = symmetries, batch_size, seed
+
+    def fit(
+        self,
+        inputs: Any,
+        y: None = None,
+        *,
+        legibility: Legibility | None = None,
+        on_progress: Callable[[float], object] = lambda share: None,
+    ) -> Self:
+        """Learn from the distinct inputs. If `k` was left open and nothing convinces, `k_` is 0."""
+        self.check_settings()
+        inputs, rng = Inputs(inputs), np.random.default_rng(self.seed)
+        firsts, twins = inputs.distinct()
+        distinct, needed = Inputs(inputs, firsts), max(MIN_INPUTS, 2 * (self.k or 0))
+        if len(distinct) < needed:
+            raise PlylensError(
+                f"Concepts need at least {needed} distinct inputs, but there are only {len(distinct)}."
+            )
+        reader = self._reader(distinct)
+        fitting = min(DIMENSIONS, max(MIN_DIMENSIONS, len(distinct) // INPUTS_A_DIMENSION))
+        dimensions = fitting if self.components == "auto" else self.components
+        samples = [
+            each
+            for each in reader.samples(distinct, self._candidates(reader.layers), dimensions, rng)
+            if np.ptp(each.points, axis=0).any()
+        ]
+        if not samples:
+            raise PlylensError(
+                "The activations are the same for every input, so there is nothing to cluster."
+            )
+        judges = [legibility and legibility.judge(reader, each) for each in samples]
+        with one_thread():
+            sample, self.choice_, self.trials_ = choose(samples, judges, self.k, rng, on_progress)
+            self.silhouettes_ = silhouettes(sample, self.k, rng)
+        points = (
+            sample.points if len(sample.points) == len(distinct) else reader.points(distinct, sample.space)
+        )
+        with one_thread():
+            clusters = cluster(points[some_rows(len(points), MAX_ROWS, rng)], self.choice_.k, RESTARTS, rng)
+            self.stability_, self.stabilities_ = stability(points, clusters, CAREFUL, rng)
+        self._adopt(sample.space, clusters.centres[: None if self.k or self.choice_.convincing else 0])
+        self.points_ = points[twins]
+        self.labels_ = self._label(self.points_)
+        return self
+
+    def transform(self, inputs: Any) -> np.ndarray:
+        """[rows, components]: where the inputs lie in the space that was clustered."""
+        if not hasattr(self, "space_"):
+            raise PlylensError("This finder has not been fitted. Call fit first.")
+        inputs = Inputs(inputs)
+        return self._reader(inputs).points(inputs, self.space_)
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        """[rows]: each input's concept, from 0, or -1 if no clear structure was found."""
+        return self._label(self.transform(inputs))
+
+    def save(self, path: str | Path) -> None:
+        """Save what `predict` needs, apart from the model, as one safetensors file."""
+        arrays = vars(self.space_.projection) | {"centres": self.centres_}
+        arrays |= {} if self.symmetries is None else {"symmetries": self.symmetries}
+        facts = {
+            "format": FORMAT,
+            "layer": self.layer_,
+            "pooling": self.pooling_,
+            "model": checksum(self.model.state_dict()),
+        }
+        tensors = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_file(path, safetensors.numpy.save(tensors, {"concepts": json.dumps(facts)}))
+
+    @classmethod
+    def load(cls, path: str | Path, model: nn.Module) -> Self:
+        """Open a saved finder for the very model that it was fitted on."""
+        try:
+            with safetensors.safe_open(Path(path).expanduser(), framework="np") as file:
+                arrays, facts = file.get_tensors(), json.loads((file.metadata() or {})["concepts"])
+            if facts["format"] == FORMAT:
+                space = Space(
+                    facts["layer"], facts["pooling"], Projection(arrays["centre"], arrays["components"])
+                )
+                centres, weights = arrays["centres"], facts["model"]
+        except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+            raise PlylensError(f"{path} is damaged, or is not a saved concept finder ({error!r}).") from error
+        if facts["format"] != FORMAT:
+            raise PlylensError(
+                f"{path} has format {facts['format']!r}, but this plylens reads {FORMAT}. Upgrade plylens."
+            )
+        if weights != checksum(model.state_dict()):
+            raise PlylensError(f"{path} was fitted on a model with other weights.")
+        finder = cls(
+            model,
+            space.layer,
+            pooling=space.pooling,
+            k=len(centres) or None,
+            symmetries=arrays.get("symmetries"),
+        )
+        finder._adopt(space, centres)
+        return finder
+
+    def check_settings(self) -> None:
+        check_count("seed", self.seed, 0, 2**63 - 1)
+        if self.k is not None:
+            check_count("k", self.k, 2, MAX_K)
+        if self.components not in ("auto", None):
+            check_count("components", self.components, 1, 2**16)
+        if self.pooling is not None:
+            check_pooling(self.pooling)
+
+    def _reader(self, inputs: Inputs) -> Reader:
+        return Reader(Layers(self.model, inputs.read(slice(1))[0], self.batch_size), self.symmetries)
+
+    def _candidates(self, layers: Layers) -> list[tuple[str, Pooling]]:
+        if self.layer is not None:
+            layers.check(self.layer)
+        hidden = layers.hidden()
+        names = hidden[len(hidden) // SHALLOW :] if self.layer is None else [self.layer]
+        pooled: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
+        return [
+            (name, how) for name in names for how in (pooled if has_places(layers.shapes[name]) else ["none"])
+        ]
+
+    def _adopt(self, space: Space, centres: np.ndarray) -> None:
+        self.space_, self.centres_ = space, centres
+        self.layer_, self.pooling_, self.k_ = space.layer, space.pooling, len(centres)
+
+    def _label(self, points: np.ndarray) -> np.ndarray:
+        return Clusters(self.centres_, 0).label(points) if self.k_ else np.full(len(points), NO_CONCEPT)

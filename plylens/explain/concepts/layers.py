@@ -1,0 +1,193 @@
+"""Reading, differentiating and replacing what any torch module computes at a layer."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from copy import copy
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from plylens.errors import PlylensError, check_count, unknown
+from plylens.explain.concepts.inputs import Inputs
+from plylens.explain.subjects.models import call_module, evaluating, heads
+
+Edit: TypeAlias = Callable[[Tensor], Tensor | None]
+"""Sees a layer's output, and may return another in its place."""
+
+BATCH_SIZE = 1024
+MAX_BATCH_VALUES = 2**23  # in any one layer
+MAX_HIDDEN = 32
+TRIAL_ROWS = 3  # seldom the length of another axis
+
+
+class Layers:
+    """A module, run in batches. Its weights, buffers and mode stay as they were.
+
+    A layer is a submodule's name. One that is called several times is `name:1`, `name:2` and so on.
+    """
+
+    def __init__(self, model: nn.Module, example: np.ndarray, batch_size: int = BATCH_SIZE) -> None:
+        if not isinstance(model, nn.Module):
+            raise PlylensError(f"Concepts need the layers of a torch module, not a {type(model).__name__}.")
+        check_count("batch_size", batch_size, 1, 2**20)
+        self.model, self._modules = model, dict(model.named_modules())
+        rows = min(TRIAL_ROWS, batch_size)
+        calls: list[tuple[str, int, tuple[int, ...]]] = []
+        repeats, latest = set[int](), list[tuple[Tensor, int]]()
+
+        def note(name: str, call: int, output: Tensor) -> None:
+            if output.shape[:1] == (rows,):
+                if latest and latest[0][0] is output and latest[0][1] == output._version:
+                    repeats.add(len(calls) - 1)  # a container hands on what its last part returned
+                calls.append((name, call, tuple(output.shape[1:])))
+                latest[:] = [(output, output._version)]
+
+        with torch.inference_mode(False):
+            self._trial = self._run(
+                np.repeat(example[None], rows, axis=0), list(filter(None, self._modules)), note
+            )
+        if not calls:
+            raise PlylensError(
+                "The model has no layers: no submodule returns a tensor with one row an input."
+            )
+        again = {name for name, call, _ in calls if call > 1}
+        self._names = {(name, call): f"{name}:{call}" if name in again else name for name, call, _ in calls}
+        self.shapes = {self._names[name, call]: shape for name, call, shape in calls}
+        """Of one input's activations, for each layer in the order in which they finish."""
+        self._repeats = {list(self.shapes)[place] for place in repeats}
+        self.batch_size = max(
+            1, min(batch_size, MAX_BATCH_VALUES // max(1, *map(math.prod, self.shapes.values())))
+        )
+
+    def hidden(self, most: int = MAX_HIDDEN) -> list[str]:
+        """The layers that are worth a look: after the first weights, before the heads, and not too many."""
+        names = list(self.shapes)
+        learned = [next(self._modules[name].parameters(), None) is not None for name, _ in self._names]
+        outputs = {tuple(each.shape[1:]) for each in _tensors(self._trial).values()}
+        inner = names[learned.index(True) if any(learned) else 0 :]
+        while inner and self.shapes[inner[-1]] in outputs:
+            inner.pop()
+        inner = inner or names[:-1] or names
+        inner = [name for name in inner if name not in self._repeats or name == inner[-1]]
+        depths = sorted(name.count(".") for name in inner)
+        deepest = max(depths[0], depths[most] - 1) if len(inner) > most else depths[-1]
+        shallow = [name for name in inner if name.count(".") <= deepest]
+        return shallow[:: -math.ceil(len(shallow) / most)][::-1]
+
+    def check(self, layer: str) -> None:
+        if layer in self.shapes:
+            return
+        if calls := [each for (name, _), each in self._names.items() if name == layer]:
+            raise PlylensError(f"The layer {layer} is called {len(calls)} times. Name {' or '.join(calls)}.")
+        raise unknown("layer", str(layer), self.shapes, most=len(self.shapes))
+
+    def run(self, batch: np.ndarray, edits: Mapping[str, Edit], *, grad: bool = False) -> "Outputs":
+        for layer in edits:
+            self.check(layer)
+
+        def edit(name: str, call: int, output: Tensor) -> Tensor | None:
+            layer = self._names.get((name, call))
+            return edits[layer](output) if layer in edits else None
+
+        watched = {name for (name, _), layer in self._names.items() if layer in edits}
+        return Outputs(self._run(batch, list(watched), edit, grad=grad))
+
+    def read(self, batch: np.ndarray, readers: Mapping[str, Callable[[Tensor], Any]]) -> dict[str, Any]:
+        """Return what each layer's reader makes of its activations."""
+        seen = {}
+
+        def keep(layer: str, output: Tensor) -> None:
+            if not output.isfinite().all():
+                raise PlylensError(f"The layer {layer} holds NaN or infinity. Check the inputs and weights.")
+            seen[layer] = readers[layer](
+                output.to("cpu", torch.float32, copy=True)
+            )  # the next may work in place
+
+        self.run(batch, {layer: partial(keep, layer) for layer in readers})
+        return seen
+
+    def activations(self, inputs: Inputs, layer: str, reader: Callable[[Tensor], np.ndarray]) -> np.ndarray:
+        return np.concatenate(
+            [self.read(batch, {layer: reader})[layer] for batch in inputs.batches(self.batch_size)]
+        )
+
+    def gradients(self, batch: np.ndarray, layer: str, target: Callable[["Outputs"], Tensor]) -> Tensor:
+        """Return the gradient of `target` [rows] with respect to the layer's activations."""
+        leaves: list[Tensor] = []
+
+        def cut(output: Tensor) -> Tensor:
+            leaves.append(output.detach().clone().requires_grad_())
+            return leaves[0].clone()  # the next layer may work in place
+
+        with torch.inference_mode(False), torch.enable_grad():
+            total = target(self.run(batch, {layer: cut}, grad=True)).sum()
+            (gradient,) = (
+                torch.autograd.grad(total, leaves, allow_unused=True) if total.requires_grad else [None]
+            )
+        return (torch.zeros_like(leaves[0]) if gradient is None else gradient).float().cpu()
+
+    def _run(
+        self,
+        batch: np.ndarray,
+        names: list[str],
+        edit: Callable[[str, int, Tensor], Tensor | None],
+        *,
+        grad: bool = False,
+    ) -> Any:
+        calls = Counter[str]()
+
+        def hook_of(name: str) -> Callable[[nn.Module, Any, Any], Any]:
+            def hook(module: nn.Module, arguments: Any, output: Any) -> Any:
+                calls[name] += 1
+                return _edit_first_tensor(output, lambda tensor: edit(name, calls[name], tensor))
+
+            return hook
+
+        with ExitStack() as stack, evaluating(self.model), torch.set_grad_enabled(grad):
+            for name in names:
+                stack.enter_context(self._modules[name].register_forward_hook(hook_of(name)))
+            return call_module(self.model, batch)
+
+
+class Outputs:
+    """What a model returned. A lone number for each input is a value."""
+
+    def __init__(self, raw: Any) -> None:
+        self.raw = raw
+
+    @property
+    def logits(self) -> Tensor | None:
+        first = heads(self.raw)[0]
+        return first.flatten(1) if first.numel() > len(first) else None
+
+    @property
+    def value(self) -> Tensor | None:
+        first, value = heads(self.raw)
+        value = first if value is None and self.logits is None else value
+        return None if value is None else value.reshape(len(value), -1)[:, 0]
+
+
+def _tensors(output: Any) -> dict[Any, Tensor]:
+    if isinstance(output, Tensor):
+        return {None: output}
+    parts = (
+        output.items()
+        if isinstance(output, dict)
+        else enumerate(output if isinstance(output, (tuple, list)) else ())
+    )
+    return {key: part for key, part in parts if isinstance(part, Tensor)}
+
+
+def _edit_first_tensor(output: Any, edit: Edit) -> Any:
+    """Of a tuple or a dict, the first tensor stands for the layer."""
+    key, tensor = next(iter(_tensors(output).items()), (None, None))
+    if (new := None if tensor is None else edit(tensor)) is None or key is None:
+        return new
+    edited = list(output) if isinstance(output, tuple) else copy(output)
+    edited[key] = new
+    return getattr(output, "_make", tuple)(edited) if isinstance(output, tuple) else edited

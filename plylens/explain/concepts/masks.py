@@ -1,0 +1,37 @@
+"""The thesis' description of a cluster: the steadiest features, at their commonest values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import entropy
+
+from plylens.explain.concepts.descriptions import Condition, Features, Rule, score_rule
+
+COVERAGE = 0.8
+MAX_ROWS = 2**14
+
+
+@dataclass(frozen=True)
+class Mask:
+    entropies: dict[str, float]
+    """Of each feature inside the cluster, in bits."""
+    rule: Rule
+    """It leaves out the features that are the same in all inputs, which say nothing."""
+
+
+def find_mask(features: Features, members: np.ndarray, held_out: np.ndarray) -> Mask:
+    """Add features in order of rising entropy, for as long as 80% of the cluster still matches them all."""
+    rows = np.flatnonzero(members & ~held_out)
+    rows = rows[:: -(-len(rows) // MAX_ROWS) or 1]
+    inside = {name: column[rows] for name, column in features.items() if len(rows)}
+    tallies = {name: np.unique(column, return_counts=True) for name, column in inside.items()}
+    entropies = {name: float(entropy(counts, base=2)) for name, (_, counts) in tallies.items()}
+    matched, conditions = np.ones(len(rows), np.bool_), []
+    for name in sorted(entropies, key=entropies.__getitem__):
+        values, counts = tallies[name]
+        condition = Condition(name, "=", float(values[counts.argmax()]))
+        if (matched := matched & condition.holds(inside)).mean() < COVERAGE:
+            break
+        if not condition.holds(features).all():
+            conditions.append(condition)
+    return Mask(entropies, score_rule(conditions, features, members, held_out))

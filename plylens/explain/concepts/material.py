@@ -1,0 +1,191 @@
+"""What concepts are found in: a model, its inputs, and what is known about them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from plylens.agents.neural import NetworkAgent
+from plylens.agents.storage import load_network, snapshots_in
+from plylens.envs.rules import Board
+from plylens.envs.text import position_text
+from plylens.errors import PlylensError
+from plylens.explain.concepts.descriptions import Features
+from plylens.explain.concepts.inputs import Inputs
+from plylens.explain.concepts.positions import named_features, play_positions, urgent_moves
+from plylens.sheets import Sheet
+
+HELD_OUT = 0.25
+MAX_FEATURES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """One input as a board, an image [height, width, colours], or else as text."""
+
+    caption: str
+    text: str = ""
+    board: Board | None = None
+    owners: np.ndarray | None = None
+    image: np.ndarray | None = None
+    heat: np.ndarray | None = None
+    """[rows, columns], laid over the board or the image."""
+
+
+@dataclass(kw_only=True)
+class Material:
+    """Distinct inputs of any model."""
+
+    title: str
+    model: nn.Module
+    inputs: Inputs
+    features: Features
+    held_out: np.ndarray
+    name_of: Callable[[int], str]
+    outputs: Sequence[str] | None = None
+    """The names of the moves or classes."""
+    legal: np.ndarray | None = None
+    urgent: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """See `urgent_moves`."""
+    checkpoints: Mapping[str, nn.Module] = field(default_factory=dict)
+
+    value_unit: float = 1.0
+
+    noun, heading = "inputs", "input"
+
+    def exhibit(self, row: int) -> Exhibit:
+        (one,) = self.inputs.read(slice(row, row + 1))
+        if one.ndim == 3 and len(one) in (1, 3):
+            return Exhibit(
+                self.name_of(row), image=np.moveaxis((one - one.min()) / (np.ptp(one) or 1), 0, -1)
+            )
+        shown = list(self.features)[:MAX_FEATURES_SHOWN]
+        text = "\n".join(f"{name}: {self.features[name][row]:.4g}" for name in shown)
+        return Exhibit(self.name_of(row), text or np.array2string(one, precision=2, threshold=40))
+
+    def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:
+        """Name an input's pieces, and give the input without each. None if it has no pieces."""
+        return None
+
+    def earlier_networks(self) -> Mapping[str, nn.Module]:
+        return self.checkpoints
+
+
+def model_material(
+    model: nn.Module,
+    inputs: Any,
+    features: Any,
+    names: Sequence[str] | None,
+    rng: np.random.Generator,
+    **known: Any,
+) -> Material:
+    """A table brings its own features: its columns."""
+    everything, columns = Inputs(inputs), getattr(inputs, "columns", None)
+    if features is None and (columns is not None or everything.read(slice(1)).ndim == 2):
+        table = everything.read(slice(None))
+        features = dict(
+            zip(
+                [f"x{each}" for each in range(table.shape[1])] if columns is None else columns,
+                table.T,
+                strict=True,
+            )
+        )
+    rows, _ = everything.distinct()
+    names = inputs.index if names is None and columns is not None and hasattr(inputs, "index") else names
+    if names is not None and len(names) != len(everything):
+        raise PlylensError(f"There are {len(names)} names for {len(everything)} inputs.")
+    labels = None if names is None else list(names)
+    return Material(
+        title=type(model).__name__,
+        model=model,
+        inputs=Inputs(everything, rows),
+        features={
+            str(name): _column(name, column, len(everything))[rows]
+            for name, column in ({} if features is None else features).items()
+        },
+        held_out=rng.permutation(len(rows)) < HELD_OUT * len(rows),
+        name_of=lambda row: f"row {rows[row]}" if labels is None else str(labels[rows[row]]),
+        **known,
+    )
+
+
+def observed_material(agent: NetworkAgent, table: Sheet, rng: np.random.Generator) -> Material:
+    game, shape = agent.game, agent.game.rules.observation
+    if len(table.columns) != math.prod(shape):
+        raise PlylensError(
+            f"The table has {len(table.columns)} columns, but an observation of {game} has {math.prod(shape)}."
+        )
+    features = dict(zip(table.columns, table.values.T, strict=True))
+    material = model_material(
+        agent.network,
+        table.values.reshape(-1, *shape),
+        features,
+        table.index,
+        rng,
+        outputs=game.notation.names,
+    )
+    material.title, material.value_unit = f"{agent.title} in {game.name}", game.rules.max_return
+    return material
+
+
+def _column(name: object, column: Any, length: int) -> np.ndarray:
+    try:
+        numbers = np.asarray(column, float)
+    except (TypeError, ValueError):
+        raise PlylensError(
+            f"The feature {name!r} is not numbers. Give each of its values a column of 0 and 1."
+        ) from None
+    if numbers.shape != (length,) or not np.isfinite(numbers).all():
+        raise PlylensError(f"The feature {name!r} must be one finite number for each of the {length} inputs.")
+    return numbers
+
+
+class GameMaterial(Material):
+    """Positions from an agent's own games. Whole games are held out, since neighbouring positions are alike."""
+
+    noun, heading = "positions", "moves"
+
+    def __init__(self, agent: NetworkAgent, count: int, rng: np.random.Generator) -> None:
+        self._agent, self.played = agent, play_positions(agent.alone, count, rng)
+        game, positions, games = agent.game, self.played.positions, self.played.games
+        urgent = urgent_moves(game, positions, rng)
+        super().__init__(
+            title=f"{agent.title} in {game.name}",
+            model=agent.network,
+            inputs=Inputs(game.observe(positions)),
+            features=named_features(game, positions, urgent),
+            held_out=np.unique(games, return_inverse=True)[1] % round(1 / HELD_OUT) == 1,
+            name_of=self.played.moves_to,
+            outputs=game.notation.names,
+            legal=game.legal(positions),
+            urgent=urgent,
+            value_unit=game.rules.max_return,
+        )
+
+    def exhibit(self, row: int) -> Exhibit:
+        game, position = self._agent.game, self.played.positions[row : row + 1]
+        *picture, turn = position_text(game, position).split("\n")
+        if board := game.rules.board:
+            return Exhibit(turn, board=board, owners=game.owners(position)[0])
+        return Exhibit(turn, "\n".join(picture))
+
+    def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:
+        game, position = self._agent.game, self.played.positions[row : row + 1]
+        if not (game.rules.pieces and len(present := np.flatnonzero(game.pieces(position)))):
+            return None
+        names = game.rules.pieces.names
+        thinned = game.remove(position.repeat(len(present)), present[:, None] == np.arange(len(names)))
+        return [names[piece] for piece in present], game.observe(thinned)
+
+    def earlier_networks(self) -> Mapping[str, nn.Module]:
+        game, folder = self._agent.game, self._agent.folder
+        saved = snapshots_in(folder) if folder else {}
+        return {
+            f"iteration {when}": load_network(path, game, deepcopy(self.model))
+            for when, path in saved.items()
+            if when
+        }

@@ -1,0 +1,239 @@
+"""Concepts with all that can be said about them."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from plylens.explain.concepts.atoms import Atoms, find_atoms
+from plylens.explain.concepts.descriptions import Describer, Rule
+from plylens.explain.concepts.finder import ConceptFinder
+from plylens.explain.concepts.layers import Layers, Outputs
+from plylens.explain.concepts.masks import Mask, find_mask
+from plylens.explain.concepts.material import Material
+from plylens.explain.concepts.positions import STAGE
+from plylens.explain.concepts.probes import FINAL, UNTRAINED, Probes, probe, untrained
+from plylens.explain.concepts.prototypes import find_prototypes
+from plylens.explain.concepts.tcav import MIN_EXAMPLES, Target, Tcav, Tester
+from plylens.explain.reports import concept_words
+from plylens.explain.threads import one_blas_thread
+from plylens.files import write_file
+
+TYPICAL_MOVES, PROBED_LAYERS, TESTED_COMPONENTS = 3, 8, 256
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A cluster. Every F1 is measured on held-out inputs."""
+
+    number: int
+    """From 1, by size. The finder's labels count from 0."""
+    share: float
+    stability: float
+    """How well it comes back when resampled inputs are clustered: a mean Jaccard index."""
+    rule: Rule
+    baseline_f1: float
+    """Of matching everything."""
+    stage_f1: float | None
+    """Of the best rule that uses only the stage of the game."""
+    mask: Mask
+    prototypes: list[int]
+    """Rows of the material."""
+    moves: dict[str, float]
+    """The model's commonest choices here, with their shares."""
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Lapse:
+    """How often the network alone ignores a win or a threat, and where."""
+
+    situation: str
+    positions: int
+    share: float
+    rule: Rule
+    """Its precision is the share of lapses where it holds."""
+
+
+class ConceptReport:
+    """Made by `find_concepts` and `find_model_concepts`. The costlier parts are worked out when first read."""
+
+    def __init__(
+        self, material: Material, finder: ConceptFinder, targets: Mapping[str, Target] | None
+    ) -> None:
+        self.material, self.finder, self._targets = material, finder, targets
+        self.k, self.stability = finder.k_, finder.stability_
+        self._layers = Layers(material.model, material.inputs.read(slice(1))[0], finder.batch_size)
+        features, held_out, rng = material.features, material.held_out, self._rng()
+        describe = Describer(features, ~held_out, held_out)
+        by_stage = Describer({STAGE: features[STAGE]}, ~held_out, held_out) if STAGE in features else None
+        (self._choices, values), self.concepts = self._decisions(), list[Concept]()
+        for label in range(self.k):
+            members = finder.labels_ == label
+            concept = Concept(
+                number=label + 1,
+                share=float(members.mean()),
+                stability=float(finder.stabilities_[label]),
+                rule=describe(members),
+                baseline_f1=describe.baseline(members),
+                stage_f1=by_stage(members).f1 if by_stage else None,
+                mask=find_mask(features, members, held_out),
+                prototypes=find_prototypes(finder.points_, members, rng),
+                moves={self._output_name(move): share for move, share in self._typical(members).items()},
+                value=None if values is None else float(values[members].mean()),
+            )
+            self.concepts.append(concept)
+
+    @cached_property
+    def tcav(self) -> dict[str, dict[int, Tcav]]:
+        """By target and concept number. The default target is the value, or else each concept's top class."""
+        finder, inputs = self.finder, self.material.inputs
+        masks = {each.number: finder.labels_ == each.number - 1 for each in self.concepts}
+        masks = {
+            number: mask for number, mask in masks.items() if min(mask.sum(), (~mask).sum()) >= MIN_EXAMPLES
+        }
+        if not masks:
+            return {}
+        targets = self._targets
+        if targets is None and self.concepts[0].value is not None:
+            targets = {"the value": "value"}
+        elif targets is None:
+            targets = {
+                self._output_name(top): top
+                for mask in masks.values()
+                for top in list(self._typical(mask))[:1]
+            }
+        with one_blas_thread():
+            tester = Tester(
+                self._layers, finder.layer_, finder.pooling_, TESTED_COMPONENTS, inputs, finder.seed
+            )
+            return tester.test(masks, inputs, targets)
+
+    @cached_property
+    def dictionary(self) -> Atoms:
+        with one_blas_thread():
+            return find_atoms(self.material, self._layers, self.finder.layer_, self._rng())
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        material, example = self.material, self.material.inputs.read(slice(1))[0]
+        if not material.features:
+            return None
+        earlier = {UNTRAINED: untrained(material.model, self.finder.seed), **material.earlier_networks()}
+        networks = {name: Layers(each, example, self.finder.batch_size) for name, each in earlier.items()}
+        layers = self._layers.hidden(PROBED_LAYERS)
+        with one_blas_thread():
+            return probe(
+                networks | {FINAL: self._layers},
+                layers,
+                material.inputs,
+                material.features,
+                material.held_out,
+                self._rng(),
+            )
+
+    @cached_property
+    def lapses(self) -> list[Lapse]:
+        material, found = self.material, []
+        for situation, moves in material.urgent.items():
+            if (arises := np.any(moves, axis=1)).any():
+                missed = arises & ~moves[np.arange(len(moves)), self._choices]
+                rule = Describer(material.features, arises & ~material.held_out, arises & material.held_out)(
+                    missed
+                )
+                found.append(Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule))
+        return found
+
+    def __str__(self) -> str:
+        return concept_words.report_text(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return concept_words.report_data(self)
+
+    def datasets(self) -> dict[str, np.ndarray]:
+        """Each concept's inputs, as `tcav` takes them."""
+        rows = {each.number: np.flatnonzero(self.finder.labels_ == each.number - 1) for each in self.concepts}
+        return {f"concept_{number}": self.material.inputs.read(each) for number, each in rows.items()}
+
+    def export(self, path: str | Path) -> None:
+        """Save `datasets` as one .npz file."""
+        arrays: dict[str, Any] = self.datasets()
+        np.savez_compressed(data := io.BytesIO(), **arrays)
+        write_file(path, data.getvalue())
+
+    def save(self, folder: str | Path) -> None:
+        """Write report.html, concepts.json, held_out.csv and finder.safetensors."""
+        from plylens.explain.reports.pages import concepts_page  # matplotlib is slow to import
+
+        files = {
+            "report.html": concepts_page(self),
+            "concepts.json": json.dumps(self.to_dict(), indent=2),
+            "held_out.csv": self._table(),
+        }
+        for name, text in files.items():
+            write_file(Path(folder) / name, text.encode())
+        self.finder.save(Path(folder) / "finder.safetensors")
+
+    def _repr_html_(self) -> str:
+        from plylens.explain.reports.pages import concepts_page
+
+        return concepts_page(self, whole_page=False)
+
+    def _table(self) -> str:
+        material, rows, text = self.material, np.flatnonzero(self.material.held_out), io.StringIO()
+        columns = [
+            [int(each) if each.is_integer() else each for each in column[rows].tolist()]
+            for column in material.features.values()
+        ]
+        writer = csv.writer(text)
+        writer.writerow([material.heading, "concept", *material.features])
+        writer.writerows(
+            zip(map(material.name_of, rows), self.finder.labels_[rows] + 1, *columns, strict=True)
+        )
+        return text.getvalue()
+
+    def _decisions(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The model's best move or class, and its value, for each input."""
+        material, size = self.material, self._layers.batch_size
+        choices, values = [], []
+        for number, batch in enumerate(material.inputs.batches(size)):
+            outputs = self._layers.run(batch, {})
+            if (logits := outputs.logits) is not None:
+                legal = (
+                    True if material.legal is None else material.legal[number * size : (number + 1) * size]
+                )
+                choices.append(np.where(legal, logits.float().numpy(force=True), -np.inf).argmax(axis=1))
+            if (value := outputs.value) is not None:
+                values.append(material.value_unit * value.float().numpy(force=True))
+        return np.concatenate(choices) if choices else None, np.concatenate(values) if values else None
+
+    def _typical(self, members: np.ndarray) -> dict[int, float]:
+        counts = np.zeros(0) if self._choices is None else np.bincount(self._choices[members])
+        ranked = np.argsort(-counts, kind="stable")[:TYPICAL_MOVES].tolist()
+        return {move: float(counts[move] / counts.sum()) for move in ranked if counts[move]}
+
+    def _output_name(self, index: int) -> str:
+        names = self.material.outputs
+        return str(names[index]) if names is not None and index < len(names) else f"output {index}"
+
+    def _rng(self) -> np.random.Generator:
+        """A fresh one for each part, so that no part depends on which others were read."""
+        return np.random.default_rng(self.finder.seed)
+
+
+def move_target(move: int) -> Target:
+    """Only differences between a policy's logits mean anything."""
+
+    def read(outputs: Outputs) -> Tensor:
+        assert outputs.logits is not None
+        return outputs.logits[:, move] - outputs.logits.mean(dim=1)
+
+    return read

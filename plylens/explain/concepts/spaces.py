@@ -1,0 +1,99 @@
+"""The spaces in which a model's inputs can be clustered: a layer, pooled and reduced by PCA."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.preprocessing import normalize
+from torch import Tensor
+
+from plylens.explain.concepts.inputs import Inputs
+from plylens.explain.concepts.layers import Layers
+from plylens.explain.concepts.pooling import Pooling, Projection, pool, pooled_size, principal, rows_that_fit
+
+MAX_ROWS = 2**14  # that PCA learns from
+ENOUGH_ROWS = 2048  # to share one pass of the model between layers
+
+
+@dataclass(frozen=True)
+class Space:
+    """Pooled vectors are scaled to length 1 before and after PCA: what is there counts, not how much of it."""
+
+    layer: str
+    pooling: Pooling
+    projection: Projection
+
+    def place(self, vectors: np.ndarray) -> np.ndarray:
+        return _scaled(self.projection(_scaled(vectors, self.pooling)), self.pooling)
+
+
+@dataclass(frozen=True)
+class Sample:
+    space: Space
+    points: np.ndarray
+    deviations: np.ndarray
+    """Of the principal components."""
+
+    def cloud(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        """Points that are spread like these, but in one Gaussian lump."""
+        draws = rng.standard_normal((rows, len(self.deviations)), np.float32) * self.deviations
+        return _scaled(draws, self.space.pooling)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads pooled activations, as a mean over `symmetries` [count, entries] that rearrange a flat input."""
+
+    layers: Layers
+    symmetries: np.ndarray | None
+
+    def vectors(self, inputs: Inputs, wanted: Sequence[tuple[str, Pooling]]) -> Iterator[list[np.ndarray]]:
+        """For each batch, yield one array for each pair of a layer and a pooling."""
+        readers = {
+            layer: partial(_pool_each, [how for name, how in wanted if name == layer]) for layer, _ in wanted
+        }
+        for batch in inputs.batches(self.layers.batch_size):
+            orders = () if self.symmetries is None else self.symmetries
+            turned = [batch.reshape(len(batch), -1)[:, order].reshape(batch.shape) for order in orders] or [
+                batch
+            ]
+            seen = [self.layers.read(each, readers) for each in turned]
+            yield [sum(each[layer][pooling] for each in seen) / len(seen) for layer, pooling in wanted]
+
+    def points(self, inputs: Inputs, space: Space) -> np.ndarray:
+        return np.concatenate(
+            [space.place(part) for (part,) in self.vectors(inputs, [(space.layer, space.pooling)])]
+        )
+
+    def samples(
+        self,
+        inputs: Inputs,
+        wanted: list[tuple[str, Pooling]],
+        dimensions: int | None,
+        rng: np.random.Generator,
+    ) -> Iterator[Sample]:
+        """Fit each space on as many inputs as memory allows."""
+        sizes = {each: pooled_size(self.layers.shapes[each[0]], each[1]) for each in wanted}
+        together = rows_that_fit(sum(sizes.values()), ENOUGH_ROWS) >= min(len(inputs), ENOUGH_ROWS)
+        for group in [wanted] if together else [[each] for each in wanted]:
+            some = inputs.sample(rows_that_fit(sum(sizes[each] for each in group), MAX_ROWS), rng)
+            stores, filled = [np.empty((len(some), sizes[each]), np.float32) for each in group], 0
+            for parts in self.vectors(some, group):
+                for store, part, (_, pooling) in zip(stores, parts, group, strict=True):
+                    store[filled : filled + len(part)] = _scaled(part, pooling)
+                filled += len(parts[0])
+            for (layer, pooling), vectors in zip(group, stores, strict=True):
+                projection = principal(vectors, dimensions)
+                components = projection(vectors)
+                yield Sample(
+                    Space(layer, pooling, projection), _scaled(components, pooling), components.std(axis=0)
+                )
+
+
+def _pool_each(poolings: list[Pooling], activations: Tensor) -> dict[Pooling, np.ndarray]:
+    return {pooling: pool(activations, pooling) for pooling in poolings}
+
+
+def _scaled(vectors: np.ndarray, pooling: Pooling) -> np.ndarray:
+    return vectors if pooling == "none" else normalize(vectors)

@@ -1,0 +1,226 @@
+"""Testing with concept activation vectors (Kim et al., 2018): does an output follow a concept?"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+from torch.utils.data import Dataset
+
+from plylens.errors import PlylensError, check_count
+from plylens.explain.concepts.inputs import Inputs, some_rows
+from plylens.explain.concepts.layers import BATCH_SIZE, Layers, Outputs
+from plylens.explain.concepts.pooling import (
+    Pooling,
+    check_pooling,
+    pool,
+    pool_gradient,
+    pooled_size,
+    principal,
+    rows_that_fit,
+)
+from plylens.explain.threads import one_blas_thread
+
+Target: TypeAlias = str | int | Callable[[Outputs], Tensor]
+"""The word "value", the index of a logit, or a function from the model's outputs to one number a row."""
+
+LEVEL = 0.05
+NEGLIGIBLE = 1 / 3  # of a typical random concept's slope. With enough inputs, no slope is exactly zero
+FOLDS, RANDOM_CONCEPTS = 8, 40
+MIN_EXAMPLES, MAX_EXAMPLES = 6, 1024  # of a concept
+MAX_BACKGROUND, MAX_TESTED = 4096, 2048  # inputs
+
+
+@dataclass(frozen=True)
+class Tcav:
+    score: float
+    """The share of inputs whose output rises along the concept's vector."""
+    slope: float
+    """How fast it rises on average, as a multiple of a typical random concept's rate."""
+    p: float
+    """For a slope that is negligible beside the random concepts', corrected for the number of tests."""
+    vector: np.ndarray = field(repr=False, compare=False)
+    """Of length 1, among the layer's pooled activations."""
+
+    @property
+    def significant(self) -> bool:
+        return self.p < LEVEL
+
+
+def tcav(
+    model: nn.Module,
+    layer: str,
+    concepts: Mapping[str, Any],
+    inputs: Any,
+    target: Target = "value",
+    *,
+    background: Any = None,
+    pooling: Pooling = "none",
+    components: int | None = None,
+    batch_size: int = BATCH_SIZE,
+    seed: int = 0,
+) -> dict[str, Tcav]:
+    """Test whether each concept raises or lowers `target` for `inputs`.
+
+    A concept is a boolean mask over `background`, which is `inputs` by default, or a set of examples of its
+    own. With `components`, the vectors are found after PCA.
+    """
+    check_pooling(pooling)
+    if components is not None:
+        check_count("components", components, 1, 2**16)
+    inputs = Inputs(inputs)
+    layers = Layers(model, inputs.read(slice(1))[0], batch_size)
+    with one_blas_thread():
+        tester = Tester(
+            layers, layer, pooling, components, Inputs(inputs if background is None else background), seed
+        )
+        return tester.test(concepts, inputs, {"": target})[""]
+
+
+class Tester:
+    """Finds concepts' vectors against a background of other inputs, and tests them."""
+
+    def __init__(
+        self,
+        layers: Layers,
+        layer: str,
+        pooling: Pooling,
+        components: int | None,
+        background: Inputs,
+        seed: int,
+    ) -> None:
+        layers.check(layer)
+        self._layers, self._layer, self._pooling, self._background = layers, layer, pooling, background
+        self._rng, size = np.random.default_rng(seed), pooled_size(layers.shapes[layer], pooling)
+        self._rows = some_rows(len(background), rows_that_fit(size, MAX_BACKGROUND), self._rng)
+        if len(self._rows) < 2 * MIN_EXAMPLES:
+            raise PlylensError(f"TCAV needs at least {2 * MIN_EXAMPLES} inputs to draw random concepts from.")
+        vectors = layers.activations(Inputs(background, self._rows), layer, lambda each: pool(each, pooling))
+        self._project = principal(vectors, components)
+        self._points = self._project(vectors)
+        self._unit = float(self._points.std()) or 1.0  # so that the penalty does not depend on the scale
+        self._random: dict[int, np.ndarray] = {}
+
+    def test(
+        self, concepts: Mapping[Any, Any], inputs: Inputs, targets: Mapping[str, Target]
+    ) -> dict[str, dict[Any, Tcav]]:
+        """Return results by target and concept. The p-values are corrected for all of them."""
+        fitted = {name: self._fit(*self._sides(name, concept)) for name, concept in concepts.items()}
+        tested, found = inputs.sample(MAX_TESTED, self._rng), {}
+        for name, target in targets.items():
+            gradients = self._gradients(tested, target)
+            mean = gradients.mean(axis=0)
+            slopes = {concept: folds @ mean for concept, (_, folds, _) in fitted.items()}
+            # Where concepts exclude each other, a step towards any is a step away from those that matter.
+            shared = np.median([each.mean() for each in slopes.values()]) if _exclusive(concepts) else 0.0
+            for concept, (whole, _, random) in fitted.items():
+                typical = float(np.median(np.abs(random @ mean)))
+                score, own = float((gradients @ whole > 0).mean()), slopes[concept] - shared
+                found[name, concept] = (
+                    score,
+                    float(own.mean() / (typical or 1)),
+                    _p_value(own, typical),
+                    whole,
+                )
+        results: dict[str, dict[Any, Tcav]] = {name: {} for name in targets}
+        corrected = holm(np.array([p for _, _, p, _ in found.values()]))
+        for ((name, concept), (score, slope, _, whole)), p in zip(found.items(), corrected, strict=True):
+            results[name][concept] = Tcav(score, slope, float(p), whole @ self._project.components)
+        return results
+
+    def _sides(self, name: Any, concept: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the points of a concept's examples, and of inputs without it."""
+        if (mask := _mask(concept)) is None:
+            own, others = self._locate(Inputs(concept)), self._points
+        elif len(mask) != len(self._background):
+            raise PlylensError(
+                f"The mask of {name} has {len(mask)} entries for {len(self._background)} inputs."
+            )
+        else:
+            own, others = (self._among(each) for each in (mask, ~mask))
+        if min(len(own), len(others)) < MIN_EXAMPLES:
+            raise PlylensError(
+                f"The concept {name} needs at least {MIN_EXAMPLES} inputs with it, and as many without."
+            )
+        count = min(len(own), len(others), MAX_EXAMPLES)
+        return self._rng.permutation(own)[:count], self._rng.permutation(others)[:count]
+
+    def _among(self, mask: np.ndarray) -> np.ndarray:
+        known = self._points[mask[self._rows]]
+        enough = len(known) >= min(mask.sum(), MAX_EXAMPLES // 4)
+        return known if enough else self._locate(Inputs(self._background, np.flatnonzero(mask)))
+
+    def _locate(self, inputs: Inputs) -> np.ndarray:
+        return self._layers.activations(
+            inputs.sample(MAX_EXAMPLES, self._rng),
+            self._layer,
+            lambda each: self._project(pool(each, self._pooling)),
+        )
+
+    def _fit(self, own: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the vector from all examples, those from disjoint folds, and those of random concepts.
+
+        Folds that shared examples would agree even on a random concept, and make it look significant.
+        """
+        folds = min(FOLDS, len(own) // 2)
+        size = len(own) // folds
+        if size not in self._random:
+            draws = (self._rng.permutation(len(self._points))[: 2 * size] for _ in range(RANDOM_CONCEPTS))
+            self._random[size] = np.array([self._normal(*np.split(self._points[rows], 2)) for rows in draws])
+        parts = [self._normal(own[fold::folds], others[fold::folds]) for fold in range(folds)]
+        return self._normal(own, others), np.array(parts), self._random[size]
+
+    def _normal(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
+        points, labels = (
+            np.concatenate([own, others]) / self._unit,
+            np.repeat([1, 0], [len(own), len(others)]),
+        )
+        normal = LogisticRegression(C=1 / len(points), max_iter=1000).fit(points, labels).coef_[0]
+        return normal / (np.linalg.norm(normal) or 1)
+
+    def _gradients(self, inputs: Inputs, target: Target) -> np.ndarray:
+        layers, read = self._layers, _reader(target)
+        parts = (layers.gradients(batch, self._layer, read) for batch in inputs.batches(layers.batch_size))
+        return np.concatenate(
+            [pool_gradient(part, self._pooling) @ self._project.components.T for part in parts]
+        )
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Correct p-values so that the chance of any false finding stays below the level."""
+    order = np.argsort(p)
+    return np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))[np.argsort(order)]
+
+
+def _p_value(slopes: np.ndarray, typical: float) -> float:
+    excess, error = abs(slopes.mean()) - NEGLIGIBLE * typical, slopes.std(ddof=1) / len(slopes) ** 0.5
+    return min(1.0, 2 * stats.t.sf(excess / max(error, 1e-30), len(slopes) - 1))
+
+
+def _mask(concept: Any) -> np.ndarray | None:
+    """Examples have rows of their own, so a flat array can only mark inputs."""
+    return np.asarray(concept) != 0 if not isinstance(concept, Dataset) and np.ndim(concept) == 1 else None
+
+
+def _exclusive(concepts: Mapping[Any, Any]) -> bool:
+    masks = [mask for concept in concepts.values() if (mask := _mask(concept)) is not None]
+    return len(masks) == len(concepts) > 2 and bool((np.sum(masks, axis=0) <= 1).all())
+
+
+def _reader(target: Target) -> Callable[[Outputs], Tensor]:
+    def read(outputs: Outputs) -> Tensor:
+        if target == "value" and outputs.value is not None:
+            return outputs.value
+        count = 0 if outputs.logits is None else outputs.logits.shape[1]
+        if outputs.logits is not None and isinstance(target, Integral) and 0 <= int(target) < count:
+            return outputs.logits[:, int(target)]
+        choices = ['"value"'] * (outputs.value is not None) + [f"an index from 0 to {count - 1}"] * (
+            count > 0
+        )
+        raise PlylensError(f"This model has no output {target!r}. Give the target as {' or '.join(choices)}.")
+
+    return target if callable(target) else read

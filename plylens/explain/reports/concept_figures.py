@@ -1,0 +1,127 @@
+"""The pictures in a report on concepts."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from plylens.envs.picture import GRID, INK, draw_board
+from plylens.explain.reports.heat_map import HEAT
+
+if TYPE_CHECKING:
+    from plylens.explain.concepts.finder import ConceptFinder
+    from plylens.explain.concepts.material import Exhibit
+    from plylens.explain.concepts.probes import Probes
+    from plylens.explain.concepts.report import ConceptReport
+
+CHOSEN = "#d55e00"
+MAX_FEATURES = 40  # that a figure names
+
+
+def exhibit_figure(exhibit: Exhibit) -> Figure:
+    figure = Figure(figsize=(2, 2))
+    axes = figure.add_axes((0, 0, 1, 1))
+    heat = (
+        None
+        if exhibit.heat is None
+        else exhibit.heat.clip(0) / (exhibit.heat.max() if exhibit.heat.max() > 0 else 1)
+    )
+    if exhibit.board and exhibit.owners is not None:
+        fills = {} if heat is None else dict(zip(exhibit.board.names, HEAT(heat.ravel()), strict=True))
+        draw_board(axes, exhibit.board, exhibit.owners, fills, {}, scale=0.65)
+    elif exhibit.image is not None:
+        extent = axes.imshow(exhibit.image, cmap="gray").get_extent()
+        if heat is not None:  # the picture fades where the atom is absent
+            veil = np.dstack([np.ones((*heat.shape, 3)), 0.85 * (1 - heat)])
+            axes.imshow(veil, extent=extent, interpolation="bilinear")
+        axes.set_axis_off()
+    return figure
+
+
+def curves(finder: ConceptFinder) -> Figure:
+    """The chosen layer is in colour, and the others that were tried in grey."""
+    figure, chosen = Figure(figsize=(9, 2.5), layout="constrained"), (finder.layer_, finder.pooling_)
+    *panels, last = figure.subplots(1, 4)
+    spaces = sorted(
+        {(trial.layer, trial.pooling) for trial in finder.trials_}, key=lambda space: space == chosen
+    )
+    for axes, measure in zip(panels, ("stability", "gap", "spread"), strict=True):
+        for space in spaces:
+            curve = [
+                (each.k, getattr(each, measure))
+                for each in finder.trials_
+                if (each.layer, each.pooling) == space
+            ]
+            axes.plot(
+                *zip(*curve, strict=True),
+                color=CHOSEN if space == chosen else GRID,
+                linewidth=2 if space == chosen else 0.6,
+            )
+    last.plot(list(finder.silhouettes_), list(finder.silhouettes_.values()), color=CHOSEN, linewidth=2)
+    for axes, title in zip(
+        [*panels, last], ("Stability", "Gap", "Variance left (elbow)", "Silhouette"), strict=True
+    ):
+        axes.axvline(finder.choice_.k, color=INK, linestyle=":", linewidth=1)
+        axes.set(title=title, xlabel="k")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def mask_figure(report: ConceptReport) -> Figure:
+    names = list(report.material.features)
+    entropies = np.array(
+        [[concept.mask.entropies.get(name, 0) for concept in report.concepts] for name in names]
+    )
+    masked = [
+        {each.feature: each.number for each in concept.mask.rule.conditions} for concept in report.concepts
+    ]
+    named = len(names) <= MAX_FEATURES
+    figure = Figure(figsize=(7, 1 + 0.21 * min(len(names), MAX_FEATURES)), layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(entropies, cmap=HEAT, vmin=0, aspect="auto", interpolation="nearest")
+    figure.colorbar(image, label="entropy in bits", shrink=0.7)
+    for column, mask in enumerate(masked):
+        for name, value in mask.items():
+            axes.text(
+                column, names.index(name), f"{value:g}" if named else "-", ha="center", va="center", size=8
+            )
+    axes.set_xticks(range(report.k), [str(concept.number) for concept in report.concepts])
+    axes.set(xlabel="concept", ylabel="" if named else "feature")
+    if named:
+        _name_rows(axes, names)
+    return figure
+
+
+def probe_figure(probes: Probes) -> Figure:
+    """Of many features, show those that training changed most."""
+    best = probes.scores.max(axis=1)
+    rows = np.argsort(best[0] - best[-1], kind="stable")[:MAX_FEATURES]
+    figure = Figure(figsize=(9, 1.7 + 0.21 * len(rows)), layout="constrained")
+    panels = figure.subplots(
+        1, 2, sharey=True, width_ratios=[len(probes.networks) + 1, len(probes.layers) + 1]
+    )
+    tables = (
+        ("When: the best layer", probes.networks, best),
+        ("Where: in the end", probes.layers, probes.scores[-1]),
+    )
+    for axes, (title, columns, scores) in zip(panels, tables, strict=True):
+        axes.imshow(scores.T[rows], cmap=HEAT, vmin=0, vmax=1, aspect="auto")
+        axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", size=8, parse_math=False)
+        axes.set_title(title)
+        for (row, column), score in np.ndenumerate(scores.T[rows]):
+            axes.text(column, row, f"{100 * score:.0f}", ha="center", va="center", size=8)
+    _name_rows(panels[0], [probes.features[row] for row in rows])
+    return figure
+
+
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(
+        range(len(names)), [textwrap.shorten(name, 44) for name in names], size=9, parse_math=False
+    )

@@ -1,0 +1,5 @@
+"""The desktop app. Only `widgets` and `launch` know Qt, and only `backend` runs games and agents."""
+
+from plylens.gui.launch import play
+
+__all__ = ["play"]

@@ -1,0 +1,1 @@
+"""The worker process: everything that runs a game, an agent or an explainer."""

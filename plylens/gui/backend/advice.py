@@ -1,0 +1,117 @@
+"""Jobs that judge positions: candidate moves, the value graph and the review."""
+
+import time
+from functools import lru_cache
+from math import isnan
+from pathlib import Path
+
+import numpy as np
+
+from plylens.agents.contract import Agent, Analysis
+from plylens.envs.positions import Positions, movers_entry
+from plylens.errors import PlylensError
+from plylens.explain.review import Review, is_zero_sum, review_game
+from plylens.explain.subjects.games import has_network, with_simulations, without_search
+from plylens.gui.backend.room import Call
+from plylens.gui.backend.views import is_secret, label_of, steps_of
+from plylens.gui.records import Advice, Candidate, Mistake, Moves, Setup
+
+FIRST_SIMULATIONS = {True: 200, False: 12}  # with and without compiled rules
+GROWTH, MAX_SIMULATIONS = 4, 200_000
+ROUND_SECONDS = 0.15  # a search cannot be interrupted, so none follows one that took longer
+CANDIDATES, LINE = 9, 8
+
+
+def advise(call: Call, setup: Setup, moves: Moves) -> Advice:
+    """Search longer and longer, and report each result."""
+    analyst, position = call.room.analyst(setup), call.room.history(setup, moves)[-1:]
+    game, simulations = analyst.game, FIRST_SIMULATIONS[analyst.game.compiled]
+    priors = without_search(analyst).analyze(position).policy[0] if has_network(analyst) else None
+    while True:
+        began, agent = time.monotonic(), with_simulations(analyst, simulations)
+        found = agent.analyze(position, 0)
+        slow, simulations = time.monotonic() - began > ROUND_SECONDS, simulations * GROWTH
+        legal = np.flatnonzero(game.legal(position))
+        ties = np.zeros(game.moves) if priors is None else priors
+        ranked = sorted(legal.tolist(), key=lambda m: (m != found.move[0], -found.policy[0, m], -ties[m]))[
+            :CANDIDATES
+        ]
+        lines = _lines(with_simulations(analyst, simulations // GROWTH**3), position, ranked, found)
+        candidates = tuple(
+            Candidate(
+                move=game.notation.names[move],
+                probability=float(found.policy[0, move]),
+                prior=None if priors is None else float(priors[move]),
+                visits=None if found.visits is None else int(found.visits[0, move]),
+                value=None if found.q is None or isnan(found.q[0, move]) else float(found.q[0, move]),
+                line=steps_of(game, position, line),
+            )
+            for move, line in zip(ranked, lines, strict=True)
+        )
+        advice = Advice(analyst.name.partition(":simulations")[0], candidates)
+        if slow or simulations > MAX_SIMULATIONS or found.visits is None:
+            return advice
+        call.report(advice)
+
+
+def _lines(agent: Agent, position: Positions, moves: list[int], found: Analysis) -> list[list[int]]:
+    """The search knows the best move's line. Each of the others gets a short search of its own."""
+    game, lines = agent.game, [[move] for move in moves]
+    if game.predictable and found.variation is not None:
+        after = game.step(position.repeat(len(moves)), moves)
+        rows = np.flatnonzero(~game.finished(after))
+        replies = agent.analyze(after[rows], 0).variation if len(rows) else None
+        for row, reply in zip(rows, () if replies is None else replies, strict=False):
+            lines[row] += reply.tolist()
+        lines[0] = max(
+            found.variation[0].tolist(), lines[0], key=lambda line: sum(move >= 0 for move in line)
+        )
+    return [[move for move in line[:LINE] if move >= 0] for line in lines]
+
+
+def evaluate(call: Call, setup: Setup, moves: Moves, plies: list[int]) -> dict[int, float]:
+    """By ply, what the graphed seat can expect from the whole game, where that can be known and shown."""
+    analyst, positions = call.room.analyst(setup), call.room.history(setup, moves)[plies]
+    game, secret = analyst.game, is_secret(analyst.game)
+    if secret and len(setup.people) > 1:
+        return {}
+    values, own = positions["returns"][:, setup.side].astype(float), positions["player"] == setup.side
+    judged = ~game.finished(positions) & (own | (_is_zero_sum(game) and not (secret and setup.people)))
+    if judged.any():
+        found = with_simulations(analyst, FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
+        assert found.value is not None
+        total = found.value + movers_entry(positions, positions["returns"])[judged]
+        values[judged] = np.where(own[judged], total, -total)
+    return {
+        ply: float(value)
+        for ply, value, known in zip(plies, values, judged | positions["over"], strict=True)
+        if known
+    }
+
+
+def review(call: Call, setup: Setup, moves: Moves) -> dict[int, Mistake]:
+    """By move number, from 1. In a game with secrets, a bot's better moves would tell its cards."""
+    game, history = call.room.game(setup.game), call.room.history(setup, moves)
+    return {
+        each.number: Mistake(
+            each.best,
+            label_of(game, history[each.number - 1 :], game.notation.move(each.best)),
+            each.lost or 0,
+        )
+        for each in _review(call, setup, moves).mistakes
+    }
+
+
+def save_review(call: Call, setup: Setup, moves: Moves, path: Path) -> None:
+    _review(call, setup, moves).save(path)
+
+
+def _review(call: Call, setup: Setup, moves: Moves) -> Review:
+    game = call.room.game(setup.game)
+    if is_secret(game) and setup.people and not game.finished(call.room.history(setup, moves))[-1]:
+        raise PlylensError("A review would show what your seat may not see. Finish the game first.")
+    analyst = with_simulations(call.room.analyst(setup), GROWTH * FIRST_SIMULATIONS[game.compiled])
+    return review_game(game, analyst, " ".join(moves), seed=setup.seed)
+
+
+_is_zero_sum = lru_cache(is_zero_sum)

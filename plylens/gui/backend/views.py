@@ -1,0 +1,159 @@
+"""Positions and moves as the people at the table may see them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions, lead
+from plylens.envs.rules import EMPTY, Board
+from plylens.envs.text import axis_names, position_picture
+from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
+
+GUESSES = 64  # at what is hidden. A board shows only what all of them agree on
+
+
+def is_secret(game: Game) -> bool:
+    return game.rules.resample is not None or not game.can_look_ahead
+
+
+def layout_of(board: Board) -> Layout:
+    def place(row: float, column: float) -> tuple[float, float]:
+        x, y = board.centre(row, column)
+        return x, -y
+
+    (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
+    captions = [(name, *place(row, -0.82)) for row, name in enumerate(row_names)]
+    captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
+    centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
+    return Layout(tuple(board.names), centres, columns, tuple(captions), board.style, board.tiling)
+
+
+def is_open(game: Game, position: Positions, people: Sequence[int]) -> bool:
+    return not people or position["player"][0] in people or not is_secret(game)
+
+
+def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
+    """Show the last of a game's positions to the person to move, or else to the one who moved last."""
+    position, movers = history[-1:], history["player"].tolist()
+    viewer = next((seat for seat in reversed(movers) if seat in people), people[0] if people else movers[-1])
+    finished, is_shown = bool(game.finished(position)[0]), is_open(game, position, people)
+    owners = owners_of(game, position, viewer)
+    before = owners_of(game, history[-2:-1], viewer) if len(history) > 1 else None
+    last_cell = _placed(before, owners)
+    return View(
+        player=movers[-1],
+        viewer=viewer,
+        finished=finished,
+        cut_off=finished and not position["over"][0],
+        returns=tuple(position["returns"][0].tolist()),
+        open=is_shown,
+        options=_options(game, position, owners) if is_shown else (),
+        text="" if owners else position_picture(game, position, viewer),
+        owners=owners,
+        last_cell=last_cell,
+        table=game.rules.table and game.rules.table(position[0], viewer),
+        winning_cells=_winning_cells(game, history, last_cell) if finished and last_cell is not None else (),
+    )
+
+
+def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
+    if game.rules.board is None or (is_secret(game) and not game.rules.resample):
+        return None
+    guesses = game.owners(
+        game.resample(position.repeat(GUESSES), 0, viewer) if game.rules.resample else position
+    )
+    return tuple(np.where((guesses == guesses[0]).all(axis=0), guesses[0], EMPTY).ravel().tolist())
+
+
+def label_of(game: Game, position: Positions, move: int) -> str:
+    return game.rules.narrate(position[0], move) if game.rules.narrate else game.notation.names[move]
+
+
+def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) -> Ply:
+    player = int(position["player"][0])
+    onlookers = (
+        [seat for seat in people if seat != player] if is_secret(game) and not game.rules.narrate else []
+    )
+    public = all(_can_tell(game, position, move, seat) for seat in onlookers)
+    return Ply(game.notation.names[move], label_of(game, position, move) if public else "(hidden)", player)
+
+
+def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step, ...]:
+    """Follow a line for as long as its positions can be foreseen."""
+    steps = []
+    for move in line:
+        label, player = label_of(game, position, move), int(position["player"][0])
+        if not game.predictable or is_secret(game):
+            return (Step(label, player, _named_cell(game, move)),)
+        before, position = position, game.step(position, [move])
+        steps.append(
+            Step(label, player, _placed(*(owners_of(game, each, player) for each in (before, position))))
+        )
+    return tuple(steps)
+
+
+def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
+    """Whether no other legal move would leave `seat` seeing the same."""
+    others = [each for each in np.flatnonzero(game.legal(position)) if each != move]
+    own, *rest = (game.observe(game.step(position, [each], 0), seat) for each in (move, *others))
+    return not any(np.array_equal(own, each) for each in rest)
+
+
+def _options(game: Game, position: Positions, owners: Owners | None) -> tuple[Option, ...]:
+    moves = np.flatnonzero(game.legal(position)).tolist()
+    boards: list[Owners | None] = [None] * len(moves)
+    if owners and moves and game.predictable:
+        after = game.owners(game.step(position.repeat(len(moves)), moves))
+        boards = [tuple(each.ravel().tolist()) for each in after]
+    named = [_named_cell(game, move) if owners else None for move in moves]
+    cells = [
+        _placed(owners, board) if cell is None else cell for cell, board in zip(named, boards, strict=True)
+    ]
+    uses = Counter(cells)
+    return tuple(
+        Option(
+            game.notation.names[move],
+            label_of(game, position, move),
+            cell if uses[cell] == 1 else None,
+            board,
+        )
+        for move, cell, board in zip(moves, cells, boards, strict=True)
+    )
+
+
+def _named_cell(game: Game, move: int) -> int | None:
+    names, name = game.rules.board.names if game.rules.board else [], game.notation.names[move]
+    return names.index(name) if name in names else None
+
+
+def _placed(before: Owners | None, after: Owners | None) -> int | None:
+    cells = [
+        cell for cell, (old, new) in enumerate(zip(before or (), after or (), strict=False)) if old < 0 <= new
+    ]
+    return cells[0] if len(cells) == 1 else None
+
+
+def _winning_cells(game: Game, history: Positions, last_cell: int) -> tuple[int, ...]:
+    """Take the winner's pieces away one by one, and keep those without which the last move would not win."""
+    board, pieces, before, end = game.rules.board, game.rules.pieces, history[-2:-1], history[-1:]
+    if not (board and pieces and game.predictable and list(pieces.names) == board.names):
+        return ()
+    changed = np.flatnonzero(game.owners(before) != game.owners(end))
+    if len(changed) != 1 or lead(end, before["player"])[0] <= 0:
+        return ()
+    move = next(
+        each.move
+        for each in _options(game, before, owners_of(game, before, 0))
+        if each.owners == owners_of(game, end, 0)
+    )
+    needed, cells = [last_cell], np.arange(len(board.names))
+    for cell in np.flatnonzero(game.owners(before) == before["player"][0]).tolist():
+        thinned = game.remove(before, cells == cell)
+        after, _ = game.step_or_forfeit(thinned, [game.notation.move(move)])
+        if after["over"][0] and lead(after, before["player"])[0] > 0:
+            before = thinned
+        else:
+            needed.append(cell)
+    return tuple(sorted(needed))

@@ -1,0 +1,217 @@
+"""Keeps what is said about the position on show up to date: advice, reasons, concepts and the review."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from plylens.gui.move_tree import Node
+from plylens.gui.records import Advice, Fitting, Kinship, Mistake, Reason, WhatIf
+from plylens.gui.session import Session
+
+Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts"]
+Content = TypeVar("Content")
+
+SECRET = "This would show what your seat may not see."
+OVER = "The game is over. Step back to look at its moves."
+
+
+@dataclass
+class Answer(Generic[Content]):
+    """The reply to the latest question in one lane. `problem` says why there is none."""
+
+    lane: str
+    question: tuple[Any, ...] | None = None
+    content: Content | None = None
+    problem: str = ""
+
+
+class Coach:
+    def __init__(self, session: Session) -> None:
+        self.session, self._node = session, session.node
+        self.topic: Topic = "analysis"
+        self.live = True
+        self.method, self.with_search = "subset-lime", False
+        self.asked_move: str | None = None
+        """The move to explain. None stands for the bot's last move."""
+        self.pointed_move: str | None = None
+        """The candidate whose line is on show."""
+        self.removed: frozenset[str] = frozenset()
+        self.hinting = False
+        self.advice = Answer[Advice]("advise")
+        self.reason = Answer[Reason]("explain")
+        self.what_if = Answer[WhatIf]("suppose")
+        self.fitting = Answer[Fitting]("fit_concepts")
+        self.kinship = Answer[Kinship]("find_kin")
+        self.notice = ""
+        """News of a review or an export."""
+        session.listeners.append(self._update)
+
+    @property
+    def hint(self) -> str | None:
+        advice = self.advice.content
+        return advice.candidates[0].move if self.hinting and advice else None
+
+    @property
+    def keeps_secrets(self) -> bool:
+        """If so, a bot's reasons are not for telling, and the person's own best move is explained instead."""
+        info = self.session.info
+        return bool(info and info.secret and info.setup.people)
+
+    @property
+    def last_move(self) -> Node | None:
+        """The latest move of a bot, or of anyone where there is no bot."""
+        info, path = self.session.info, self.session.node.path()[1:]
+        by_bots = [node for node in path if info and node.ply and node.ply.player not in info.setup.people]
+        return (by_bots or path or [None])[-1]
+
+    def set(self, **wishes: Any) -> None:
+        """Change attributes such as `topic` and `method`, and ask anew where that is needed."""
+        vars(self).update(wishes)
+        self.session.changed()
+
+    def toggle(self, piece: str) -> None:
+        self.set(removed=self.removed ^ {piece})
+
+    def review(self) -> None:
+        """Judge the line on show, then go to its first mistake."""
+        line = self.session.node.line()
+        self._run("Reviewing the game…", "review", line[-1].moves, then=partial(self._reviewed, line))
+
+    def export_review(self, path: Path) -> None:
+        moves = self.session.node.line()[-1].moves
+        self._run(
+            "Writing the review…",
+            "save_review",
+            moves,
+            path,
+            then=lambda _: self.set(notice=f"Saved {path.name}."),
+        )
+
+    def visit_mistake(self, direction: int) -> None:
+        """Go to the position before the next mistake, or with -1 the previous one."""
+        here, line = len(self.session.node.moves), self.session.node.line()
+        ahead = [
+            node.parent
+            for node in line
+            if node.mistake and node.parent and direction * (len(node.moves) - 1 - here) > 0
+        ]
+        if ahead:
+            self.session.go(ahead[::direction][0])
+
+    def _run(self, notice: str, job: str, *arguments: Any, then: Callable[[Any], object]) -> None:
+        def failed(message: str) -> None:
+            self.notice = ""
+            self.session.complain(message)
+
+        if info := self.session.info:
+            self.session.worker.ask(job, job, info.setup, *arguments, then=then, failed=failed)
+            self.set(notice=notice)
+
+    def _reviewed(self, line: list[Node], mistakes: dict[int, Mistake]) -> None:
+        for node in line:
+            node.mistake = mistakes.get(len(node.moves))
+        self.set(
+            notice=f"The review found {len(mistakes) or 'no'} mistake{'' if len(mistakes) == 1 else 's'}."
+        )
+        if mistakes:
+            line[-1].promote()
+            self.session.go(line[min(mistakes) - 1])
+
+    def _update(self) -> None:
+        session, node, view = self.session, self.session.node, self.session.view
+        if node is not self._node:
+            if node.path()[0] is not self._node.path()[0]:
+                session.worker.cancel("review")
+                self.notice = ""
+            verdict = node.children[0].mistake if node.children else None
+            self._node, self.asked_move, self.removed, self.hinting = (
+                node,
+                verdict and verdict.best,
+                frozenset(),
+                False,
+            )
+
+        ready = view is not None and not session.opening
+        obstacle = "" if view is None else OVER if view.finished else "" if view.open else SECRET
+        here = (node.moves,) if ready and not obstacle else None
+        needed = self.hinting or (self.topic == "why" and self.keeps_secrets)
+        wanted = (needed or (self.live and self.topic == "analysis")) and not session.thinking
+        self._keep(self.advice, here if wanted else None, obstacle)
+        self._keep(
+            self.what_if, (*here, self.removed) if here and self.topic == "what if" else None, obstacle
+        )
+        self._keep(self.reason, *(self._why(here, obstacle) if ready and self.topic == "why" else (None, "")))
+
+        begun = self.fitting.question is not None and self._about(self.fitting.question)
+        self._keep(
+            self.fitting, () if not session.opening and (begun or self.topic == "concepts") else None, ""
+        )
+        fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
+        self._keep(self.kinship, here if fitted and self.topic == "concepts" else None, obstacle)
+
+        unvalued = [each for each in node.line() if not each.valued]
+        idle = ready and self.live and not session.worker.busy("evaluate")
+        if idle and unvalued and session.info:
+            session.worker.ask(
+                "evaluate",
+                "evaluate",
+                session.info.setup,
+                unvalued[-1].moves,
+                [len(each.moves) for each in unvalued],
+                then=partial(self._valued, unvalued),
+                failed=lambda _: self._valued(unvalued, {}),  # the advice gives the reason
+            )
+
+    def _why(self, here: tuple[Any, ...] | None, obstacle: str) -> tuple[tuple[Any, ...] | None, str]:
+        how = self.method, self.with_search
+        if self.asked_move:
+            played = self._node.children[0] if self._node.children else None
+            versus = (
+                played.moves[-1]
+                if played and played.mistake and played.mistake.best == self.asked_move
+                else None
+            )
+            return here and (*here, self.asked_move, versus, *how), obstacle
+        if self.keeps_secrets:
+            advice = self.advice.content
+            return here and advice and (
+                *here,
+                advice.candidates[0].move,
+                None,
+                *how,
+            ), obstacle or self.advice.problem
+        if last := self.last_move:
+            return (last.moves[:-1], last.moves[-1], None, *how), ""
+        return None, "Play a move, and this will show which pieces the answer rests on."
+
+    def _about(self, question: tuple[Any, ...]) -> bool:
+        return self.session.info is not None and question[0] == self.session.info.setup
+
+    def _keep(self, answer: Answer[Any], arguments: tuple[Any, ...] | None, obstacle: str) -> None:
+        """Ask, unless that has been asked. With no arguments, stop asking."""
+        worker, info = self.session.worker, self.session.info
+        question = None if arguments is None or info is None else (info.setup, *arguments)
+        if question is None:
+            worker.cancel(answer.lane)
+            answer.question, answer.content, answer.problem = None, None, obstacle
+        elif question != answer.question:
+            answer.question, answer.content, answer.problem = question, None, ""
+            note = partial(self._note, answer)
+            worker.ask(
+                answer.lane,
+                answer.lane,
+                *question,
+                then=partial(note, "content"),
+                failed=partial(note, "problem"),
+            )
+
+    def _note(self, answer: Answer[Any], field: str, reply: Any) -> None:
+        setattr(answer, field, reply)
+        self.session.changed()
+
+    def _valued(self, nodes: list[Node], values: dict[int, float]) -> None:
+        for node in nodes:
+            node.valued, node.value = True, values.get(len(node.moves))
+        self.session.changed()

@@ -1,0 +1,104 @@
+"""Opening the window, or saying what the machine lacks for it."""
+
+import importlib.util
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from plylens.errors import PlylensError
+from plylens.gui.records import AUTO, PERSON, Own, Setup
+from plylens.gui.session import Session
+from plylens.gui.worker import Worker
+
+DEFAULT_GAME = "connect_four"
+PROBE = "from PyQt5.QtGui import QGuiApplication; QGuiApplication([])"
+LIBRARIES = "libgl1 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-xinerama0 libxkbcommon-x11-0"
+
+
+def play(
+    game: Any = None,
+    agent: Any = None,
+    *,
+    seats: Sequence[Any] | None = None,
+    agents: Mapping[str, Any] | None = None,
+    explainers: Mapping[str, Callable[..., Any]] | None = None,
+) -> None:
+    """Open the window on a game against `agent`, and return once it is closed.
+
+    `game` and `agent` are whatever `load_game` and `load_agent` take. `seats` instead names every seat, with
+    "person" for a person. `agents` are offered for new games. An explainer is called with the game, an agent,
+    a batch of one position and a move's name. It returns an `Explanation`, or a number for each piece's name.
+    """
+    if importlib.util.find_spec("PyQt5") is None:
+        raise PlylensError('The window needs PyQt5. In your copy of plylens, run: pip install ".[gui]"')
+    if agent is not None and seats is not None:
+        raise PlylensError("Give an agent or seats, not both.")
+    own = Own(agents=dict(agents or {}), explainers=dict(explainers or {}))
+    setup = Setup(
+        _named(DEFAULT_GAME if game is None else game, own.games),
+        tuple(_named(seat, own.agents) for seat in seats or (PERSON, AUTO if agent is None else agent)),
+    )
+    with closing(Worker(own)) as worker:  # it starts first, and loads the game while Qt does
+        session = Session(worker)
+        session.start(setup)
+        _check_display()
+        _run(session, own, setup)
+
+
+def _named(thing: Any, known: dict[str, Any]) -> str:
+    """Return a name as it is. An object is entered in `known` under a name of its own."""
+    if isinstance(thing, (str, Path)):
+        return str(thing)
+    name = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)
+    while known.setdefault(name, thing) is not thing:
+        name += "'"
+    return name
+
+
+def _check_display() -> None:
+    """Qt aborts the process where it cannot open a window, so another process tries first."""
+    if sys.platform != "linux":
+        return
+    if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise PlylensError("There is no display. Run this on a desktop, over `ssh -X`, or under xvfb-run.")
+    tried = subprocess.run(
+        [sys.executable, "-P", "-c", PROBE], capture_output=True, text=True, errors="replace"
+    )
+    if "could not connect to display" in tried.stderr:
+        raise PlylensError(f"Cannot connect to the display {os.environ.get('DISPLAY', '')}. Check $DISPLAY.")
+    if tried.returncode:
+        reason = re.search(r"ImportError: .*|Could not .*", tried.stderr)
+        raise PlylensError(
+            f"Qt cannot start{f' ({reason[0].strip()})' if reason else ''}.\n"
+            f"On Debian or Ubuntu, run: sudo apt install {LIBRARIES}"
+        )
+
+
+def _run(session: Session, own: Own, setup: Setup) -> None:
+    from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
+    from PyQt5.QtWidgets import QApplication
+
+    from plylens.gui.widgets.window import Window
+
+    if (application := QApplication.instance()) is None:
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
+        QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)
+        application = QApplication(["plylens"])
+    window, loop = Window(session, own, setup, QSettings("plylens", "plylens")), QEventLoop(application)
+    window.closed.connect(loop.quit)
+    window.show()
+    heartbeat = QTimer(window)  # Python notices Ctrl-C only while it runs
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start(200)
+    before = signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    try:
+        loop.exec()
+    finally:
+        signal.signal(signal.SIGINT, before)

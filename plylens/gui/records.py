@@ -1,0 +1,184 @@
+"""The plain data that passes between the window and the worker. Moves go by name, and cells by number."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from plylens.envs.card_table import CardTable
+
+PERSON = "person"
+AUTO = "auto"
+"""A seat for the bot that suits the game: a pretrained agent if there is one."""
+
+Moves: TypeAlias = tuple[str, ...]
+Owners: TypeAlias = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Own:
+    """A script's own objects, by the names that the window shows."""
+
+    games: dict[str, Any] = field(default_factory=dict)
+    agents: dict[str, Any] = field(default_factory=dict)
+    explainers: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setup:
+    game: str
+    seats: tuple[str, ...]
+    """`PERSON` or an agent. The last also fills any further seats."""
+    seed: int = field(default_factory=lambda: secrets.randbits(32))
+    """Decides the deal and the dice."""
+
+    @property
+    def people(self) -> list[int]:
+        return [seat for seat, name in enumerate(self.seats) if name == PERSON]
+
+    @property
+    def side(self) -> int:
+        """The seat for which values are graphed."""
+        return self.people[0] if len(self.people) == 1 else 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A board's look. Neighbouring cells are 1 apart, and y grows downwards."""
+
+    names: tuple[str, ...]
+    centres: tuple[tuple[float, float], ...]
+    columns: int
+    captions: tuple[tuple[str, float, float], ...]
+    style: str
+    tiling: str
+
+
+@dataclass(frozen=True)
+class Info:
+    """What stays the same throughout a game."""
+
+    setup: Setup
+    """With one seat for each player, and none of them `AUTO`."""
+    title: str
+    version: int
+    players: tuple[str, ...]
+    moves: Moves
+    layout: Layout | None
+    secret: bool
+    """Whether some players know what others do not."""
+    max_return: float
+    methods: dict[str, str]
+    """The ways to explain a move, with their titles."""
+
+
+@dataclass(frozen=True)
+class Ply:
+    move: str
+    label: str
+    """What the people at the table may be told of it."""
+    player: int
+
+
+@dataclass(frozen=True)
+class Option:
+    """A legal move."""
+
+    move: str
+    label: str
+    cell: int | None = None
+    """Where to click for it."""
+    owners: Owners | None = None
+    """The board that it leads to."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A position, as `viewer` may see it."""
+
+    player: int
+    viewer: int
+    finished: bool
+    cut_off: bool
+    returns: tuple[float, ...]
+    open: bool
+    """Whether the people at the table may know what the mover knows. If not, there are no options."""
+    options: tuple[Option, ...] = ()
+    text: str = ""
+    owners: Owners | None = None
+    last_cell: int | None = None
+    winning_cells: tuple[int, ...] = ()
+    table: CardTable | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A move in an expected line."""
+
+    label: str
+    player: int
+    cell: int | None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    move: str
+    probability: float
+    prior: float | None
+    """The network's own probability, before any search."""
+    visits: int | None
+    value: float | None
+    line: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Advice:
+    analyst: str
+    candidates: tuple[Candidate, ...]
+    """The best first."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    question: str
+    claim: str
+    summary: str
+    provenance: str
+    numbers: dict[str, float]
+    labels: dict[str, str]
+    """For each piece in `numbers`."""
+    view: View
+    """The position that is explained."""
+    move: str
+    marked: Step
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    agent: str
+    pieces: tuple[str, ...]
+    policy: dict[str, tuple[float, float]]
+    """By move: with all pieces, and without the removed ones."""
+    value: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Fitting:
+    stage: str
+    share_done: float
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """The concept that a position belongs to."""
+
+    title: str
+    rule: str
+    notes: str
+    prototypes: tuple[View, ...]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    best: str
+    best_label: str
+    lost: float

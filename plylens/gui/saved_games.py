@@ -1,0 +1,66 @@
+"""Saved games: JSON with the game's name, the seats, the seed and every line of moves."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from plylens.envs.catalog import BUILT_IN
+from plylens.errors import PlylensError, check_count
+from plylens.files import read_typed_text, write_atomically
+from plylens.gui.records import Setup
+from plylens.specs import parse_spec
+
+FORMAT = 1
+SUFFIX = ".plylens"
+MAX_MOVES = 100_000  # over all lines
+
+
+@dataclass(frozen=True)
+class SavedGame:
+    setup: Setup
+    version: int | None = None
+    """Of the game's rules."""
+    lines: tuple[str, ...] = ("",)
+    """Each from the start of the game. The first is the one that was on show."""
+    shown: int = 0
+    """How many of its moves had been played on the board."""
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether its game is a file or a module, which only the user may decide to run."""
+        return parse_spec(self.setup.game)[0].lower() not in BUILT_IN
+
+
+def write_game(path: Path, saved: SavedGame) -> None:
+    record = {"format": FORMAT} | vars(saved.setup) | {"version": saved.version, "lines": saved.lines}
+    write_atomically(path, json.dumps(record | {"shown": saved.shown}, indent=2).encode() + b"\n")
+
+
+def read_game(path: Path) -> SavedGame:
+    try:
+        record = json.loads(read_typed_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise PlylensError(f"{path.name} is not a saved game, or is cut off: {error}.") from None
+    match record:
+        case {"format": int(format)} if format != FORMAT:
+            raise PlylensError(
+                f"{path.name} has format {format}, but this plylens reads {FORMAT}. Upgrade plylens."
+            )
+        case {
+            "format": int(),
+            "game": str(game),
+            "seats": [_, *_] as seats,
+            "seed": seed,
+            "version": int(version),
+            "lines": [_, *_] as lines,
+            "shown": shown,
+        } if all(isinstance(each, str) for each in (*seats, *lines)):
+            check_count(f"The seed in {path.name}", seed, 0, 2**63 - 1)
+            check_count(f"The move on show in {path.name}", shown, 0, MAX_MOVES)
+            check_count(
+                f"The number of moves in {path.name}", sum(len(line.split()) for line in lines), 0, MAX_MOVES
+            )
+            return SavedGame(Setup(game, tuple(seats), seed), version, tuple(lines), shown)
+    raise PlylensError(
+        f"{path.name} is not a saved game: it needs format, game, seats, seed, version, lines and shown."
+    )

@@ -1,0 +1,91 @@
+"""A table whose cells may hold a bar behind their number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PyQt5.QtCore import QEvent, QModelIndex, QRectF, Qt, pyqtSignal
+from PyQt5.QtGui import QPainter
+from PyQt5.QtWidgets import (
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from plylens.gui.widgets.theme import faded, theme_of
+
+DATA = Qt.ItemDataRole.UserRole
+
+
+class Bar(NamedTuple):
+    length: float  # from -1 to 1
+    text: str
+
+
+def percent(share: float | None) -> Bar | str:
+    return "" if share is None else Bar(share, f"{share:.0%}")
+
+
+class Bars(QTreeWidget):
+    """Each row has a key, which the signals give."""
+
+    pointed = pyqtSignal(object)
+    chosen = pyqtSignal(str)
+
+    def __init__(self, *titles: str) -> None:
+        super().__init__()
+        self._rows: list[tuple[str, Sequence[Bar | str]]] = []
+        self.setHeaderLabels(titles)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setMouseTracking(True)
+        self.setFrameShape(QTreeWidget.Shape.NoFrame)
+        self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setItemDelegate(BarDelegate(self))
+        self.setMinimumHeight(70)
+        if header := self.header():
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+            header.setSectionsMovable(False)
+        self.itemEntered.connect(lambda item: self.pointed.emit(item.data(0, DATA + 1)))
+        self.viewportEntered.connect(lambda: self.pointed.emit(None))
+        self.itemActivated.connect(lambda item: self.chosen.emit(item.data(0, DATA + 1)))
+
+    def fill(self, rows: list[tuple[str, Sequence[Bar | str]]]) -> None:
+        if rows == self._rows:
+            return
+        self._rows = rows
+        while self.topLevelItemCount() > len(rows):
+            self.takeTopLevelItem(len(rows))
+        for place, (key, cells) in enumerate(rows):
+            item = self.topLevelItem(place) or QTreeWidgetItem(self)
+            item.setData(0, DATA + 1, key)
+            for index, cell in enumerate(cells):
+                item.setText(index, cell.text if isinstance(cell, Bar) else cell)
+                item.setData(index, DATA, cell.length if isinstance(cell, Bar) else None)
+        if header := self.header():
+            widest = max(
+                (self.fontMetrics().horizontalAdvance(str(cells[0])) for _, cells in rows), default=0
+            )
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
+            header.resizeSection(0, min(max(widest + 14, 60), self.width() // 2))
+
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self.pointed.emit(None)
+
+
+class BarDelegate(QStyledItemDelegate):
+    def initStyleOption(self, option: QStyleOptionViewItem | None, index: QModelIndex) -> None:
+        super().initStyleOption(option, index)
+        if option:
+            option.features |= QStyleOptionViewItem.ViewItemFeature.HasDecoration
+            option.decorationSize.setWidth(0)
+            option.decorationSize.setHeight(22)  # it sets the row's height
+
+    def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+        if painter and (length := index.data(DATA)):
+            theme, box = theme_of(option.palette), QRectF(option.rect).adjusted(1, 3, -6, -3)
+            box.setWidth(box.width() * min(1, abs(length)))
+            painter.fillRect(box, faded(theme.accent if length > 0 else theme.hurts, 0.32))
+        super().paint(painter, option, index)

@@ -1,0 +1,109 @@
+"""Starting, opening, saving and exporting games, with the questions that go with that."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from plylens.errors import PlylensError
+from plylens.gui.coach import Coach
+from plylens.gui.records import Own, Setup
+from plylens.gui.saved_games import SUFFIX, read_game
+from plylens.gui.widgets.new_game import NewGameDialog
+
+Button = QMessageBox.StandardButton
+
+
+class Documents:
+    def __init__(self, window: QWidget, coach: Coach, own: Own, first: Setup, settings: QSettings) -> None:
+        self._window, self._coach, self._session, self._own, self._settings = (
+            window,
+            coach,
+            coach.session,
+            own,
+            settings,
+        )
+        self._first, self._trusted = first, {first.game, *own.games}
+
+    @property
+    def setup(self) -> Setup:
+        return self._session.info.setup if self._session.info else self._first
+
+    def new(self) -> None:
+        dialog = NewGameDialog(self._window, self._own, self.setup)
+        if dialog.exec() and self.may_discard():
+            self._trusted.add((setup := dialog.setup()).game)
+            self._session.start(setup)
+        dialog.deleteLater()
+
+    def rematch(self) -> None:
+        if self.may_discard():
+            self._session.start(Setup(self.setup.game, self.setup.seats))
+
+    def open(self) -> None:
+        if name := QFileDialog.getOpenFileName(
+            self._window, "Open a game", self._folder(), f"Games (*{SUFFIX});;All files (*)"
+        )[0]:
+            self._attempt(self._open, Path(name))
+
+    def save(self) -> bool:
+        return self._attempt(self._session.save, self._session.path) if self._session.path else self.save_as()
+
+    def save_as(self) -> bool:
+        return self._write("Save the game", "Games", SUFFIX, self._session.save)
+
+    def export_picture(self, scene: QWidget) -> None:
+        def write(path: Path) -> None:
+            if not scene.grab().save(str(path), "PNG"):
+                raise PlylensError(f"Cannot write {path}.")
+
+        self._write("Export a picture", "Pictures", ".png", write)
+
+    def export_review(self) -> None:
+        self._write("Export a review", "Web pages", ".html", self._coach.export_review)
+
+    def may_discard(self) -> bool:
+        if not self._session.unsaved:
+            return True
+        answer = self._ask("Save this game first?", Button.Save | Button.Discard | Button.Cancel, Button.Save)
+        return self.save() if answer == Button.Save else answer == Button.Discard
+
+    def _open(self, path: Path) -> None:
+        saved = read_game(path)
+        if saved.runs_code and (game := saved.setup.game) not in self._trusted:
+            question = f"This game is played by running the code in\n{game[:300]}\n\nOpen it only if you trust that code."
+            if self._ask(question, Button.Open | Button.Cancel, Button.Cancel) != Button.Open:
+                return
+            self._trusted.add(game)
+        if self.may_discard():
+            self._session.open(saved, path)
+
+    def _ask(self, text: str, buttons: QMessageBox.StandardButtons, default: Button) -> int:
+        box = QMessageBox(QMessageBox.Icon.Question, "plylens", text, buttons, self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setDefaultButton(default)
+        answer = box.exec()
+        box.deleteLater()
+        return answer
+
+    def _write(self, title: str, kind: str, suffix: str, write: Callable[[Path], None]) -> bool:
+        """The dialog itself adds the suffix, so that it asks before it replaces that very file."""
+        dialog = QFileDialog(self._window, title, self._folder(), f"{kind} (*{suffix})")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix[1:])
+        names = dialog.selectedFiles() if dialog.exec() else []
+        dialog.deleteLater()
+        return bool(names) and self._attempt(write, Path(names[0]))
+
+    def _attempt(self, action: Callable[[Path], None], path: Path) -> bool:
+        self._settings.setValue("folder", str(path.parent))
+        try:
+            action(path)
+        except (PlylensError, OSError) as error:
+            self._session.complain(f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error))
+            return False
+        return True
+
+    def _folder(self) -> str:
+        return self._settings.value("folder", "", str)

@@ -1,0 +1,125 @@
+"""The game so far: its value graph and its moves. A click on either goes to that position."""
+
+from html import escape
+
+from PyQt5.QtCore import QPointF, QRectF, Qt, QUrl
+from PyQt5.QtGui import QColor, QMouseEvent, QPaintEvent, QPen, QPolygonF
+from PyQt5.QtWidgets import QTextBrowser, QWidget
+
+from plylens.gui import wording
+from plylens.gui.move_tree import Node
+from plylens.gui.session import Session
+from plylens.gui.widgets.parts import smooth_painter, write
+from plylens.gui.widgets.theme import faded, theme_of
+
+MIN_PLIES = 10  # that the graph has room for
+MOVES_AROUND = 60  # that are listed on each side of the position on show
+
+
+class ValueGraph(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.setFixedHeight(92)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAccessibleName("Value graph")
+
+    def place(self, ply: int, value: float = 0) -> QPointF:
+        """`value` is from -1 to 1."""
+        box, plies = (
+            QRectF(self.rect()).adjusted(10, 8, -10, -8),
+            max(len(self._session.node.line()) - 1, MIN_PLIES),
+        )
+        return QPointF(box.left() + box.width() * ply / plies, box.center().y() - box.height() / 2 * value)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        theme, info, line = theme_of(self.palette()), self._session.info, self._session.node.line()
+        left, right = self.place(0), self.place(max(len(line) - 1, MIN_PLIES))
+        step, height = (right - left) / max(len(line) - 1, MIN_PLIES), left - self.place(0, -1)
+        with smooth_painter(self) as painter:
+            painter.setPen(QColor(theme.line))
+            painter.setBrush(QColor(theme.panel))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 3, 3)
+            painter.drawLine(left, right)
+            if info is None:
+                return
+            points = {
+                node: left + step * ply + height * min(max(node.value / info.max_return, -1), 1)
+                for ply, node in enumerate(line)
+                if node.value is not None
+            }
+            name = wording.player_name(info, info.setup.side).replace("You", "you")
+            for text, side in (
+                (f"Good for {name}", Qt.AlignmentFlag.AlignTop),
+                (f"Bad for {name}", Qt.AlignmentFlag.AlignBottom),
+            ):
+                write(painter, QRectF(self.rect()).adjusted(8, 4, -8, -4), text, theme.faint, 11, flags=side)
+            if curve := list(points.values()):
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(faded(theme.accent, 0.16))
+                painter.drawPolygon(
+                    QPolygonF([QPointF(curve[0].x(), left.y()), *curve, QPointF(curve[-1].x(), left.y())])
+                )
+                painter.setPen(QPen(QColor(theme.accent), 2))
+                painter.drawPolyline(QPolygonF(curve))
+            here = left + step * len(self._session.node.moves)
+            painter.setPen(QPen(QColor(theme.faint), 1, Qt.PenStyle.DotLine))
+            painter.drawLine(here + height, here - height)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for node, point in points.items():
+                if node.mistake or node is self._session.node:
+                    painter.setBrush(QColor(theme.alarm if node.mistake else theme.accent))
+                    painter.drawEllipse(point, 4, 4)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event:
+            start, step = self.place(0).x(), self.place(1).x() - self.place(0).x()
+            self._session.walk(round((event.x() - start) / step) - len(self._session.node.moves))
+
+    mouseMoveEvent = mousePressEvent
+
+
+class MoveList(QTextBrowser):
+    """The line on show, with the other moves that were tried in brackets."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._html = session, ""
+        self.nodes: list[Node] = []
+        self.setOpenLinks(False)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setPlaceholderText("The moves will be listed here.")
+        self.setMinimumHeight(50)
+        self.anchorClicked.connect(self._follow)
+
+    def refresh(self) -> None:
+        theme, here = theme_of(self.palette()), self._session.node
+        self.nodes = []
+
+        def link(node: Node, colour: str) -> str:
+            assert node.ply
+            self.nodes.append(node)
+            look = (
+                f"color: white; background: {theme.accent}"
+                if node is here
+                else f"color: {theme.alarm if node.mistake else colour}"
+            )
+            text = f" {node.ply.label}{'?' if node.mistake else ''} ".replace(" ", "\N{NO-BREAK SPACE}")
+            name = ' name="here"' * (node is here)
+            return f'<a href="#{len(self.nodes) - 1}"{name} style="{look}; text-decoration: none">{escape(text)}</a>'
+
+        entries, first = [], max(1, len(here.moves) - MOVES_AROUND)
+        for node in here.line()[first : len(here.moves) + MOVES_AROUND]:
+            assert node.parent
+            entries.append(f"{len(node.moves)}.{link(node, theme.ink)}")
+            if others := [link(each, theme.accent) for each in node.parent.children if each is not node]:
+                entries.append(f"({','.join(others)})")
+        body = "&nbsp; ".join(["…"] * (first > 1) + entries)
+        html = f'<p style="color: {theme.faint}; line-height: 135%">{body}</p>' if entries else ""
+        if html != self._html:
+            self._html = html
+            self.setHtml(html)
+            self.scrollToAnchor("here")
+
+    def _follow(self, url: QUrl) -> None:
+        self._session.go(self.nodes[int(url.fragment())])

@@ -1,0 +1,254 @@
+"""The tabs beside the board: one for each of the coach's topics."""
+
+from itertools import zip_longest
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QProgressBar,
+    QWidget,
+)
+
+from plylens.gui.coach import Coach
+from plylens.gui.widgets.bars import Bar, Bars, percent
+from plylens.gui.widgets.board import BoardWidget
+from plylens.gui.widgets.overlays import heat_of, plain_picture
+from plylens.gui.widgets.parts import button, column, label, row, say
+
+MAX_ROWS, PROTOTYPES, MARGIN = 40, 4, 10
+
+
+class Panel(QWidget):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__()
+        self.coach, self.session = coach, coach.session
+
+    def refresh(self) -> None: ...
+
+    def labels(self) -> dict[str, str]:
+        """Of the legal moves, by name."""
+        return {
+            option.move: option.label for option in (self.session.view.options if self.session.view else ())
+        }
+
+
+class AnalysisPanel(Panel):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__(coach)
+        self.live = QCheckBox("Live analysis")
+        self.live.clicked.connect(lambda live: coach.set(live=live))
+        self.table, self._analyst, self._line = (
+            Bars("Move", "Search", "Network", "Visits", "Value"),
+            label(faint=True),
+            label(faint=True),
+        )
+        self._analyst.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self._line.setMinimumHeight(2 * self.fontMetrics().height())
+        self.table.pointed.connect(lambda move: move == coach.pointed_move or coach.set(pointed_move=move))
+        self.table.chosen.connect(self.session.play)
+        self.setLayout(column(row(self.live, (self._analyst, 1)), (self.table, 1), self._line, margin=MARGIN))
+
+    def refresh(self) -> None:
+        coach, advice, labels = (
+            self.coach,
+            self.coach.advice.content if self.coach.live else None,
+            self.labels(),
+        )
+        candidates = advice.candidates if advice else ()
+        self.live.setChecked(coach.live)
+        self._analyst.setText(f"by {advice.analyst}" if advice else "")
+        self.table.fill(
+            [
+                (
+                    each.move,
+                    [
+                        labels.get(each.move, each.move),
+                        percent(each.probability),
+                        percent(each.prior),
+                        "" if each.visits is None else f"{each.visits:,}",
+                        "" if each.value is None else f"{each.value:+.2f}",
+                    ],
+                )
+                for each in candidates
+            ]
+        )
+        line = next((each.line for each in candidates if each.move == coach.pointed_move), ())
+        tip = (
+            "Point at a move to see the expected line. Right-click it on the board to ask why."
+            if advice
+            else ""
+        )
+        waiting = "Analysing…" if coach.advice.question else ""
+        self._line.setText(
+            f"Expected: {', '.join(step.label for step in line)}"
+            if line
+            else coach.advice.problem or tip or waiting
+        )
+
+
+class WhyPanel(Panel):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__(coach)
+        self.move_box, self.method_box, self.search_box = QComboBox(), QComboBox(), QCheckBox("With search")
+        self.search_box.setToolTip("Explain the search instead of the network alone. It takes longer.")
+        self.move_box.activated.connect(lambda: coach.set(asked_move=self.move_box.currentData()))
+        self.method_box.activated.connect(lambda: coach.set(method=self.method_box.currentData()))
+        self.search_box.clicked.connect(lambda chosen: coach.set(with_search=chosen))
+        self.question, self.sentence, self._small_print = (
+            label(scale=1.25, bold=True),
+            label(),
+            label(faint=True),
+        )
+        self._pieces = Bars("Piece", "Weight")
+        controls = row((self.move_box, 1), (self.method_box, 1), self.search_box)
+        self.setLayout(
+            column(
+                controls, self.question, self.sentence, (self._pieces, 1), self._small_print, margin=MARGIN
+            )
+        )
+
+    def refresh(self) -> None:
+        coach, reason, last, labels = (
+            self.coach,
+            self.coach.reason.content,
+            self.coach.last_move,
+            self.labels(),
+        )
+        first = f"Last move: {last.ply.label}" if last and last.ply else "Last move"
+        first = "The best move" if coach.keeps_secrets else first
+        _offer(
+            self.move_box,
+            {None: first} | {move: f"Candidate: {text}" for move, text in labels.items()},
+            coach.asked_move,
+        )
+        _offer(self.method_box, dict(self.session.info.methods if self.session.info else {}), coach.method)
+        self.search_box.setChecked(coach.with_search)
+        say(self.question, reason.question if reason else "")
+        waiting = "Taking pieces away to see which ones matter…" if coach.reason.question else ""
+        say(
+            self.sentence,
+            f"{reason.claim} {reason.summary}".strip() if reason else coach.reason.problem or waiting,
+        )
+        say(self._small_print, reason.provenance if reason else "")
+        heat = sorted(heat_of(reason).items(), key=lambda item: -abs(item[1][0])) if reason else []
+        tiles = reason.view.table.tiles if reason and reason.view.table else ()
+        titles = {tile.piece: f"{tile.title} ({tile.piece})" for tile in tiles}
+        self._pieces.fill(
+            [(piece, [titles.get(piece, piece), Bar(*shown)]) for piece, shown in heat[:MAX_ROWS]]
+        )
+
+
+class WhatIfPanel(Panel):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__(coach)
+        self._intro, self._value, self.table = (
+            label(),
+            label(faint=True),
+            Bars("Move", "As it is", "Without them"),
+        )
+        self.restore = button("Restore all", lambda: coach.set(removed=frozenset()))
+        self.pieces, self._names = QListWidget(), tuple[str, ...]()
+        self.pieces.setFrameShape(QListWidget.Shape.NoFrame)
+        self.pieces.itemChanged.connect(self._ticked)
+        lists = row((self.pieces, 2), (self.table, 3))
+        self.setLayout(column(row((self._intro, 1), self.restore), (lists, 1), self._value, margin=MARGIN))
+
+    def refresh(self) -> None:
+        coach, found, labels = self.coach, self.coach.what_if.content, self.labels()
+        view = self.session.view
+        self.restore.setEnabled(bool(coach.removed))
+        if found is None and coach.what_if.question and not coach.what_if.problem:
+            return  # the answer is a moment away, and an empty table would flicker
+        listed = found is not None and not (view and (view.owners or view.table))
+        how = (
+            "Untick a piece to take it away."
+            if listed
+            else "Click a piece to take it away, and again to put it back."
+        )
+        self._intro.setText(
+            coach.what_if.problem
+            or (how if found and found.pieces else "There is no piece to take away yet.")
+        )
+        self.pieces.setVisible(listed)
+        self._list(found.pieces if found and listed else ())
+        ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
+        self.table.fill([(move, [labels.get(move, move), *map(percent, odds)]) for move, odds in ranked])
+        value = (
+            f", and a value of {found.value[0]:+.2f} becomes {found.value[1]:+.2f}"
+            if found and found.value and coach.removed
+            else ""
+        )
+        self._value.setText(f"This is the policy of {found.agent}{value}." if found else "")
+
+    def _list(self, names: tuple[str, ...]) -> None:
+        self.pieces.blockSignals(True)
+        if names != self._names:
+            self._names = names
+            self.pieces.clear()
+            self.pieces.addItems(names)
+        for place, name in enumerate(names):
+            if item := self.pieces.item(place):
+                item.setCheckState(
+                    Qt.CheckState.Unchecked if name in self.coach.removed else Qt.CheckState.Checked
+                )
+        self.pieces.blockSignals(False)
+
+    def _ticked(self, item: QListWidgetItem) -> None:
+        self.coach.toggle(item.text())
+
+
+class ConceptsPanel(Panel):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__(coach)
+        self.title, self.rule, self._notes = (
+            label(faint=True),
+            label(scale=1.15, bold=True),
+            label(faint=True),
+        )
+        self.progress = QProgressBar()
+        self._boards = [BoardWidget(small=True) for _ in range(PROTOTYPES)]
+        self._texts = QPlainTextEdit()
+        self._texts.setReadOnly(True)
+        self._texts.setFrameShape(QPlainTextEdit.Shape.NoFrame)
+        self._caption, gallery = label("Typical positions"), row(*self._boards, self._texts)
+        for board in self._boards:
+            board.setMaximumHeight(120)
+        parts = self.title, self.progress, self.rule, self._notes, self._caption, (gallery, 20), None
+        self.setLayout(column(*parts, margin=MARGIN))
+
+    def refresh(self) -> None:
+        fitting, kinship, info = self.coach.fitting, self.coach.kinship, self.session.info
+        found, stage = kinship.content, fitting.content
+        learning = (
+            fitting.question is not None and not fitting.problem and (stage is None or stage.share_done < 1)
+        )
+        if found is None and kinship.question and not kinship.problem:
+            return  # the answer is a moment away
+        self.progress.setVisible(learning)
+        self.progress.setValue(round(100 * stage.share_done) if stage else 0)
+        doing = f"Finding what the network has learned. {stage.stage if stage else 'Starting'}…"
+        say(self.title, found.title if found else doing if learning else fitting.problem or kinship.problem)
+        say(self.rule, found.rule if found else "")
+        say(self._notes, found.notes if found else "")
+        views = found.prototypes if found else ()
+        self._caption.setVisible(bool(views))
+        if (texts := "\n\n".join(view.text for view in views if view.text)) != self._texts.toPlainText():
+            self._texts.setPlainText(texts)
+        self._texts.setVisible(bool(texts))
+        for board, view in zip_longest(self._boards, views):
+            board.setVisible(bool(view and view.owners))
+            if view and view.owners and info and info.layout:
+                board.show_picture(info.layout, plain_picture(view))
+
+
+def _offer(box: QComboBox, choices: dict, chosen: object) -> None:
+    if [(box.itemData(place), box.itemText(place)) for place in range(box.count())] != list(choices.items()):
+        box.clear()
+        for data, text in choices.items():
+            box.addItem(text, data)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLength)
+    box.setCurrentIndex(list(choices).index(chosen) if chosen in choices else 0)

@@ -1,0 +1,202 @@
+"""The left of the window: who plays, the position, and the moves that have no place on a board."""
+
+from functools import partial
+
+from PyQt5.QtCore import QRectF, Qt, QTimer
+from PyQt5.QtGui import QColor, QFontDatabase, QKeyEvent, QPaintEvent
+from PyQt5.QtWidgets import QComboBox, QGridLayout, QLabel, QPushButton, QScrollArea, QStackedWidget, QWidget
+
+from plylens.gui import wording
+from plylens.gui.coach import Coach
+from plylens.gui.records import Info, Option, View
+from plylens.gui.widgets.board import CONFIRM, BoardWidget
+from plylens.gui.widgets.overlays import picture_of, table_of
+from plylens.gui.widgets.parts import CENTRED, button, column, label, row, say, smooth_painter, write
+from plylens.gui.widgets.table import TableWidget
+from plylens.gui.widgets.theme import faded, piece_colour, theme_of
+
+MAX_BUTTONS, BUTTONS_A_ROW = 24, 6
+TYPING_MILLISECONDS = 2500
+
+
+class Stage(QWidget):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__()
+        self._coach, self._session, self._typed = coach, coach.session, ""
+        self._forget = QTimer(self)
+        self._forget.setSingleShot(True)
+        self._forget.timeout.connect(partial(self._type, ""))
+
+        self.status, self._verdict = label(scale=1.45, bold=True), label()
+        self._seats, self.moves = Seats(), MoveButtons(coach)
+        self.board, self.table = BoardWidget(), TableWidget()
+        for control in (self.board, self.table):
+            control.played.connect(self._session.play)
+            control.asked.connect(lambda move: coach.set(topic="why", asked_move=move))
+            control.picked.connect(coach.toggle)
+        self.text = label(scale=1.5)
+        self.text.setAlignment(CENTRED)
+        self._page = QScrollArea()
+        self._page.setWidgetResizable(True)
+        self._page.setFrameShape(QScrollArea.Shape.NoFrame)
+        self._page.setWidget(self.text)
+        self._page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.curtain = button("Show my side", self._session.unveil)
+        self.scene = QStackedWidget()
+        for each in (self._page, self.board, self.table):
+            self.scene.addWidget(each)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        footer = row(None, self.curtain, self.moves, None)
+        self.setLayout(
+            column(row((self.status, 1), self._seats), self._verdict, (self.scene, 1), footer, margin=14)
+        )
+
+    def refresh(self) -> None:
+        session, info, view = self._session, self._session.info, self._session.view
+        self.status.setText(f"Move: {self._typed}" if self._typed else wording.status(session))
+        say(self._verdict, wording.verdict(info, session.node) if info else "")
+        self._seats.show_seats(info, session.node.view)
+        self.board.picking = self.table.picking = self._coach.topic == "what if"
+        self.curtain.setVisible(session.veiled)
+        options = view.options if view and session.can_play else ()
+        if info and session.veiled and session.node.view:
+            self._show_text(f"Hand the screen to {wording.player_name(info, session.node.view.viewer)}.")
+        elif info and view and info.layout and view.owners:
+            self.board.show_picture(info.layout, picture_of(info.layout, view, self._coach), options)
+            self._bring(self.board)
+        elif view and view.table:
+            table, marks = table_of(view.table, self._coach)
+            self.table.show_table(table, marks, playable=bool(options) and table == view.table)
+            self._bring(self.table)
+        elif view:
+            self._show_text(view.text)
+        on_board, clicks = (
+            self.scene.currentWidget() is self.board,
+            view.table.clicks if view and view.table else {},
+        )
+        others = tuple(
+            each for each in options if not (each.cell is not None if on_board else each.move in clicks)
+        )
+        self.moves.offer(others, reserve=not on_board)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event is None:
+            return
+        if event.key() in CONFIRM:
+            self._type(self._typed, complete=True)
+        elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Backspace):
+            self._type("")
+        elif event.text().isprintable() and event.text():
+            self._type(self._typed + event.text().casefold())
+        else:
+            event.ignore()
+
+    def _type(self, typed: str, *, complete: bool = False) -> None:
+        """Play a move once what was typed can mean no other. Enter also plays a move that is the only one."""
+        info, view = self._session.info, self._session.view
+        matches = [move for move in (info.moves if info else ()) if move.casefold().startswith(typed)]
+        if complete:
+            legal = [option.move for option in (view.options if view else ()) if option.move in matches]
+            matches = [move for move in legal if move.casefold() == typed] or legal
+        decided = len(matches) == 1 and (complete or bool(typed))
+        self._typed = typed if matches and not decided else ""
+        self._forget.start(TYPING_MILLISECONDS) if self._typed else self._forget.stop()
+        if decided:
+            self._session.play(matches[0])
+        self.refresh()
+
+    def _show_text(self, text: str) -> None:
+        """Text with several lines may be a drawing, which needs letters of one width."""
+        drawing = "\n" in text.strip()
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont) if drawing else self.font()
+        font.setPointSizeF(self.font().pointSizeF() * (1.3 if drawing else 1.9))
+        self.text.setFont(font)
+        self.text.setWordWrap(not drawing)
+        width = max(map(len, lines := text.splitlines()), default=0)
+        self.text.setText(
+            "\n".join(line.ljust(width, "\N{NO-BREAK SPACE}") for line in lines) if drawing else text
+        )
+        self._bring(self._page)
+
+    def _bring(self, widget: QWidget) -> None:
+        if self.scene.currentWidget() is not widget:
+            self.scene.setCurrentWidget(widget)
+            self.setFocusProxy(None if widget is self._page else widget)
+            self.setFocus()
+
+
+class MoveButtons(QWidget):
+    def __init__(self, coach: Coach) -> None:
+        super().__init__()
+        self._coach, self._options = coach, tuple[Option, ...]()
+        self.buttons: dict[str, QPushButton] = {}
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+
+    def offer(self, options: tuple[Option, ...], *, reserve: bool) -> None:
+        """With `reserve`, keep the room even while there is nothing to offer, so that nothing jumps."""
+        self.setMinimumHeight(48 if reserve else 0)
+        if options != self._options:
+            self._options = options
+            self._rebuild()
+        for move, each in self.buttons.items():
+            each.setDefault(move == self._coach.hint)
+
+    def _rebuild(self) -> None:
+        while (item := self._grid.takeAt(0)) and (old := item.widget()):
+            old.hide()
+            old.deleteLater()
+        options, play = self._options, self._coach.session.play
+        self.buttons = {
+            each.move: button(each.label, partial(play, each.move)) for each in options[:MAX_BUTTONS]
+        }
+        for place, each in enumerate(self.buttons.values()):
+            each.setMinimumSize(*((130, 44) if len(options) <= BUTTONS_A_ROW // 2 + 1 else (0, 0)))
+            self._grid.addWidget(each, *divmod(place, BUTTONS_A_ROW))
+        if rest := options[MAX_BUTTONS:]:
+            more = QComboBox()
+            more.addItems(["More moves…", *(each.label for each in rest)])
+            more.activated.connect(lambda index: index and play(rest[index - 1].move))
+            self._grid.addWidget(more, MAX_BUTTONS // BUTTONS_A_ROW, 0, 1, BUTTONS_A_ROW)
+
+
+class Seats(QLabel):
+    """Each seat's colour and name, with the mover's outlined."""
+
+    HEIGHT, PADDING, WIDEST = 32, 42, 170
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._chips: list[tuple[str, QColor, bool, int]] = []
+
+    def show_seats(self, info: Info | None, view: View | None) -> None:
+        self._chips = []
+        for seat in range(len(info.players)) if info else ():
+            assert info
+            name = wording.seat_name(info, seat)
+            if info.layout is None and name != info.players[seat]:
+                name = f"{seat}: {name}"  # the text view knows players by their numbers
+            name = self.fontMetrics().elidedText(
+                name, Qt.TextElideMode.ElideRight, 2 * self.WIDEST // len(info.players)
+            )
+            colour = piece_colour(info.layout.style if info.layout else "marks", seat)
+            moving = view is not None and not view.finished and view.player == seat
+            self._chips.append(
+                (name, colour, moving, self.fontMetrics().horizontalAdvance(name) + self.PADDING)
+            )
+        self.setFixedSize(sum(width + 6 for *_, width in self._chips), self.HEIGHT)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        theme, left = theme_of(self.palette()), 5.0
+        with smooth_painter(self) as painter:
+            for name, colour, moving, width in self._chips:
+                box = QRectF(left, 1, width, self.HEIGHT - 2)
+                painter.setPen(QColor(theme.accent if moving else theme.line))
+                painter.setBrush(faded(theme.accent, 0.12) if moving else QColor(theme.panel))
+                painter.drawRoundedRect(box, 15, 15)
+                painter.setPen(QColor(theme.faint))
+                painter.setBrush(colour)
+                painter.drawEllipse(QRectF(left + 9, 9, 14, 14))
+                write(painter, box.adjusted(22, 0, -4, 0), name, theme.ink, self.fontInfo().pixelSize())
+                left += width + 6

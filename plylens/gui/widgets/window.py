@@ -1,0 +1,110 @@
+"""The main window. It lays the parts out, and redraws them whenever the session changes."""
+
+from typing import get_args
+
+from PyQt5.QtCore import QByteArray, QSettings, Qt, QTimer, pyqtSignal
+from PyQt5.QtGui import QCloseEvent
+from PyQt5.QtWidgets import QApplication, QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
+
+from plylens.gui.coach import Coach, Topic
+from plylens.gui.records import Own, Setup
+from plylens.gui.session import Session
+from plylens.gui.widgets.commands import Commands
+from plylens.gui.widgets.documents import Documents
+from plylens.gui.widgets.history import MoveList, ValueGraph
+from plylens.gui.widgets.panels import AnalysisPanel, ConceptsPanel, WhatIfPanel, WhyPanel
+from plylens.gui.widgets.parts import button, column, label, row, say
+from plylens.gui.widgets.stage import Stage
+from plylens.gui.widgets.theme import DARK, LIGHT, apply_theme, theme_of
+
+TOPICS: tuple[Topic, ...] = get_args(Topic)
+TITLES = "Analysis", "Why?", "What if", "Concepts"
+MAX_MESSAGE = 600  # characters
+
+
+class Window(QMainWindow):
+    closed = pyqtSignal()
+    _replied = pyqtSignal()
+
+    def __init__(self, session: Session, own: Own, first: Setup, settings: QSettings) -> None:
+        super().__init__()
+        self.session, self.coach, self._settings = session, Coach(session), settings
+        self._redraw = QTimer(self)  # many changes in a row are drawn once
+        self._redraw.setSingleShot(True)
+        self._redraw.timeout.connect(self.refresh)
+        self._system_theme = theme_of(QApplication.palette())
+        self.set_appearance(settings.value("appearance", "System", str))
+        self.coach.live = settings.value("live", True, bool)
+
+        self.stage, self.graph, self.move_list = Stage(self.coach), ValueGraph(session), MoveList(session)
+        self.panels = [panel(self.coach) for panel in (AnalysisPanel, WhyPanel, WhatIfPanel, ConceptsPanel)]
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for panel, title in zip(self.panels, TITLES, strict=True):
+            self.tabs.addTab(panel, title)
+        self.tabs.currentChanged.connect(lambda place: self.coach.set(topic=TOPICS[place]))
+        self.message, self._notice = label(), label(faint=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._banner = QFrame()
+        self._banner.setObjectName("banner")
+        self._banner.setStyleSheet("#banner { background: rgba(229, 72, 77, 55); }")
+        self._banner.setLayout(
+            row((self.message, 1), button("Dismiss", lambda: session.complain("")), margin=8)
+        )
+        self._lay_out()
+
+        self.documents = Documents(self, self.coach, own, first, settings)
+        self.commands = Commands(self)
+        self._replied.connect(lambda: session.worker.deliver(), Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        session.worker.notify = self._replied.emit
+        session.listeners.append(self._redraw.start)
+        self._replied.emit()
+        self.refresh()
+        self.stage.setFocus()
+
+    def refresh(self) -> None:
+        session = self.session
+        name = session.path.stem if session.path else session.info.title if session.info else ""
+        self.setWindowTitle(f"{name}[*] - plylens" if name else "plylens[*]")
+        self.setWindowModified(session.unsaved)
+        self.message.setText(session.message[:MAX_MESSAGE])
+        self._banner.setVisible(bool(session.message))
+        say(self._notice, self.coach.notice)
+        self.tabs.setCurrentIndex(TOPICS.index(self.coach.topic))
+        for part in (self.stage, self.panels[self.tabs.currentIndex()], self.move_list, self.commands):
+            part.refresh()
+        self.graph.update()
+
+    def set_appearance(self, appearance: str) -> None:
+        self.appearance = appearance
+        apply_theme({"Light": LIGHT, "Dark": DARK}.get(appearance, self._system_theme))
+        self._redraw.start()
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        if event and not self.documents.may_discard():
+            event.ignore()
+            return
+        self.session.worker.notify = lambda: None
+        self.session.worker.close()
+        remembered = {"geometry": self.saveGeometry(), "split": self._splitter.saveState()}
+        for key, value in (remembered | {"appearance": self.appearance, "live": self.coach.live}).items():
+            self._settings.setValue(key, value)
+        self._settings.sync()
+        self.closed.emit()
+
+    def _lay_out(self) -> None:
+        side = QWidget()
+        side.setLayout(column((self.tabs, 4), self.graph, (self.move_list, 1), self._notice, margin=10))
+        side.setMinimumWidth(380)
+        self._splitter = QSplitter()
+        self._splitter.setChildrenCollapsible(False)
+        for part in (self.stage, side):
+            self._splitter.addWidget(part)
+        self._splitter.setStretchFactor(0, 1)
+        self._splitter.setSizes([760, 480])
+        body = QWidget()
+        body.setLayout(column(self._banner, (self._splitter, 1)))
+        self.setCentralWidget(body)
+        self.resize(1200, 700)
+        self.restoreGeometry(self._settings.value("geometry", QByteArray(), QByteArray))
+        self._splitter.restoreState(self._settings.value("split", QByteArray(), QByteArray))

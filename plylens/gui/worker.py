@@ -1,0 +1,167 @@
+"""The window's end of the worker process.
+
+Requests travel in lanes, which the worker serves side by side. In each lane the newest request wins, and
+replies to older ones are dropped. A request carries all that it needs, so the worker can always be replaced.
+"""
+
+import itertools
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import IO, Any, Literal, NamedTuple
+
+import cloudpickle
+
+from plylens.errors import PlylensError
+from plylens.gui.records import Own
+
+STUCK_SECONDS = 3.0
+
+
+class Request(NamedTuple):
+    lane: str
+    number: int
+    job: str | None
+    """None only cancels the lane's work."""
+    arguments: tuple[Any, ...] = ()
+
+
+class Reply(NamedTuple):
+    number: int
+    kind: Literal["partial", "done", "failed", "dropped"]
+    content: Any = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    number: int
+    on_reply: Callable[[Any], object]
+    on_error: Callable[[str], object]
+
+
+@dataclass
+class Link:
+    """One process, with the times at which its unfinished requests were sent or last answered."""
+
+    process: subprocess.Popen[bytes]
+    outbox: SimpleQueue[bytes | None] = field(default_factory=SimpleQueue)
+    heard: dict[int, float] = field(default_factory=dict)
+
+
+class Worker:
+    """Callbacks run in `deliver`, on the thread that calls it. `notify` says, from another, that it is due."""
+
+    def __init__(self, own: Own | None = None) -> None:
+        try:
+            self._own = cloudpickle.dumps(own or Own())
+        except Exception as error:
+            raise PlylensError(
+                f"The window cannot copy your objects to its worker process: {error}."
+            ) from error
+        self.notify: Callable[[], object] = lambda: None
+        self._numbers = itertools.count()
+        self._waiting: dict[str, Waiting] = {}
+        self._inbox: SimpleQueue[tuple[Link, Reply | None]] = SimpleQueue()
+        self._link: Link | None = self._start()
+
+    def ask(
+        self,
+        lane: str,
+        job: str,
+        *arguments: Any,
+        then: Callable[[Any], object],
+        failed: Callable[[str], object],
+    ) -> None:
+        link = self._link = self._link or self._start()
+        self._waiting[lane] = Waiting(number := next(self._numbers), then, failed)
+        link.heard[number] = time.monotonic()
+        link.outbox.put(pickle.dumps(Request(lane, number, job, arguments)))
+
+    def cancel(self, *lanes: str) -> None:
+        for lane in lanes:
+            if self._waiting.pop(lane, None) and self._link:
+                self._link.outbox.put(pickle.dumps(Request(lane, next(self._numbers), None)))
+
+    def busy(self, *lanes: str) -> bool:
+        """Whether any of the lanes, by default any at all, awaits its last reply."""
+        return bool(self._waiting.keys() & lanes if lanes else self._waiting)
+
+    def deliver(self, timeout: float = 0) -> None:
+        """Hand over the replies that have come, waiting up to `timeout` seconds for the first."""
+        with suppress(Empty):
+            self._hand_over(*self._inbox.get(timeout=timeout))
+            while True:
+                self._hand_over(*self._inbox.get_nowait())
+
+    def replace_if_stuck(self) -> None:
+        """A game or an agent that hangs keeps its lane for ever. Only a new process frees it."""
+        if (
+            self._link
+            and time.monotonic() - min(self._link.heard.values(), default=float("inf")) > STUCK_SECONDS
+        ):
+            self.close()
+
+    def close(self) -> None:
+        """Stop all work at once. The next request starts a new process."""
+        link, self._link, self._waiting = self._link, None, {}
+        if link:
+            link.process.kill()
+            link.outbox.put(None)
+
+    def _hand_over(self, link: Link, reply: Reply | None) -> None:
+        if link is not self._link:
+            return
+        if reply is None:
+            waiting = list(self._waiting.values())
+            self.close()
+            for each in waiting:
+                each.on_error(
+                    "The game or an agent crashed the process that runs them. Your game is unharmed."
+                )
+            return
+        link.heard[reply.number] = time.monotonic()
+        if reply.kind != "partial":
+            del link.heard[reply.number]
+        for lane, wanted in list(self._waiting.items()):
+            if wanted.number == reply.number:
+                if reply.kind != "partial":
+                    del self._waiting[lane]
+                (wanted.on_error if reply.kind == "failed" else wanted.on_reply)(reply.content)
+
+    def _start(self) -> Link:
+        spare_cores = str(max(1, (os.cpu_count() or 1) - 1))  # one is left for the window
+        settings = {"OMP_NUM_THREADS": spare_cores, "TQDM_DISABLE": "1"} | dict(os.environ)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "plylens.gui.backend"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=settings | {"PYTHONPATH": os.pathsep.join(each or os.curdir for each in sys.path)},
+        )
+        link = Link(process)
+        link.outbox.put(pickle.dumps(self._own))
+        threading.Thread(target=_write, args=(link, process.stdin), daemon=True).start()
+        threading.Thread(target=self._read, args=(link, process.stdout), daemon=True).start()
+        return link
+
+    def _read(self, link: Link, pipe: IO[bytes]) -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
+            while True:
+                self._inbox.put((link, pickle.load(pipe)))
+                self.notify()
+        link.process.wait()
+        self._inbox.put((link, None))
+        self.notify()
+
+
+def _write(link: Link, pipe: IO[bytes]) -> None:
+    with suppress(OSError), pipe:
+        for message in iter(link.outbox.get, None):
+            pipe.write(message)
+            pipe.flush()
