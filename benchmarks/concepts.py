@@ -1,4 +1,4 @@
-"""The concepts of a Connect Four agent: agreement between seeds, how well rules describe them, time and memory.
+"""The concepts of a Connect Four agent: agreement between seeds, how well rules fit, time and memory.
 
 python benchmarks/concepts.py [--agent AGENT] [--seeds 3] [--positions 20000]
 """

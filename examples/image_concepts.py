@@ -74,10 +74,9 @@ def main(
         network, photos, names=names, classes=classes, preset="thesis" if thesis else None, **settings
     )
     print(report)
-    if len(set(themes := [path.parent for path in photos.paths])) > 1:
-        print(
-            f"\nAdjusted Rand index against the subfolders: {adjusted_rand_score(list(map(str, themes)), report.finder.predict(photos)):.2f}"
-        )
+    if len(set(themes := [str(path.parent) for path in photos.paths])) > 1:
+        index = adjusted_rand_score(themes, report.finder.predict(photos))
+        print(f"\nAdjusted Rand index against the subfolders: {index:.2f}")
     report.save(out)
 
 

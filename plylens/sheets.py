@@ -37,7 +37,7 @@ class Sheet:
 
 def read_sheet(path: str | Path) -> Sheet:
     """Read a CSV file whose first row names the columns, and whose first column names the rows."""
-    lines = read_typed_text(path, MAX_BYTES).strip().splitlines()
+    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines()
     reader = csv.reader(lines, delimiter=max(",;\t", key=(lines or [""])[0].count), skipinitialspace=True)
     try:
         header, *rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))] or [(0, [])]

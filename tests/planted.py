@@ -31,7 +31,7 @@ def clustered(k, rows=600, noise=0.25, seed=0):
 
 
 def factored(weights, rows=1500, seed=0):
-    """Return a model, its inputs, and independent factors [rows, factors] that add `weights` to the output."""
+    """Return a model, its inputs, and independent factors that add `weights` to the output."""
     rng = np.random.default_rng(seed)
     factors = rng.random((rows, len(weights))) < 0.4
     rotation = np.linalg.qr(rng.normal(size=(40, 40)))[0]
@@ -48,7 +48,7 @@ def linear(weights):
 
 
 def shapes(rows=120, seed=0):
-    """Return a convolutional model, images with one of three colours in some cell, their colours and cells."""
+    """Return a convolutional model, images with one coloured cell, and those colours and cells."""
     rng = np.random.default_rng(seed)
     colours, cells = rng.integers(3, size=rows), rng.integers(36, size=rows)
     images = 0.05 * rng.random((rows, 3, 36))

@@ -91,7 +91,9 @@ def test_a_model_in_training_mode_is_left_as_it_was_and_gets_small_batches_of_it
     before = copy.deepcopy(model.state_dict())
     with model.register_forward_pre_hook(lambda _, given: sizes.add((len(given[0]), given[0].dtype))):
         report = find_model_concepts(model, inputs, layer="1", k=2, batch_size=64)
+        states = np.random.get_state()[1:3], torch.get_rng_state()
         assert report.tcav and report.dictionary.atoms and report.probes
+    assert str(states[0]) == str(np.random.get_state()[1:3]) and torch.equal(states[1], torch.get_rng_state())
     assert max(sizes) == (64, torch.float64)
     assert all(each.training and not each._forward_hooks for each in model.modules())
     assert all(torch.equal(before[name], weights) for name, weights in model.state_dict().items())
@@ -132,7 +134,7 @@ def test_awkward_layers_give_the_right_activations_and_gradients(layer, activati
     layers = Layers(Awkward().requires_grad_(False), batch[0])
     assert layers.read(batch, {layer: torch.Tensor.tolist})[layer] == [activation]
     with torch.inference_mode():
-        assert layers.gradients(batch, layer, lambda outputs: outputs.value).tolist() == [gradient]
+        assert layers.gradients(batch, layer, [lambda outputs: outputs.value])[0].tolist() == [gradient]
 
 
 @pytest.mark.parametrize(
@@ -158,6 +160,27 @@ def test_awkward_layers_give_the_right_activations_and_gradients(layer, activati
 def test_bad_requests_are_refused_by_name(settings, inputs, message):
     with pytest.raises(PlylensError, match=message):
         find_model_concepts(Awkward(), inputs, **settings)
+
+
+class Reader(nn.Module):
+    """A padded transformer with a squeezed score."""
+
+    def __init__(self):
+        super().__init__()
+        self.words, self.head = nn.Embedding(9, 8), nn.Linear(8, 1)
+        self.body = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 1)
+
+    def forward(self, words):
+        return self.head(self.body(self.words(words), src_key_padding_mask=words == 0)[:, 0]).squeeze(-1)
+
+
+def test_tokens_and_lines_are_pooled_over_their_places_and_a_head_is_no_candidate():
+    words = np.pad(np.random.default_rng(0).integers(1, 9, (40, 4)), ((0, 0), (0, 1)))
+    assert "head" not in Layers(Reader(), words[0]).hidden()
+    lines = nn.Sequential(nn.Unflatten(1, (1, 5)), nn.Conv1d(1, 7, 1), nn.Flatten(), nn.Linear(35, 1))
+    for model, layer, channels in ((Reader(), "body", 8), (lines, "1", 7)):
+        report = find_model_concepts(model, words, layer=layer, k=2, features={})
+        assert report.tcav["the value"][1].vector.shape == (channels,) and report.dictionary.atoms
 
 
 def test_a_layer_of_100352_values_streams_through_bounded_memory(monkeypatch):

@@ -72,6 +72,23 @@ def test_a_whole_game_against_a_bot(app, game, hand):
     )
 
 
+def test_a_whole_game_of_hearthstone_by_clicking_and_with_reasons(app):
+    app.start("hearthstone:first=mage", PERSON, "random", seed=2)
+    rng, mine = random.Random(0), []
+    while not app.session.view.finished:
+        mine.append(rng.choice(app.session.view.options).move)
+        app.click(mine[-1])
+        if len(mine) == 25:
+            app.show_tab(1, "advise")
+            app.settle("explain")
+            assert (
+                "card1" in app.stage.table.marks.heat and "card1" not in app.window.panels[1].sentence.text()
+            )
+            app.show_tab(0, "advise")
+    assert [node.ply.move for node in app.session.node.path()[1:] if node.ply.player == 0] == mine
+    assert all(any(part in move for move in mine) for part in ("slot", "xe", ":", "swap"))
+
+
 @pytest.mark.parametrize("hand", ["click", "type"])
 def test_a_forced_pass_is_a_button(app, hand):
     app.start("othello")
@@ -199,12 +216,12 @@ def test_concepts_are_fitted_with_progress_and_then_follow_the_position(app):
     app.click("b2")
     app.settle("find_kin")
     assert len(stages) > 10 and not panel.progress.isVisible()
-    assert "belongs to concept" in panel.title.text() and len(app.coach.kinship.content.prototypes) == 4
+    assert "Concept " in panel.title.text() and len(app.coach.kinship.content.prototypes) == 4
 
 
 def test_a_review_jumps_between_mistakes_and_exports(app, tmp_path, monkeypatch):
     app.start("tictactoe")
-    for move in "b2 b1 b3 a1 c3 c1".split():  # b1 loses, b3 gives the win away, and c3 loses
+    for move in ("b2", "b1", "b3", "a1", "c3", "c1"):  # b1 loses, b3 gives the win away, and c3 loses
         app.click(move)
     app.command("Review")
     app.settle("review")

@@ -21,3 +21,7 @@ class Careless(SamplingAgent):
         return replace(
             found, policy=(1 - self.share) * best + self.share * legal / legal.sum(axis=1, keepdims=True)
         )
+
+
+def at_its_best(agent: Agent) -> Agent:
+    return agent.careful if isinstance(agent, Careless) else agent

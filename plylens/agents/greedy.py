@@ -35,8 +35,11 @@ class GreedyAgent(SamplingAgent):
         game, legal = self.game, self.game.legal(positions)
         (rows, moves), worths = legal.nonzero(), np.where(legal, 0, -np.inf)
         movers, guesses = positions["player"][rows], 1 if game.predictable else GUESSES
+        passing = np.isin(moves, [game.notation.move(name) for name in game.rules.passes])
         for _ in range(guesses):
-            after = game.step(game.resample(positions, rng).take(rows), moves, rng)
+            before = game.resample(positions, rng).take(rows)
+            after = game.step(before, moves, rng)
+            guessed = np.where(passing, game.heuristic(before), game.heuristic(after, movers))
             result = DECISIVE * np.sign(lead(after, movers))
-            worths[rows, moves] += np.where(after["over"], result, game.heuristic(after, movers)) / guesses
+            worths[rows, moves] += np.where(after["over"], result, guessed) / guesses
         return worths

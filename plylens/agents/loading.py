@@ -12,7 +12,7 @@ from plylens.agents.minimax import MinimaxAgent
 from plylens.agents.scripted import ScriptedAgent
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Puct, Uct
-from plylens.agents.shipped import LEVELS, PRETRAINED, shipped
+from plylens.agents.shipped import LEVELS, PRETRAINED, Level, shipped
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
@@ -32,7 +32,7 @@ NAMED: dict[str, Callable[..., Agent]] = {
     "greedy": lambda game: GreedyAgent(game),
     "optimal": lambda game: MinimaxAgent(game),
     "minimax": lambda game, depth=5: MinimaxAgent(game, depth),
-    "uct": lambda game, simulations=1000: SearchAgent(game, "rollouts", Uct(), simulations, "uct"),
+    "uct": lambda game, simulations=None, level=None: _uct(game, simulations, level),
 }
 
 
@@ -83,13 +83,28 @@ def _open(
     from plylens.agents.neural import NetworkAgent
     from plylens.agents.storage import load_network
 
-    if level is not None:
-        check_count("level", level, 1, len(LEVELS))
-        if simulations is not None:
-            raise PlylensError("Give a level or simulations, not both.")
-        simulations = LEVELS[level].simulations if game.can_look_ahead else 0
+    rung = _rung(level, simulations)
+    simulations = rung.simulations * game.can_look_ahead if rung else simulations
     agent = NetworkAgent(
         game, load_network(folder, game, own), simulations, Puct(proofs=proofs), name, folder
     )
-    careless = level is not None and LEVELS[level].random_share
-    return Careless(agent, careless, f"{name}:level={level}") if careless else agent
+    return _weakened(agent, rung, f"{name}:level={level}")
+
+
+def _uct(game: Game, simulations: int | None, level: int | None) -> Agent:
+    rung = _rung(level, simulations)
+    simulations = rung.rollouts if rung else 1000 if simulations is None else simulations
+    return _weakened(SearchAgent(game, "rollouts", Uct(), simulations, "uct"), rung, f"uct:level={level}")
+
+
+def _rung(level: int | None, simulations: int | None) -> Level | None:
+    if level is None:
+        return None
+    check_count("level", level, 1, len(LEVELS))
+    if simulations is not None:
+        raise PlylensError("Give a level or simulations, not both.")
+    return LEVELS[level]
+
+
+def _weakened(agent: Agent, rung: Level | None, name: str) -> Agent:
+    return Careless(agent, rung.random_share, name) if rung and rung.random_share else agent

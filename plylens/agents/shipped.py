@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from plylens.specs import parse_spec
+
 PRETRAINED = "pretrained"
 
 
@@ -11,16 +13,27 @@ class Level(NamedTuple):
     title: str
     random_share: float  # of its moves
     simulations: int
+    rollouts: int  # the simulations of UCT, which has no network
 
 
 LEVELS = {
-    1: Level("Beginner", 0.7, 0),
-    2: Level("Casual", 0.3, 0),
-    3: Level("Skilled", 0.0, 0),
-    4: Level("Expert", 0.0, 24),
-    5: Level("Master", 0.0, 1600),
+    1: Level("Beginner", 0.7, 0, 30),
+    2: Level("Casual", 0.3, 0, 150),
+    3: Level("Skilled", 0.0, 0, 150),
+    4: Level("Expert", 0.0, 24, 1000),
+    5: Level("Master", 0.0, 1600, 8000),
 }
 DEFAULT_LEVEL = 2
+
+
+def level_of(agent: str) -> tuple[str, int | None]:
+    """Split "pretrained:level=2" in two. A name with any other options is returned whole."""
+    name, options = parse_spec(agent)
+    return (
+        (name, options["level"])
+        if options.keys() == {"level"} and options["level"] in LEVELS
+        else (agent, None)
+    )
 
 
 def shipped() -> dict[str, Path]:

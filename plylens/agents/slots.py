@@ -11,7 +11,7 @@ MIN_SPREAD = 1.0
 
 
 class SlotStem(nn.Module):
-    """Encodes every thing with the same weights, and sums each group of them into one picture of the position."""
+    """Encodes all things alike, and sums each group into one picture of the position."""
 
     entries: Tensor
     identities: Tensor

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -27,8 +27,8 @@ GameName = Annotated[
 AgentName = Annotated[
     str,
     Parameter(
-        help="random, blind, medium, hard, greedy, optimal, minimax:depth=5, uct:simulations=1000, pretrained, "
-        "or a run's folder, where FOLDER:simulations=0 is the network alone."
+        help="random, blind, medium, hard, greedy, optimal, minimax:depth=5, uct:simulations=1000, "
+        "pretrained, or a run's folder, where FOLDER:simulations=0 is the network alone."
     ),
 ]
 Moves = Annotated[str | None, Parameter(help='The moves so far, such as "b2 a1".', allow_leading_hyphen=True)]
@@ -208,7 +208,7 @@ def concepts(
     /,
     *,
     out: Path,
-    positions: int = 20_000,
+    positions: int | None = None,
     table: Path | None = None,
     layer: str | None = None,
     pooling: Literal["none", "mean", "max"] | None = None,
@@ -222,7 +222,7 @@ def concepts(
 
     Args:
         out: The folder for the report, the held-out positions, the datasets and the fitted finder.
-        positions: How many distinct positions to collect from its games.
+        positions: How many to collect from its games. The default is 20,000, or 2,000 uncompiled.
         table: A CSV file of observations to use instead, such as `plylens encode` writes.
         layer: The layer to cluster. By default this, the pooling and k are chosen for you.
         pooling: How to pool a layer over the board.
@@ -230,7 +230,7 @@ def concepts(
         preset: The settings of Corbugy and Septon's thesis.
         move: Also test each concept's effect on this move.
     """
-    chosen = {
+    chosen: dict[str, Any] = {
         name: value
         for name, value in {"layer": layer, "pooling": pooling, "k": k}.items()
         if value is not None
@@ -239,7 +239,7 @@ def concepts(
         game,
         agent,
         positions=positions,
-        observations=table and plylens.read_sheet(table),
+        observations=plylens.read_sheet(table) if table else None,
         move=move,
         preset=preset,
         seed=seed,
@@ -262,11 +262,11 @@ def encode(
         out: The CSV file to write.
         encoding: All that a player sees, or Alphastone's 263 values.
     """
-    if any(out.resolve() == replay.resolve() for replay in replays):
-        raise PlylensError(f"{out} is one of the replays. Name another file for the table.")
+    if out.suffix.lower() in (".xml", ".log") or any(out.resolve() == each.resolve() for each in replays):
+        raise PlylensError(f"{out} may be a replay. Name a .csv file for the table.")
     found = plylens.encode_replays(replays, encoding)
     if not found.games:
-        raise PlylensError(f"No complete game was found. {' '.join(found.skipped[:3])}")
+        raise PlylensError(f"No game was found. {' '.join(found.skipped[:3])}")
     found.decisions.save(out)
     totals = {"games": found.games, "decisions": len(found.decisions.index), "skipped": found.skipped}
     lines = [

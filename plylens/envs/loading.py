@@ -4,6 +4,7 @@ import importlib
 import inspect
 from collections.abc import Callable
 from functools import lru_cache, partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -41,7 +42,11 @@ def load_game(game: GameLike, **options: Any) -> Game:
         return _from_foreign(name, name, partial(_bridge(prefix.lower()).by_name, foreign_name), options)
     if name.lower() not in BUILT_IN:
         raise unknown("game", name, BUILT_IN, ", a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID")
-    return _built_in(name.lower(), **options)
+    # A list cannot be a key, and a file may have changed.
+    lasting = all(
+        isinstance(each, Real) or (isinstance(each, str) and each.isalpha()) for each in options.values()
+    )
+    return (_built_in if lasting else _built_in.__wrapped__)(name.lower(), **options)
 
 
 @lru_cache(maxsize=None, typed=True)

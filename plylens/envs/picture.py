@@ -41,12 +41,12 @@ def draw_board(
     owners: np.ndarray,
     fills: Mapping[str, Any],
     labels: Mapping[str, str],
-    scale: float = 1,
+    text_scale: float = 1,
 ) -> None:
-    """Draw cells and pieces. `fills` and `labels` give colours and captions by cell name, and `scale` sizes text."""
+    """Draw cells and pieces. `fills` and `labels` give colours and captions by cell name."""
     sides, turn = (6, 0.0) if board.tiling == "hexagonal" else (4, math.pi / 4)
     rows, columns = board.shape
-    font = scale * min(14.0, 70 / max(rows, board.centre(rows - 1, columns)[0]))
+    font = text_scale * min(14.0, 70 / max(rows, board.centre(rows - 1, columns)[0]))
     shapes: list[Patch] = []  # adding them one by one takes several times as long
     for (row, column), owner in np.ndenumerate(owners):
         name, (x, y) = board.cells[row][column], board.centre(row, column)

@@ -84,17 +84,17 @@ class Symmetry:
 
 @dataclass(frozen=True)
 class Slots:
-    """Tells a network that an observation lists like things, such as cards, and that moves join two of them."""
+    """Says that an observation lists like things, such as cards, and that moves join two of them."""
 
     entries: np.ndarray
-    """[things, numbers]: where in the flat observation each thing's numbers lie, or -1 for one that it lacks."""
+    """[things, numbers]: each thing's places in the flat observation, with -1 for a number that it lacks."""
     identities: np.ndarray
     """[things]: where each thing's kind lies, a whole number below `kinds`, or -1."""
     kinds: int
     groups: Sequence[int]
     """The sizes of the runs of things that play one role, such as a hand."""
     moves: np.ndarray
-    """[moves, 2]: the thing that acts, and the thing acted upon. For the latter, -1, -2... name other deeds."""
+    """[moves, 2]: the thing that acts, and the one acted upon, or -1, -2... for deeds with no target."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +140,8 @@ class Rules:
     """Named facts about a position, from the mover's side."""
     heuristic: Callable[[State, int], float] | None = None
     """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
+    passes: Sequence[str] = ()
+    """The moves that only give up the turn. `greedy` takes them to be worth what the position is."""
     slots: Slots | None = None
     describe: Callable[[State, int], str] | None = None
     """`describe(s, player)` puts what `player` sees into words. It is never compiled."""

@@ -64,7 +64,12 @@ class Coach:
         """The latest move of a bot, or of anyone where there is no bot."""
         info, path = self.session.info, self.session.node.path()[1:]
         by_bots = [node for node in path if info and node.ply and node.ply.player not in info.setup.people]
-        return (by_bots or path or [None])[-1]
+        return (by_bots or path)[-1] if path else None
+
+    @property
+    def reason_is_fresh(self) -> bool:
+        """Whether the move that is explained is a candidate here, or the one that led here."""
+        return bool(self.asked_move or self.keeps_secrets or self.last_move is self.session.node)
 
     def set(self, **wishes: Any) -> None:
         """Change attributes such as `topic` and `method`, and ask anew where that is needed."""
@@ -128,7 +133,7 @@ class Coach:
             verdict = node.children[0].mistake if node.children else None
             self._node, self.asked_move, self.removed, self.hinting = (
                 node,
-                verdict and verdict.best,
+                verdict.best if verdict else None,
                 frozenset(),
                 False,
             )
@@ -136,8 +141,10 @@ class Coach:
         ready = view is not None and not session.opening
         obstacle = "" if view is None else OVER if view.finished else "" if view.open else SECRET
         here = (node.moves,) if ready and not obstacle else None
+        # A bot's turn against a person is over before any advice on it could be read.
+        passing = session.bots_turn and not session.held and bool(session.info and session.info.setup.people)
         needed = self.hinting or (self.topic == "why" and self.keeps_secrets)
-        wanted = (needed or (self.live and self.topic == "analysis")) and not session.thinking
+        wanted = (needed or (self.live and self.topic == "analysis")) and not passing
         self._keep(self.advice, here if wanted else None, obstacle)
         self._keep(
             self.what_if, (*here, self.removed) if here and self.topic == "what if" else None, obstacle
@@ -176,12 +183,8 @@ class Coach:
             return here and (*here, self.asked_move, versus, *how), obstacle
         if self.keeps_secrets:
             advice = self.advice.content
-            return here and advice and (
-                *here,
-                advice.candidates[0].move,
-                None,
-                *how,
-            ), obstacle or self.advice.problem
+            question = (*here, advice.candidates[0].move, None, *how) if here and advice else None
+            return question, obstacle or self.advice.problem
         if last := self.last_move:
             return (last.moves[:-1], last.moves[-1], None, *how), ""
         return None, "Play a move, and this will show which pieces the answer rests on."

@@ -11,14 +11,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from plylens.envs.blame import describe_crash
 from plylens.errors import PlylensError
 from plylens.gui.records import AUTO, PERSON, Own, Setup
 from plylens.gui.session import Session
 from plylens.gui.worker import Worker
+from plylens.specs import format_spec, parse_spec
 
 DEFAULT_GAME = "connect_four"
-PROBE = "from PyQt5.QtGui import QGuiApplication; QGuiApplication([])"
-LIBRARIES = "libgl1 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-xinerama0 libxkbcommon-x11-0"
+PROBE = "from PyQt5.QtGui import QGuiApplication; QGuiApplication(['plylens'])"
+LIBRARIES = (
+    "libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "
+    "libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0"
+)
 
 
 def play(
@@ -52,10 +57,17 @@ def play(
 
 
 def _named(thing: Any, known: dict[str, Any]) -> str:
-    """Return a name as it is. An object is entered in `known` under a name of its own."""
+    """Return a name with its whole path. An object is entered in `known` under a name of its own."""
     if isinstance(thing, (str, Path)):
-        return str(thing)
+        name, options = parse_spec(str(thing))  # a saved game must find its files from any folder
+        is_path = isinstance(thing, Path) or os.sep in name or name.lower().endswith(".py")
+        return (
+            format_spec(str(Path(name).expanduser().resolve()), options)
+            if is_path and Path(name).expanduser().exists()
+            else str(thing)
+        )
     name = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)
+    name = format_spec(name, getattr(thing, "options", {}))
     while known.setdefault(name, thing) is not thing:
         name += "'"
     return name
@@ -86,6 +98,9 @@ def _run(session: Session, own: Own, setup: Setup) -> None:
 
     from plylens.gui.widgets.window import Window
 
+    def complain(kind: type[BaseException], error: BaseException, trace: object) -> None:
+        session.complain(describe_crash(error))
+
     if (application := QApplication.instance()) is None:
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
@@ -94,11 +109,18 @@ def _run(session: Session, own: Own, setup: Setup) -> None:
     window, loop = Window(session, own, setup, QSettings("plylens", "plylens")), QEventLoop(application)
     window.closed.connect(loop.quit)
     window.show()
+
+    def close() -> None:
+        heartbeat.timeout.disconnect(close)
+        window.close()
+
     heartbeat = QTimer(window)  # Python notices Ctrl-C only while it runs
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start(200)
-    before = signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    before = signal.signal(signal.SIGINT, lambda *_: heartbeat.timeout.connect(close))
+    hook, sys.excepthook = sys.excepthook, complain  # or else PyQt aborts, and the game is lost
     try:
         loop.exec()
     finally:
+        sys.excepthook = hook
         signal.signal(signal.SIGINT, before)

@@ -66,11 +66,11 @@ class Session:
     def open(self, saved: SavedGame, path: Path | None = None) -> None:
         """The game on show is replaced only once the new one has loaded."""
         self.worker.cancel("rules", "bot")
-        self.worker.replace_if_stuck()
         self.worker.ask(
             "opening", "open_game", saved, then=partial(self._opened, saved, path), failed=self._halt
         )
         self.changed()
+        self.worker.replace_if_stuck()
 
     def save(self, path: Path) -> None:
         assert self.info
@@ -127,8 +127,9 @@ class Session:
         self.changed()
 
     def complain(self, message: str) -> None:
-        self.message = message
-        self.changed()
+        if message != self.message:
+            self.message = message
+            self.changed()
 
     def changed(self) -> None:
         for listener in self.listeners:
@@ -170,6 +171,7 @@ class Session:
             self.worker.ask(
                 "bot", "choose", self.info.setup, self.node.moves, pace, then=self._make, failed=self._halt
             )
+            self.worker.replace_if_stuck("bot")
         self.changed()
 
     def _make(self, move: str) -> None:
@@ -177,6 +179,7 @@ class Session:
         assert self.info
         moves = (*self.node.moves, move)
         self.worker.ask("rules", "make_move", self.info.setup, moves, then=self._made, failed=self._halt)
+        self.worker.replace_if_stuck("rules")
         self.changed()
 
     def _made(self, reply: tuple[Ply, View]) -> None:
@@ -187,4 +190,5 @@ class Session:
 
     def _halt(self, message: str) -> None:
         self._browsing = True  # or else a broken bot would be asked again and again
-        self.complain(message)
+        self.message = message
+        self.changed()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from plylens.agents.shipped import LEVELS, PRETRAINED
+from plylens.agents.shipped import LEVELS, PRETRAINED, level_of
 from plylens.gui.move_tree import Node
 from plylens.gui.records import PERSON, Info
 from plylens.gui.session import Session
@@ -20,10 +20,10 @@ def seat_name(info: Info, seat: int) -> str:
     """Who sits there."""
     if (occupant := info.setup.seats[seat]) == PERSON:
         return "You" if len(info.setup.people) == 1 else side_name(info, seat)
-    name, options = parse_spec(occupant)
-    if options.keys() == {"level"} and options["level"] in LEVELS:
-        return f"{LEVELS[options['level']].title} {'bot' if name == PRETRAINED else Path(name).name}"
-    return "Tree search" if name == "uct" else Path(name).name
+    name, level = level_of(occupant)
+    if level:
+        return f"{LEVELS[level].title} {'bot' if name in (PRETRAINED, 'uct') else Path(name).name}"
+    return Path(parse_spec(name)[0]).name
 
 
 def player_name(info: Info, seat: int) -> str:
@@ -53,8 +53,8 @@ def verdict(info: Info, node: Node) -> str:
     after = node.children[0] if node.children else None
     if not (after and after.ply and after.mistake):
         return ""
-    mover, mistake = player_name(info, after.ply.player), after.mistake
-    return f"Here {mover.replace('You', 'you')} played {after.ply.label}, which lost {mistake.lost:.2f}. Better was {mistake.best_label}."
+    mover, lost, better = player_name(info, after.ply.player), after.mistake.lost, after.mistake.best_label
+    return f"{mover} played {after.ply.label} here and lost {lost:.2f}. Better was {better}."
 
 
 def _result(info: Info, returns: tuple[float, ...]) -> str:

@@ -41,22 +41,22 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class Waiting:
-    number: int
+    request: Request
     on_reply: Callable[[Any], object]
     on_error: Callable[[str], object]
 
 
 @dataclass
 class Link:
-    """One process, with the times at which its unfinished requests were sent or last answered."""
+    """One process, with the lanes of its unfinished requests, and when each was sent or last answered."""
 
     process: subprocess.Popen[bytes]
     outbox: SimpleQueue[bytes | None] = field(default_factory=SimpleQueue)
-    heard: dict[int, float] = field(default_factory=dict)
+    heard: dict[int, tuple[str, float]] = field(default_factory=dict)
 
 
 class Worker:
-    """Callbacks run in `deliver`, on the thread that calls it. `notify` says, from another, that it is due."""
+    """Callbacks run in `deliver`, on the thread that calls it. Another calls `notify` when it is due."""
 
     def __init__(self, own: Own | None = None) -> None:
         try:
@@ -79,10 +79,9 @@ class Worker:
         then: Callable[[Any], object],
         failed: Callable[[str], object],
     ) -> None:
-        link = self._link = self._link or self._start()
-        self._waiting[lane] = Waiting(number := next(self._numbers), then, failed)
-        link.heard[number] = time.monotonic()
-        link.outbox.put(pickle.dumps(Request(lane, number, job, arguments)))
+        request = Request(lane, next(self._numbers), job, arguments)
+        self._waiting[lane] = Waiting(request, then, failed)
+        self._send(request)
 
     def cancel(self, *lanes: str) -> None:
         for lane in lanes:
@@ -93,20 +92,29 @@ class Worker:
         """Whether any of the lanes, by default any at all, awaits its last reply."""
         return bool(self._waiting.keys() & lanes if lanes else self._waiting)
 
-    def deliver(self, timeout: float = 0) -> None:
-        """Hand over the replies that have come, waiting up to `timeout` seconds for the first."""
+    def deliver(self) -> None:
+        """Hand over the replies that have come."""
         with suppress(Empty):
-            self._hand_over(*self._inbox.get(timeout=timeout))
             while True:
                 self._hand_over(*self._inbox.get_nowait())
 
-    def replace_if_stuck(self) -> None:
-        """A game or an agent that hangs keeps its lane for ever. Only a new process frees it."""
-        if (
-            self._link
-            and time.monotonic() - min(self._link.heard.values(), default=float("inf")) > STUCK_SECONDS
+    def replace_if_stuck(self, *lanes: str) -> None:
+        """Work that hangs keeps its lane for ever. If unwanted work in these lanes, or in any, has long been
+        silent, take the wanted requests to a new process.
+        """
+        waiting, deadline = self._waiting, time.monotonic() - STUCK_SECONDS
+        wanted, unfinished = (
+            {each.request.number for each in waiting.values()},
+            self._link.heard if self._link else {},
+        )
+        if any(
+            number not in wanted and lane in (lanes or [lane]) and when < deadline
+            for number, (lane, when) in unfinished.items()
         ):
             self.close()
+            self._waiting = waiting
+            for each in waiting.values():
+                self._send(each.request)
 
     def close(self) -> None:
         """Stop all work at once. The next request starts a new process."""
@@ -126,14 +134,18 @@ class Worker:
                     "The game or an agent crashed the process that runs them. Your game is unharmed."
                 )
             return
-        link.heard[reply.number] = time.monotonic()
-        if reply.kind != "partial":
-            del link.heard[reply.number]
-        for lane, wanted in list(self._waiting.items()):
-            if wanted.number == reply.number:
-                if reply.kind != "partial":
-                    del self._waiting[lane]
-                (wanted.on_error if reply.kind == "failed" else wanted.on_reply)(reply.content)
+        lane, _ = link.heard.pop(reply.number)
+        if reply.kind == "partial":
+            link.heard[reply.number] = lane, time.monotonic()
+        if (wanted := self._waiting.get(lane)) and wanted.request.number == reply.number:
+            if reply.kind != "partial":
+                del self._waiting[lane]
+            (wanted.on_error if reply.kind == "failed" else wanted.on_reply)(reply.content)
+
+    def _send(self, request: Request) -> None:
+        link = self._link = self._link or self._start()
+        link.heard[request.number] = request.lane, time.monotonic()
+        link.outbox.put(pickle.dumps(request))
 
     def _start(self) -> Link:
         spare_cores = str(max(1, (os.cpu_count() or 1) - 1))  # one is left for the window
@@ -151,10 +163,11 @@ class Worker:
         return link
 
     def _read(self, link: Link, pipe: IO[bytes]) -> None:
-        with suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
+        with suppress(Exception), pipe:  # the pipe has closed, or a reply cannot be read
             while True:
                 self._inbox.put((link, pickle.load(pipe)))
                 self.notify()
+        link.process.kill()
         link.process.wait()
         self._inbox.put((link, None))
         self.notify()

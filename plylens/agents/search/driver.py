@@ -112,6 +112,7 @@ def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> sele
         proofs=bool(proofs),
         jackpot=np.inf if foreign else game.rules.max_return * 0.999999,
         probes=probes if proofs and not foreign else (0, 0),
+        hunts=isinstance(algorithm, Puct) and algorithm.proofs and in_earnest and not game.predictable,
         temperature=float(algorithm.temperature) if isinstance(algorithm, Puct) else 1.0,
         noise_share=0.0,
         noise=np.zeros((rows, game.moves), np.float32),

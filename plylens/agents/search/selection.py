@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     proofs: bool
     jackpot: float  # a gain that no other can beat
     probes: tuple[int, int]  # how many plies the root looks for the game's end, and the other new nodes
+    hunts: bool  # for wins that chance keeps from being proven: see `sure_thing`
     temperature: float
     noise_share: float
     noise: np.ndarray  # [rows, moves]: Gumbel noise, or Dirichlet noise for PUCT
@@ -57,7 +58,9 @@ def choose(forest: Forest, plan: Plan, row: int, index: int, banked: float, rng:
     if node.best != NONE:
         best = node.best
     elif plan.algorithm == PUCT:
-        best = puct(node, edges, plan, plan.noise[row], plan.noise_share if index == ROOT else 0.0)
+        best = sure_thing(edges, plan, index == ROOT) if plan.hunts else NONE
+        if best == NONE:
+            best = puct(node, edges, plan, plan.noise[row], plan.noise_share if index == ROOT else 0.0)
     elif plan.algorithm == UCT:
         best = uct(node, edges, plan.exploration * plan.max_return, rng)
     elif index == ROOT:
@@ -83,6 +86,21 @@ def puct(node: Record, edges: np.ndarray, plan: Plan, noise: np.ndarray, noise_s
         score = worth(edge, untried) + weight * prior / (1 + edge.visits)
         if score > best_score and not is_lost(edge, plan.jackpot):
             best, best_score = index, score
+    return best
+
+
+def sure_thing(edges: np.ndarray, plan: Plan, at_root: bool) -> int:
+    """Return an edge that has won every time, to try until it fails. The root first tries each once."""
+    best = NONE
+    for index, edge in enumerate(edges):
+        if edge.visits == 0 and at_root and 2 * len(edges) <= plan.simulations:
+            return index
+        if (
+            edge.visits
+            and edge.total >= edge.visits * plan.jackpot
+            and (best == NONE or edge.visits > edges[best].visits)
+        ):
+            best = index
     return best
 
 

@@ -142,6 +142,8 @@ def optional_parts(game: Game, position: Positions, seed: int) -> dict[str, Any]
     for name, value in facts.items():
         if not np.isfinite(value).all():
             raise Fault("Wrong feature", f"{name} is {value[0]}.")
+    if game.rules.heuristic:
+        facts["the heuristic"] = game.heuristic(position)
     if game.rules.board:
         owners = facts["the board"] = game.owners(position)
         if owners.min() < NOBODY or owners.max() >= game.players:

@@ -46,7 +46,10 @@ def find_atoms(material: Material, layers: Layers, layer: str, rng: np.random.Ge
 
     atoms = []
     for atom, strengths in enumerate(weights.max(axis=1).T):
-        members, top = strengths > np.quantile(strengths, 1 - STRONGEST), int(strengths.argmax())
+        members, top = (
+            (strengths >= np.quantile(strengths, 1 - STRONGEST)) & (strengths > 0),
+            int(strengths.argmax()),
+        )
         if members.any():
             exhibit = material.exhibit(int(rows[top]))
             if len(shape) == 3 and places > 1:
@@ -61,11 +64,12 @@ def find_atoms(material: Material, layers: Layers, layer: str, rng: np.random.Ge
                         exhibit, dict(zip(pieces[0], (strengths[top] - left).tolist(), strict=True))
                     )
             atoms.append(Atom(describe(members), describe.baseline(members), where, exhibit))
+    legal = None if material.legal is None else material.legal[rows]
     atoms.sort(key=lambda each: each.baseline_f1 - each.rule.f1)
     return Atoms(
         dictionary,
         atoms,
-        recovery(dictionary, layers, inputs, None if material.legal is None else material.legal[rows]),
+        recovery(dictionary, layers, inputs, legal) if material.choosing else None,
     )
 
 

@@ -83,7 +83,7 @@ def choose(
     rng: np.random.Generator,
     advance: Callable[[float], object],
 ) -> tuple[Sample, Trial, list[Trial]]:
-    """Return the best space, its best trial, and all trials. `advance` is told what share of the work is done."""
+    """Return the best space, its best trial, and all trials. `advance` is told the share that is done."""
     trials: dict[tuple[int, int], Trial] = {}
     for index, sample in enumerate(samples):
         for count in _counts(sample, k):

@@ -58,6 +58,6 @@ def stability(
 
 
 def gap(clusters: Clusters, clouds: list[np.ndarray], restarts: int, rng: np.random.Generator) -> float:
-    """Tibshirani's statistic: the log of how much tighter clusters are than those of `clouds` that have none."""
+    """Tibshirani's statistic: the log of how much tighter clusters are than in shapeless `clouds`."""
     spreads = [cluster(cloud, len(clusters.centres), restarts, rng).spread for cloud in clouds]
     return float(np.log(np.maximum(spreads, 1e-9)).mean() - np.log(max(clusters.spread, 1e-9)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ Features: TypeAlias = Mapping[str, np.ndarray]
 MAX_CONDITIONS = 4
 MAX_THRESHOLDS = 32  # that are tried on each feature
 MAX_ROWS = 2**15  # that a rule is learned from
-BEAM = 24
+BEAM, DIGITS = 24, 7
 MIN_GAIN = 0.01  # in F1, for which one more condition is worth reading
 
 
@@ -26,7 +27,7 @@ class Condition:
     def __str__(self) -> str:
         if self.test in ("is", "not"):
             return self.feature if self.test == "is" else f"NOT {self.feature}"
-        return f"{self.feature} {self.test} {self.number:.7g}"
+        return f"{self.feature} {self.test} {self.number:.{DIGITS}g}"
 
     def holds(self, features: Features) -> np.ndarray:
         compare = {">=": np.greater_equal, "<=": np.less_equal, "is": np.not_equal}.get(self.test, np.equal)
@@ -110,9 +111,12 @@ def _conditions(name: str, seen: np.ndarray, whole: np.ndarray) -> list[Conditio
         return [Condition(name, "is"), Condition(name, "not")]
     if len(values) > MAX_THRESHOLDS:
         values = np.unique(np.quantile(seen, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest"))
-    numbers = [float(f"{value:.7g}") for value in values]  # so that a rule means just what it prints
-    return [Condition(name, ">=", each) for each in numbers[1:]] + [
-        Condition(name, "<=", each) for each in numbers[:-1]
+    # A rule means just what it prints, and still takes in the value that it was made from.
+    down, up = (
+        Context(DIGITS, rounding).create_decimal_from_float for rounding in (ROUND_FLOOR, ROUND_CEILING)
+    )
+    return [Condition(name, ">=", float(down(each))) for each in values[1:].tolist()] + [
+        Condition(name, "<=", float(up(each))) for each in values[:-1].tolist()
     ]
 
 

@@ -72,9 +72,11 @@ def learn_dictionary(layers: Layers, layer: str, inputs: Inputs, rng: np.random.
     learner = MiniBatchDictionaryLearning(
         min(ATOMS, len(places)), alpha=PENALTY, fit_algorithm="cd", positive_code=True, random_state=0
     )
+    state = np.random.get_state()  # its inner lasso draws from the global generator, and uses nothing of it
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for _ in range(STEPS):
             learner.partial_fit((places[rng.integers(len(places), size=BATCH)] - centre) / scale)
+    np.random.set_state(state)
     return Dictionary(layer, centre, scale, learner.components_)
 
 

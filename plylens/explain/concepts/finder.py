@@ -77,13 +77,15 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         samples = [
             each
             for each in reader.samples(distinct, self._candidates(reader.layers), dimensions, rng)
-            if np.ptp(each.points, axis=0).any()
+            if len(np.unique(each.points, axis=0)) >= (self.k or 2)
         ]
         if not samples:
             raise PlylensError(
-                "The activations are the same for every input, so there is nothing to cluster."
+                f"There are fewer than {self.k} different activations."
+                if self.k
+                else "The activations are the same for every input, so there is nothing to cluster."
             )
-        judges = [legibility and legibility.judge(reader, each) for each in samples]
+        judges = [legibility.judge(reader, each) if legibility else None for each in samples]
         with one_thread():
             sample, self.choice_, self.trials_ = choose(samples, judges, self.k, rng, on_progress)
             self.silhouettes_ = silhouettes(sample, self.k, rng)
@@ -169,8 +171,9 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         hidden = layers.hidden()
         names = hidden[len(hidden) // SHALLOW :] if self.layer is None else [self.layer]
         pooled: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
+        flat: list[Pooling] = ["none"]
         return [
-            (name, how) for name in names for how in (pooled if has_places(layers.shapes[name]) else ["none"])
+            (name, how) for name in names for how in (pooled if has_places(layers.shapes[name]) else flat)
         ]
 
     def _adopt(self, space: Space, centres: np.ndarray) -> None:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from copy import copy
 from functools import partial
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.envs.validation import MAX_PLAYERS
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.explain.concepts.inputs import Inputs
 from plylens.explain.subjects.models import call_module, evaluating, heads
@@ -36,6 +37,7 @@ class Layers:
             raise PlylensError(f"Concepts need the layers of a torch module, not a {type(model).__name__}.")
         check_count("batch_size", batch_size, 1, 2**20)
         self.model, self._modules = model, dict(model.named_modules())
+        self._convolves_lines = any(isinstance(each, nn.Conv1d) for each in model.modules())
         rows = min(TRIAL_ROWS, batch_size)
         calls: list[tuple[str, int, tuple[int, ...]]] = []
         repeats, latest = set[int](), list[tuple[Tensor, int]]()
@@ -68,10 +70,11 @@ class Layers:
         """The layers that are worth a look: after the first weights, before the heads, and not too many."""
         names = list(self.shapes)
         learned = [next(self._modules[name].parameters(), None) is not None for name, _ in self._names]
-        outputs = {tuple(each.shape[1:]) for each in _tensors(self._trial).values()}
+        outputs = {math.prod(each.shape[1:]) for each in _tensors(self._trial).values()}
         inner = names[learned.index(True) if any(learned) else 0 :]
-        while inner and self.shapes[inner[-1]] in outputs:
-            inner.pop()
+        while inner and math.prod(self.shapes[inner[-1]]) in outputs:
+            head = inner.pop()
+            inner = [name for name in inner if not name.startswith(f"{head}.")] or inner
         inner = inner or names[:-1] or names
         inner = [name for name in inner if name not in self._repeats or name == inner[-1]]
         depths = sorted(name.count(".") for name in inner)
@@ -91,7 +94,7 @@ class Layers:
             self.check(layer)
 
         def edit(name: str, call: int, output: Tensor) -> Tensor | None:
-            layer = self._names.get((name, call))
+            layer = self._names.get((name, call), "")
             return edits[layer](output) if layer in edits else None
 
         watched = {name for (name, _), layer in self._names.items() if layer in edits}
@@ -116,20 +119,22 @@ class Layers:
             [self.read(batch, {layer: reader})[layer] for batch in inputs.batches(self.batch_size)]
         )
 
-    def gradients(self, batch: np.ndarray, layer: str, target: Callable[["Outputs"], Tensor]) -> Tensor:
-        """Return the gradient of `target` [rows] with respect to the layer's activations."""
-        leaves: list[Tensor] = []
+    def gradients(
+        self, batch: np.ndarray, layer: str, targets: Sequence[Callable[["Outputs"], Tensor]]
+    ) -> list[Tensor]:
+        """Return the gradient of each target [rows] with respect to the layer's activations."""
+        leaves, found = list[Tensor](), []
 
         def cut(output: Tensor) -> Tensor:
             leaves.append(output.detach().clone().requires_grad_())
             return leaves[0].clone()  # the next layer may work in place
 
         with torch.inference_mode(False), torch.enable_grad():
-            total = target(self.run(batch, {layer: cut}, grad=True)).sum()
-            (gradient,) = (
-                torch.autograd.grad(total, leaves, allow_unused=True) if total.requires_grad else [None]
-            )
-        return (torch.zeros_like(leaves[0]) if gradient is None else gradient).float().cpu()
+            outputs = self.run(batch, {layer: cut}, grad=True)
+            for target in targets:
+                total = target(outputs).sum() + 0 * leaves[0].sum()  # even if it does not depend on the layer
+                found.append(torch.autograd.grad(total, leaves, retain_graph=True)[0].float().cpu())
+        return found
 
     def _run(
         self,
@@ -141,35 +146,44 @@ class Layers:
     ) -> Any:
         calls = Counter[str]()
 
+        def upright(edit: Edit, output: Tensor) -> Tensor | None:
+            """[rows, channels, length] gets a width of 1, which tells it from [rows, tokens, channels]."""
+            if not (self._convolves_lines and output.ndim == 3):
+                return edit(output)
+            return None if (new := edit(output.unsqueeze(3))) is None else new.squeeze(3)
+
         def hook_of(name: str) -> Callable[[nn.Module, Any, Any], Any]:
             def hook(module: nn.Module, arguments: Any, output: Any) -> Any:
                 calls[name] += 1
-                return _edit_first_tensor(output, lambda tensor: edit(name, calls[name], tensor))
+                return _edit_first_tensor(output, partial(upright, partial(edit, name, calls[name])))
 
             return hook
 
         with ExitStack() as stack, evaluating(self.model), torch.set_grad_enabled(grad):
+            # Attention's fast path passes nested tensors around, and skips the hooks of its parts.
+            stack.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+            torch.backends.mha.set_fastpath_enabled(False)
             for name in names:
                 stack.enter_context(self._modules[name].register_forward_hook(hook_of(name)))
             return call_module(self.model, batch)
 
 
 class Outputs:
-    """What a model returned. A lone number for each input is a value."""
+    """What a model returned, with its logits and its value if they can be told. A lone number is a value."""
 
     def __init__(self, raw: Any) -> None:
         self.raw = raw
-
-    @property
-    def logits(self) -> Tensor | None:
-        first = heads(self.raw)[0]
-        return first.flatten(1) if first.numel() > len(first) else None
-
-    @property
-    def value(self) -> Tensor | None:
-        first, value = heads(self.raw)
-        value = first if value is None and self.logits is None else value
-        return None if value is None else value.reshape(len(value), -1)[:, 0]
+        self.logits: Tensor | None = None
+        self.value: Tensor | None = None
+        with suppress(PlylensError):
+            first, second = (
+                each.reshape(len(each), -1) if isinstance(each, Tensor) else None for each in heads(raw)
+            )
+            if first is not None and first.shape[1] == 1:
+                self.value = first[:, 0]
+            elif first is not None:
+                is_value = second is not None and second.shape[1] <= MAX_PLAYERS  # and not an embedding
+                self.logits, self.value = first, second[:, 0] if second is not None and is_value else None
 
 
 def _tensors(output: Any) -> dict[Any, Tensor]:

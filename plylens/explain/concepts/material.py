@@ -21,6 +21,8 @@ from plylens.sheets import Sheet
 
 HELD_OUT = 0.25
 MAX_FEATURES_SHOWN = 12
+MAX_UNNAMED = 128  # columns. A wider array is pixels or the like, which make no rules
+RUN = 40  # rows of observations that are held out together, since neighbours are alike
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,13 @@ class Material:
     checkpoints: Mapping[str, nn.Module] = field(default_factory=dict)
 
     value_unit: float = 1.0
+    choosing: bool = True
+    """False if some outputs are illegal, and it is not known which."""
 
     noun, heading = "inputs", "input"
 
     def exhibit(self, row: int) -> Exhibit:
-        (one,) = self.inputs.read(slice(row, row + 1))
+        (one,) = self.inputs.read(slice(row, row + 1)).astype(float)
         if one.ndim == 3 and len(one) in (1, 3):
             return Exhibit(
                 self.name_of(row), image=np.moveaxis((one - one.min()) / (np.ptp(one) or 1), 0, -1)
@@ -85,7 +89,8 @@ def model_material(
 ) -> Material:
     """A table brings its own features: its columns."""
     everything, columns = Inputs(inputs), getattr(inputs, "columns", None)
-    if features is None and (columns is not None or everything.read(slice(1)).ndim == 2):
+    example = everything.read(slice(1))[0]
+    if features is None and (columns is not None or (example.ndim == 1 and example.size <= MAX_UNNAMED)):
         table = everything.read(slice(None))
         features = dict(
             zip(
@@ -117,19 +122,18 @@ def observed_material(agent: NetworkAgent, table: Sheet, rng: np.random.Generato
     game, shape = agent.game, agent.game.rules.observation
     if len(table.columns) != math.prod(shape):
         raise PlylensError(
-            f"The table has {len(table.columns)} columns, but an observation of {game} has {math.prod(shape)}."
+            f"The table has {len(table.columns)} columns, but {game} shows {math.prod(shape)} numbers."
         )
     features = dict(zip(table.columns, table.values.T, strict=True))
-    material = model_material(
-        agent.network,
-        table.values.reshape(-1, *shape),
-        features,
-        table.index,
-        rng,
-        outputs=game.notation.names,
-    )
+    material = model_material(agent.network, table.values.reshape(-1, *shape), features, table.index, rng)
     material.title, material.value_unit = f"{agent.title} in {game.name}", game.rules.max_return
+    material.choosing, run = False, min(RUN, len(material.inputs) // 8 + 1)
+    material.held_out = _every_fourth(np.arange(len(material.inputs)) // run)
     return material
+
+
+def _every_fourth(groups: np.ndarray) -> np.ndarray:
+    return np.unique(groups, return_inverse=True)[1] % round(1 / HELD_OUT) == 1
 
 
 def _column(name: object, column: Any, length: int) -> np.ndarray:
@@ -145,23 +149,27 @@ def _column(name: object, column: Any, length: int) -> np.ndarray:
 
 
 class GameMaterial(Material):
-    """Positions from an agent's own games. Whole games are held out, since neighbouring positions are alike."""
+    """Positions from an agent's own games. Whole games are held out, since neighbours are alike."""
 
     noun, heading = "positions", "moves"
 
     def __init__(self, agent: NetworkAgent, count: int, rng: np.random.Generator) -> None:
         self._agent, self.played = agent, play_positions(agent.alone, count, rng)
         game, positions, games = agent.game, self.played.positions, self.played.games
+        if games[0] == games[-1]:
+            raise PlylensError(
+                f"All {len(games)} positions come from one game, so none can be held out. Ask for more."
+            )
         urgent = urgent_moves(game, positions, rng)
         super().__init__(
             title=f"{agent.title} in {game.name}",
             model=agent.network,
-            inputs=Inputs(game.observe(positions)),
+            inputs=Inputs(self.played.observations),
             features=named_features(game, positions, urgent),
-            held_out=np.unique(games, return_inverse=True)[1] % round(1 / HELD_OUT) == 1,
+            held_out=_every_fourth(games),
             name_of=self.played.moves_to,
             outputs=game.notation.names,
-            legal=game.legal(positions),
+            legal=self.played.legal,
             urgent=urgent,
             value_unit=game.rules.max_return,
         )
@@ -179,7 +187,7 @@ class GameMaterial(Material):
             return None
         names = game.rules.pieces.names
         thinned = game.remove(position.repeat(len(present)), present[:, None] == np.arange(len(names)))
-        return [names[piece] for piece in present], game.observe(thinned)
+        return [names[piece] for piece in present.tolist()], game.observe(thinned)
 
     def earlier_networks(self) -> Mapping[str, nn.Module]:
         game, folder = self._agent.game, self._agent.folder

@@ -16,12 +16,15 @@ from plylens.progress import progress_bar
 STAGE, CAN_WIN, MUST_BLOCK = "moves played", "can win now", "must block"
 RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or leave its habits
 GAMES_A_ROUND = {True: 256, False: 32}  # with and without compiled rules
+MAX_MOVES_TWO_DEEP = {True: 40, False: 8}  # on average
 MIN_NEW_SHARE = 0.02  # a round that finds fewer new positions has all but exhausted the game
 
 
 @dataclass(frozen=True)
 class Played:
     positions: Positions
+    observations: np.ndarray
+    legal: np.ndarray
     games: np.ndarray
     """[rows]: the game that each comes from."""
     lines: list[list[str]]
@@ -33,44 +36,56 @@ class Played:
 
 def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> Played:
     """Play whole games until `count` positions look different to their movers, or no more turn up."""
-    game, seen, found, origins = agent.game, set[bytes](), [], []
-    lines: list[list[str]] = []
+    game, seen, lines = agent.game, set[bytes](), list[list[str]]()
+    observations, found = np.empty((count, *game.rules.observation), np.float32), []
     with progress_bar(count, "positions") as bar:
         while len(seen) < count:
-            positions = game.start(GAMES_A_ROUND[game.compiled], rng)
-            games, met, known = len(lines) + np.arange(len(positions)), 0, len(seen)
-            lines += [[] for _ in games]
-            while (live := ~game.finished(positions)).any():
-                positions, games = positions[live], games[live]
-                keys = enumerate(map(digest, game.observe(positions)))
-                new = {key: row for row, key in keys if key not in seen}
-                seen |= new.keys()
-                found.append(positions.take(list(new.values())))
-                origins.append(games[list(new.values())])
-                strays = rng.random((len(games), 1)) < RANDOM_SHARE
-                moves = sample(
-                    np.where(strays, game.legal(positions), agent.analyze(positions, rng).policy), rng
-                )
-                for number, move in zip(games, moves, strict=True):
-                    lines[number].append(game.notation.names[move])
-                positions, met = game.step(positions, moves, rng), met + len(games)
-                bar.update(len(new))
-            if len(seen) - known <= MIN_NEW_SHARE * met:
+            round_ = _play_round(agent, lines, rng)
+            known, rows = len(seen), list[int]()
+            for row, key in enumerate(map(digest, round_[1])):
+                if key not in seen and len(seen) < count:
+                    seen.add(key)
+                    rows.append(row)
+            positions, observations[known : len(seen)], legal, games = (
+                each.take(rows, axis=0) for each in round_
+            )
+            found.append((positions, legal, games))
+            bar.update(len(rows))
+            if len(rows) <= MIN_NEW_SHARE * len(round_[0]):
                 break
-    rows = np.argsort(games := np.concatenate(origins), kind="stable")[:count]
-    return Played(np.concatenate(found).take(rows), games[rows], lines)
+    positions, legal, games = map(np.concatenate, zip(*found, strict=True))
+    return Played(positions, observations[: len(seen)], legal, games, lines)
+
+
+def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> list[np.ndarray]:
+    """Add some games to `lines`. Return positions, observations, masks and games' numbers, game by game."""
+    game, steps = agent.game, []
+    positions = game.start(GAMES_A_ROUND[game.compiled], rng)
+    games = len(lines) + np.arange(len(positions))
+    lines += [[] for _ in games]
+    while (live := ~game.finished(positions)).any():
+        positions, games, legal = positions[live], games[live], game.legal(positions[live])
+        steps.append((positions, game.observe(positions), legal, games))
+        strays = rng.random((len(games), 1)) < RANDOM_SHARE
+        moves = sample(np.where(strays, legal, agent.analyze(positions, rng).policy), rng)
+        for number, move in zip(games, moves, strict=True):
+            lines[number].append(game.notation.names[move])
+        positions = game.step(positions, moves, rng)
+    parts = list(map(np.concatenate, zip(*steps, strict=True)))
+    return [each.take(np.argsort(parts[3], kind="stable"), axis=0) for each in parts]
 
 
 def urgent_moves(game: Game, positions: Positions, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """By the name of the situation, the moves [rows, moves] that it calls for. Other rows have none."""
-    if not (game.can_look_ahead and game.compiled):
+    if not game.can_look_ahead:
         return {}
-    wins = sure_moves(winning_moves, game, positions, rng)
-    if not game.predictable:
+    wins, legal = sure_moves(winning_moves, game, positions, rng), game.legal(positions)
+    affordable = game.rules.hand_over or legal.sum(axis=1).mean() <= MAX_MOVES_TWO_DEEP[game.compiled]
+    if not (game.predictable and affordable):
         return {CAN_WIN: wins}
     blocks = sure_moves(blocking_moves, game, positions, rng)
     if not game.rules.hand_over:  # these are the safe moves, which matter only if there are others
-        blocks &= np.any(blocks != game.legal(positions), axis=1, keepdims=True)
+        blocks &= np.any(blocks != legal, axis=1, keepdims=True)
     return {CAN_WIN: wins, MUST_BLOCK: blocks & ~np.any(wins, axis=1, keepdims=True)}
 
 

@@ -86,4 +86,4 @@ def _summary(activations: Tensor) -> np.ndarray:
         if whole
         else np.hstack([pool(activations, "mean"), pool(activations, "max")])
     )
-    return vectors[:, :: -(-vectors.shape[1] // MAX_VALUES)]
+    return vectors[:, :: -(-vectors.shape[1] // MAX_VALUES)].copy()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 from torch import Tensor
@@ -63,7 +64,7 @@ class Lapse:
 
 
 class ConceptReport:
-    """Made by `find_concepts` and `find_model_concepts`. The costlier parts are worked out when first read."""
+    """Made by `find_concepts` and `find_model_concepts`. The costlier parts wait until they are read."""
 
     def __init__(
         self, material: Material, finder: ConceptFinder, targets: Mapping[str, Target] | None
@@ -110,6 +111,8 @@ class ConceptReport:
                 for mask in masks.values()
                 for top in list(self._typical(mask))[:1]
             }
+        if not targets:
+            return {}
         with one_blas_thread():
             tester = Tester(
                 self._layers, finder.layer_, finder.pooling_, TESTED_COMPONENTS, inputs, finder.seed
@@ -158,15 +161,16 @@ class ConceptReport:
         """Plain values, ready for JSON."""
         return concept_words.report_data(self)
 
-    def datasets(self) -> dict[str, np.ndarray]:
-        """Each concept's inputs, as `tcav` takes them."""
-        rows = {each.number: np.flatnonzero(self.finder.labels_ == each.number - 1) for each in self.concepts}
-        return {f"concept_{number}": self.material.inputs.read(each) for number, each in rows.items()}
+    def dataset(self, number: int) -> np.ndarray:
+        """A concept's inputs, as `tcav` takes them."""
+        return self.material.inputs.read(np.flatnonzero(self.finder.labels_ == number - 1))
 
     def export(self, path: str | Path) -> None:
-        """Save `datasets` as one .npz file."""
-        arrays: dict[str, Any] = self.datasets()
-        np.savez_compressed(data := io.BytesIO(), **arrays)
+        """Save all datasets as one .npz file, under the names concept_1, concept_2 and so on."""
+        with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            for concept in self.concepts:  # one at a time, which `np.savez` cannot do
+                with archive.open(f"concept_{concept.number}.npy", "w", force_zip64=True) as file:
+                    np.save(file, self.dataset(concept.number))
         write_file(path, data.getvalue())
 
     def save(self, folder: str | Path) -> None:
@@ -196,7 +200,7 @@ class ConceptReport:
         writer = csv.writer(text)
         writer.writerow([material.heading, "concept", *material.features])
         writer.writerows(
-            zip(map(material.name_of, rows), self.finder.labels_[rows] + 1, *columns, strict=True)
+            zip(map(material.name_of, rows.tolist()), self.finder.labels_[rows] + 1, *columns, strict=True)
         )
         return text.getvalue()
 
@@ -206,7 +210,7 @@ class ConceptReport:
         choices, values = [], []
         for number, batch in enumerate(material.inputs.batches(size)):
             outputs = self._layers.run(batch, {})
-            if (logits := outputs.logits) is not None:
+            if (logits := outputs.logits) is not None and material.choosing:
                 legal = (
                     True if material.legal is None else material.legal[number * size : (number + 1) * size]
                 )

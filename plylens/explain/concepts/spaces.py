@@ -18,7 +18,7 @@ ENOUGH_ROWS = 2048  # to share one pass of the model between layers
 
 @dataclass(frozen=True)
 class Space:
-    """Pooled vectors are scaled to length 1 before and after PCA: what is there counts, not how much of it."""
+    """Pooled vectors are scaled to length 1 before and after PCA: what is there counts, not how much."""
 
     layer: str
     pooling: Pooling
@@ -59,7 +59,7 @@ class Reader:
                 batch
             ]
             seen = [self.layers.read(each, readers) for each in turned]
-            yield [sum(each[layer][pooling] for each in seen) / len(seen) for layer, pooling in wanted]
+            yield [np.mean([each[layer][pooling] for each in seen], axis=0) for layer, pooling in wanted]
 
     def points(self, inputs: Inputs, space: Space) -> np.ndarray:
         return np.concatenate(

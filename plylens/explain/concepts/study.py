@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from torch import nn
 
-from plylens.agents.careless import Careless
+from plylens.agents.careless import at_its_best
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.agents.neural import NetworkAgent
 from plylens.envs.loading import GameLike, load_game
@@ -25,6 +25,7 @@ from plylens.sheets import Sheet
 Watcher: TypeAlias = Callable[[str, float], object]
 """Is told what is being done, and what share of all the work is behind."""
 
+POSITIONS = {True: 20_000, False: 2000}  # with and without compiled rules
 MAX_POSITIONS, MAX_BYTES = 2_000_000, 2**32  # the latter of observations
 
 
@@ -32,7 +33,7 @@ def find_concepts(
     game: GameLike,
     agent: AgentLike,
     *,
-    positions: int = 20_000,
+    positions: int | None = None,
     observations: Sheet | None = None,
     move: str | None = None,
     preset: str | None = None,
@@ -41,13 +42,14 @@ def find_concepts(
 ) -> ConceptReport:
     """Find and describe the concepts of an agent's network, in up to `positions` from its own games.
 
-    `observations` from elsewhere take the place of those games. TCAV is for the value, and for `move` as well if it is given.
+    `observations` from elsewhere take the place of those games. TCAV is for the value, and for
+    `move` as well if it is given.
     """
     game = load_game(game)
-    agent = load_agent(game, agent)
-    agent = agent.careful if isinstance(agent, Careless) else agent
+    agent = at_its_best(load_agent(game, agent))
     if not isinstance(agent, NetworkAgent):
         raise PlylensError(f"{agent.name} has no network to look into. Name `pretrained` or a run's folder.")
+    positions = POSITIONS[game.compiled] if positions is None else positions
     example = game.observe(game.start(1, 0))[0]
     check_count(
         "positions", positions, MIN_INPUTS, max(MIN_INPUTS, min(MAX_POSITIONS, MAX_BYTES // example.nbytes))

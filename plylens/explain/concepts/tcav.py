@@ -1,6 +1,6 @@
 """Testing with concept activation vectors (Kim et al., 2018): does an output follow a concept?"""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -74,9 +74,16 @@ def tcav(
         check_count("components", components, 1, 2**16)
     inputs = Inputs(inputs)
     layers = Layers(model, inputs.read(slice(1))[0], batch_size)
+    examples = [Inputs(each) for each in concepts.values() if _mask(each) is None]
     with one_blas_thread():
         tester = Tester(
-            layers, layer, pooling, components, Inputs(inputs if background is None else background), seed
+            layers,
+            layer,
+            pooling,
+            components,
+            Inputs(inputs if background is None else background),
+            seed,
+            examples,
         )
         return tester.test(concepts, inputs, {"": target})[""]
 
@@ -92,16 +99,25 @@ class Tester:
         components: int | None,
         background: Inputs,
         seed: int,
+        examples: Sequence[Inputs] = (),
     ) -> None:
+        """`examples` from elsewhere widen the space in which vectors are sought."""
         layers.check(layer)
         self._layers, self._layer, self._pooling, self._background = layers, layer, pooling, background
         self._rng, size = np.random.default_rng(seed), pooled_size(layers.shapes[layer], pooling)
-        self._rows = some_rows(len(background), rows_that_fit(size, MAX_BACKGROUND), self._rng)
+        room = rows_that_fit(size * (1 + bool(examples)), MAX_BACKGROUND)
+        self._rows = some_rows(len(background), room, self._rng)
         if len(self._rows) < 2 * MIN_EXAMPLES:
             raise PlylensError(f"TCAV needs at least {2 * MIN_EXAMPLES} inputs to draw random concepts from.")
-        vectors = layers.activations(Inputs(background, self._rows), layer, lambda each: pool(each, pooling))
+        spanning = [
+            Inputs(background, self._rows),
+            *(each.sample(max(2, room // len(examples)), self._rng) for each in examples),
+        ]
+        vectors = np.concatenate(
+            [layers.activations(each, layer, lambda seen: pool(seen, pooling)) for each in spanning]
+        )
         self._project = principal(vectors, components)
-        self._points = self._project(vectors)
+        self._points = self._project(vectors[: len(self._rows)])
         self._unit = float(self._points.std()) or 1.0  # so that the penalty does not depend on the scale
         self._random: dict[int, np.ndarray] = {}
 
@@ -111,11 +127,10 @@ class Tester:
         """Return results by target and concept. The p-values are corrected for all of them."""
         fitted = {name: self._fit(*self._sides(name, concept)) for name, concept in concepts.items()}
         tested, found = inputs.sample(MAX_TESTED, self._rng), {}
-        for name, target in targets.items():
-            gradients = self._gradients(tested, target)
+        for name, gradients in zip(targets, self._gradients(tested, list(targets.values())), strict=True):
             mean = gradients.mean(axis=0)
             slopes = {concept: folds @ mean for concept, (_, folds, _) in fitted.items()}
-            # Where concepts exclude each other, a step towards any is a step away from those that matter.
+            # Where concepts divide the inputs, a step towards any is a step away from those that matter.
             shared = np.median([each.mean() for each in slopes.values()]) if _exclusive(concepts) else 0.0
             for concept, (whole, _, random) in fitted.items():
                 typical = float(np.median(np.abs(random @ mean)))
@@ -167,7 +182,7 @@ class Tester:
         Folds that shared examples would agree even on a random concept, and make it look significant.
         """
         folds = min(FOLDS, len(own) // 2)
-        size = len(own) // folds
+        size = min(len(own) // folds, len(self._points) // 2)
         if size not in self._random:
             draws = (self._rng.permutation(len(self._points))[: 2 * size] for _ in range(RANDOM_CONCEPTS))
             self._random[size] = np.array([self._normal(*np.split(self._points[rows], 2)) for rows in draws])
@@ -182,11 +197,12 @@ class Tester:
         normal = LogisticRegression(C=1 / len(points), max_iter=1000).fit(points, labels).coef_[0]
         return normal / (np.linalg.norm(normal) or 1)
 
-    def _gradients(self, inputs: Inputs, target: Target) -> np.ndarray:
-        layers, read = self._layers, _reader(target)
-        parts = (layers.gradients(batch, self._layer, read) for batch in inputs.batches(layers.batch_size))
+    def _gradients(self, inputs: Inputs, targets: list[Target]) -> np.ndarray:
+        """[targets, rows, dimensions]"""
+        layers, readers, back = self._layers, list(map(_reader, targets)), self._project.components.T
+        parts = (layers.gradients(batch, self._layer, readers) for batch in inputs.batches(layers.batch_size))
         return np.concatenate(
-            [pool_gradient(part, self._pooling) @ self._project.components.T for part in parts]
+            [[pool_gradient(each, self._pooling) @ back for each in part] for part in parts], axis=1
         )
 
 
@@ -208,7 +224,7 @@ def _mask(concept: Any) -> np.ndarray | None:
 
 def _exclusive(concepts: Mapping[Any, Any]) -> bool:
     masks = [mask for concept in concepts.values() if (mask := _mask(concept)) is not None]
-    return len(masks) == len(concepts) > 2 and bool((np.sum(masks, axis=0) <= 1).all())
+    return len(masks) == len(concepts) > 2 and bool((np.sum(masks, axis=0) == 1).all())
 
 
 def _reader(target: Target) -> Callable[[Outputs], Tensor]:

@@ -34,7 +34,7 @@ def exhibit_figure(exhibit: Exhibit) -> Figure:
     )
     if exhibit.board and exhibit.owners is not None:
         fills = {} if heat is None else dict(zip(exhibit.board.names, HEAT(heat.ravel()), strict=True))
-        draw_board(axes, exhibit.board, exhibit.owners, fills, {}, scale=0.65)
+        draw_board(axes, exhibit.board, exhibit.owners, fills, {}, text_scale=0.65)
     elif exhibit.image is not None:
         extent = axes.imshow(exhibit.image, cmap="gray").get_extent()
         if heat is not None:  # the picture fades where the atom is absent

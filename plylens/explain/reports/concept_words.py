@@ -46,14 +46,21 @@ def habits(concept: Concept) -> str:
 
 def effect(target: str, found: Tcav) -> str:
     verb = ("raises" if found.slope > 0 else "lowers") if found.significant else "has no clear effect on"
-    return f"It {verb} {target} (TCAV {found.score:.2f}, p {'< 0.001' if found.p < 0.001 else f'= {found.p:.2g}'})."
+    p = "< 0.001" if found.p < 0.001 else f"= {found.p:.2g}"
+    return f"Beside the other concepts, it {verb} {target} (TCAV {found.score:.2f}, p {p})."
 
 
 def lapse_text(lapse: Lapse) -> str:
-    text = f'Where "{lapse.situation}" holds, the network ignores it in {lapse.share:.0%} of {lapse.positions:,} positions.'
-    if not lapse.rule.conditions or lapse.rule.precision <= lapse.share:
+    rule, among = lapse.rule, f'{lapse.positions:,} "{lapse.situation}" positions'
+    text = f"The network alone misses {lapse.share:.0%} of {among}."
+    if not rule.conditions or rule.precision <= lapse.share:
         return text
-    return f"{text} That rises to {lapse.rule.precision:.0%} where {lapse.rule}, which covers {lapse.rule.recall:.0%} of those lapses."
+    return f"{text} That rises to {rule.precision:.0%} where {rule}, as in {rule.recall:.0%} of the misses."
+
+
+def standing(report: ConceptReport, concept: Concept) -> str:
+    share = f"{concept.share:.0%} of the {report.material.noun}"
+    return f"Concept {concept.number} of {report.k}: {share}, stability {concept.stability:.2f}"
 
 
 def report_text(report: ConceptReport) -> str:
@@ -61,7 +68,7 @@ def report_text(report: ConceptReport) -> str:
     for concept in report.concepts:
         lines += [
             "",
-            f"{concept.number}. {concept.share:.0%} of the {report.material.noun}, stability {concept.stability:.2f}",
+            standing(report, concept),
         ]
         details = [f"{concept.rule}", fit(concept)] if report.material.features else []
         details += [habits(concept), *(effect(*each) for each in tests_of(report, concept).items())]

@@ -117,7 +117,7 @@ def heads(outputs: Any) -> tuple[Any, Any]:
     parts = outputs if isinstance(outputs, tuple) or listed else (outputs,)
     if len(parts) not in (1, 2):
         raise PlylensError(f"The model must return logits, or logits and values, not {len(parts)} things.")
-    return parts[0], parts[1] if len(parts) == 2 else None
+    return parts[0], parts[-1] if len(parts) == 2 else None
 
 
 def _split(outputs: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,6 +1,7 @@
 """Jobs that judge positions: candidate moves, the value graph and the review."""
 
 import time
+from dataclasses import replace
 from functools import lru_cache
 from math import isnan
 from pathlib import Path
@@ -25,18 +26,20 @@ CANDIDATES, LINE = 9, 8
 def advise(call: Call, setup: Setup, moves: Moves) -> Advice:
     """Search longer and longer, and report each result."""
     analyst, position = call.room.analyst(setup), call.room.history(setup, moves)[-1:]
-    game, simulations = analyst.game, FIRST_SIMULATIONS[analyst.game.compiled]
+    game = analyst.game
+    simulations = first = FIRST_SIMULATIONS[game.compiled]
     priors = without_search(analyst).analyze(position).policy[0] if has_network(analyst) else None
     while True:
         began, agent = time.monotonic(), with_simulations(analyst, simulations)
         found = agent.analyze(position, 0)
-        slow, simulations = time.monotonic() - began > ROUND_SECONDS, simulations * GROWTH
+        slow = time.monotonic() - began > ROUND_SECONDS and simulations > first  # that one loads the kernels
+        simulations *= GROWTH
         legal = np.flatnonzero(game.legal(position))
         ties = np.zeros(game.moves) if priors is None else priors
         ranked = sorted(legal.tolist(), key=lambda m: (m != found.move[0], -found.policy[0, m], -ties[m]))[
             :CANDIDATES
         ]
-        lines = _lines(with_simulations(analyst, simulations // GROWTH**3), position, ranked, found)
+        lines = _lines(with_simulations(analyst, max(1, simulations // GROWTH**3)), position, ranked, found)
         candidates = tuple(
             Candidate(
                 move=game.notation.names[move],
@@ -90,7 +93,7 @@ def evaluate(call: Call, setup: Setup, moves: Moves, plies: list[int]) -> dict[i
 
 
 def review(call: Call, setup: Setup, moves: Moves) -> dict[int, Mistake]:
-    """By move number, from 1. In a game with secrets, a bot's better moves would tell its cards."""
+    """By move number, from 1."""
     game, history = call.room.game(setup.game), call.room.history(setup, moves)
     return {
         each.number: Mistake(
@@ -108,10 +111,17 @@ def save_review(call: Call, setup: Setup, moves: Moves, path: Path) -> None:
 
 def _review(call: Call, setup: Setup, moves: Moves) -> Review:
     game = call.room.game(setup.game)
-    if is_secret(game) and setup.people and not game.finished(call.room.history(setup, moves))[-1]:
+    keeps_secrets = is_secret(game) and setup.people
+    if keeps_secrets and not game.finished(call.room.history(setup, moves))[-1]:
         raise PlylensError("A review would show what your seat may not see. Finish the game first.")
     analyst = with_simulations(call.room.analyst(setup), GROWTH * FIRST_SIMULATIONS[game.compiled])
-    return review_game(game, analyst, " ".join(moves), seed=setup.seed)
+    found = review_game(game, analyst, " ".join(moves), seed=setup.seed)
+    # A bot's better moves would tell its cards, and the same deal can be played on after an undo.
+    return (
+        replace(found, mistakes=[each for each in found.mistakes if each.player in setup.people])
+        if keeps_secrets
+        else found
+    )
 
 
 _is_zero_sum = lru_cache(is_zero_sum)

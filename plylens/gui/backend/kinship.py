@@ -1,5 +1,6 @@
 """Jobs about concepts: finding the analyst's, and placing a position among them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -14,12 +15,15 @@ from plylens.gui.records import Fitting, Kinship, Moves, Setup
 if TYPE_CHECKING:
     from plylens.explain.concepts.report import ConceptReport
 
-POSITIONS = {True: 20_000, False: 3000}  # with and without compiled rules
-
 _reports: WeakKeyDictionary[Agent, "ConceptReport"] = WeakKeyDictionary()
 
 
 def fit_concepts(call: Call, setup: Setup) -> Fitting:
+    _fit(call, setup, lambda stage, share: call.report(Fitting(stage, share)))
+    return Fitting("Done", 1.0)
+
+
+def _fit(call: Call, setup: Setup, on_progress: Callable[[str, float], object]) -> None:
     analyst = call.room.analyst(setup)
     if not has_network(analyst):
         raise PlylensError("Concepts need a network. Make one with `plylens train`, and give it a seat.")
@@ -32,15 +36,14 @@ def fit_concepts(call: Call, setup: Setup) -> Fitting:
         _reports[analyst] = find_concepts(
             analyst.game,
             NetworkAgent(analyst.game, analyst.network, 0),  # a copy, whose layers no other lane runs
-            positions=POSITIONS[analyst.game.compiled],
-            on_progress=lambda stage, share: call.report(Fitting(stage, share)),
+            on_progress=on_progress,
         )
-    return Fitting("Done", 1.0)
 
 
 def find_kin(call: Call, setup: Setup, moves: Moves) -> Kinship:
     from plylens.explain.concepts.material import GameMaterial
 
+    _fit(call, setup, lambda stage, share: None)  # the process that fitted them may have been replaced
     analyst, position = call.room.analyst(setup), call.room.history(setup, moves)[-1:]
     game, report = analyst.game, _reports[analyst]
     if not report.k:
@@ -48,7 +51,7 @@ def find_kin(call: Call, setup: Setup, moves: Moves) -> Kinship:
     assert isinstance(report.material, GameMaterial)
     concept = report.concepts[report.finder.predict(game.observe(position))[0]]
     return Kinship(
-        title=f"This position belongs to concept {concept.number} of {report.k}, as {concept.share:.0%} of all do.",
+        title=concept_words.standing(report, concept),
         rule=concept_words.rule_text(concept.rule),
         notes=f"{concept_words.fit(concept)} {concept_words.habits(concept)}",
         prototypes=tuple(

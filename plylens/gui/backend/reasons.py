@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from plylens.agents.careless import Careless
+from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent
+from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.moves.explanation import Explanation
@@ -14,7 +16,7 @@ from plylens.explain.reports import words
 from plylens.explain.subjects.games import has_network, subject_of, with_simulations, without_search
 from plylens.explain.why import explain_move
 from plylens.gui.backend.room import Call
-from plylens.gui.backend.views import is_open, steps_of, view_of
+from plylens.gui.backend.views import hides_pieces, is_open, steps_of, view_of
 from plylens.gui.records import PERSON, Moves, Reason, Setup, View, WhatIf
 
 SIMULATIONS = 200  # for each subset, where a search is explained
@@ -24,8 +26,9 @@ SUBSETS = 512
 def explain(
     call: Call, setup: Setup, moves: Moves, move: str, versus: str | None, method: str, with_search: bool
 ) -> Reason:
-    agent, position = _mover(call, setup, moves)
-    game = agent.game
+    seated, position = _mover(call, setup, moves)
+    agent, game = at_its_best(seated), seated.game
+    _check_pieces(game, position)
     if has_network(agent):
         agent = with_simulations(agent, SIMULATIONS) if with_search else without_search(agent)
     (step,) = steps_of(game, position, [game.notation.move(move)])
@@ -37,7 +40,11 @@ def explain(
 
     if isinstance(found, Explanation):
         numbers, labels, _ = words.shown_numbers(found, signed=False)
-        texts = words.question(found), words.claim(found), found.summary, words.provenance(found)
+        found = replace(found, agent=_title(agent))
+        slip = " At its level, the bot plays some moves at random." * (
+            seated is not at_its_best(seated) and not found.preferred
+        )
+        texts = words.question(found), words.claim(found) + slip, found.summary, words.provenance(found)
     elif isinstance(found, Mapping):
         numbers = {str(piece): float(number) for piece, number in found.items()}
         labels = {piece: f"{number:.2g}" for piece, number in numbers.items()}
@@ -47,7 +54,8 @@ def explain(
     if not np.isfinite(list(numbers.values())).all():
         raise PlylensError(f"{method} returned NaN or infinity.")
     view = view_of(game, position, ())
-    return Reason(*(_with_titles(text, view) for text in texts), numbers, labels, view, move, step)
+    question, claim, summary, provenance = (_with_titles(text, view) for text in texts)
+    return Reason(question, claim, summary, provenance, numbers, labels, view, move, step)
 
 
 def _with_titles(text: str, view: View) -> str:
@@ -59,18 +67,29 @@ def _with_titles(text: str, view: View) -> str:
 
 def suppose(call: Call, setup: Setup, moves: Moves, removed: frozenset[str]) -> WhatIf:
     agent, position = without_search(call.room.analyst(setup)), call.room.history(setup, moves)[-1:]
+    _check_pieces(agent.game, position)
     game, subject = agent.game, subject_of(agent, position, np.random.default_rng(0))
     dropped = np.array([np.zeros(len(subject.pieces), np.bool_), np.isin(subject.pieces, list(removed))])
     found = subject.ask(np.zeros(2, np.int64), dropped & subject.present)
     shown = np.flatnonzero(subject.legal[0] | (found.policy[1] > 0))
     return WhatIf(
-        agent=agent.name,
+        agent=_title(agent),
         pieces=tuple(
             name for name, present in zip(subject.pieces, subject.present[0], strict=True) if present
         ),
         policy={game.notation.names[move]: tuple(found.policy[:, move].tolist()) for move in shown},
         value=None if found.value is None else tuple(found.value.tolist()),
     )
+
+
+def _check_pieces(game: Game, position: Positions) -> None:
+    if hides_pieces(game, position):
+        raise PlylensError("This would name pieces that your seat may not see.")
+
+
+def _title(agent: Agent) -> str:
+    searches = getattr(agent, "simulations", 0)
+    return "The search" if searches else "The network" if has_network(agent) else agent.name
 
 
 def _mover(call: Call, setup: Setup, moves: Moves) -> tuple[Agent, Positions]:
@@ -80,5 +99,4 @@ def _mover(call: Call, setup: Setup, moves: Moves) -> tuple[Agent, Positions]:
         raise PlylensError("The bot's reasons would show its secrets. Choose one of your own moves instead.")
     if (seat := setup.seats[position["player"][0]]) == PERSON:
         return call.room.analyst(setup), position
-    agent = call.room.agent(game, seat)
-    return agent.careful if isinstance(agent, Careless) else agent, position
+    return call.room.agent(game, seat), position

@@ -16,8 +16,8 @@ from plylens.gui.saved_games import SavedGame
 
 def open_game(call: Call, saved: SavedGame) -> tuple[Info, list[list[Ply]]]:
     room, name = call.room, saved.setup.game
-    room.refresh(name)
-    game, rules = room.game(name), room.game(name).rules
+    game = room.reload(name)
+    rules = game.rules
     if saved.version not in (None, rules.version):
         raise PlylensError(
             f"This game was saved under version {saved.version} of {game}, not {rules.version}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from plylens.agents.careless import Careless
+from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
 from plylens.agents.shipped import DEFAULT_LEVEL, PRETRAINED, has_pretrained
@@ -17,6 +17,7 @@ from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.subjects.games import has_network
 from plylens.gui.records import AUTO, PERSON, Moves, Own, Setup
+from plylens.specs import parse_spec
 
 ROLLOUTS = {True: "uct:simulations=1000", False: "uct:simulations=40"}  # with and without compiled rules
 
@@ -34,16 +35,15 @@ class Room:
         return pickle.loads(self._own)
 
     def game(self, name: str) -> Game:
-        if name not in self._games:
-            self._games[name] = load_game(self.own.games.get(name, name))
-        return self._games[name]
+        return self._games.get(name) or self.reload(name)
 
-    def refresh(self, name: str) -> None:
-        """Forget a game and the bots from folders, since their files may have changed."""
-        self._games.pop(name, None)
+    def reload(self, name: str) -> Game:
+        """Load a game anew, and forget the bots from folders, since their files may have changed."""
+        game = self._games[name] = load_game(self.own.games.get(name, name))
         self._agents = {
             key: agent for key, agent in self._agents.copy().items() if key[1].startswith(PRETRAINED)
         }
+        return game
 
     def agent(self, game: Game, name: str) -> Agent:
         if (agent := self._agents.get((game, name))) is None:
@@ -55,6 +55,9 @@ class Room:
     def seats(self, setup: Setup) -> tuple[str, ...]:
         game = self.game(setup.game)
         seats = (setup.seats + setup.seats[-1:] * game.players)[: game.players]
+        for name, _ in map(parse_spec, seats):
+            if name == PRETRAINED and not has_pretrained(game.identity):
+                raise PlylensError(f"There is no pretrained agent for {game}. Choose another bot.")
         return tuple(_suited(game) if seat == AUTO else seat for seat in seats)
 
     def analyst(self, setup: Setup) -> Agent:
@@ -62,7 +65,7 @@ class Room:
         game = self.game(setup.game)
         seated = [self.agent(game, seat) for seat in setup.seats if seat != PERSON]
         for agent in seated:
-            if has_network(agent := agent.careful if isinstance(agent, Careless) else agent):
+            if has_network(agent := at_its_best(agent)):
                 return agent
         if has_pretrained(game.identity):
             return self.agent(game, PRETRAINED)
@@ -71,7 +74,8 @@ class Room:
         raise PlylensError(f"Nothing here can analyse {game}. Seat an agent from `plylens train`.")
 
     def history(self, setup: Setup, moves: Moves) -> Positions:
-        return _history(self.game(setup.game), setup.seed, moves)
+        game = self.game(setup.game)  # a foreign position holds an object, which threads must not share
+        return (_history.__wrapped__ if game.dtype.hasobject else _history)(game, setup.seed, moves)
 
 
 class Dropped(BaseException):
@@ -102,4 +106,6 @@ def _history(game: Game, seed: int, moves: Moves) -> Positions:
 def _suited(game: Game) -> str:
     if has_pretrained(game.identity):
         return f"{PRETRAINED}:level={DEFAULT_LEVEL}"
-    return ROLLOUTS[game.compiled] if game.can_look_ahead else "random"
+    if not game.can_look_ahead:
+        return "random"
+    return f"uct:level={DEFAULT_LEVEL}" if game.compiled else ROLLOUTS[False]

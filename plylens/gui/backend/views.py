@@ -9,6 +9,7 @@ from plylens.envs.game import Game
 from plylens.envs.positions import Positions, lead
 from plylens.envs.rules import EMPTY, Board
 from plylens.envs.text import axis_names, position_picture
+from plylens.errors import PlylensError
 from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
 
 GUESSES = 64  # at what is hidden. A board shows only what all of them agree on
@@ -24,6 +25,8 @@ def layout_of(board: Board) -> Layout:
         return x, -y
 
     (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
+    if board.style == "drops":  # such games name a move by its column's number
+        column_names = [f"{name} · {number}" for number, name in enumerate(column_names, start=1)]
     captions = [(name, *place(row, -0.82)) for row, name in enumerate(row_names)]
     captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
     centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
@@ -37,8 +40,11 @@ def is_open(game: Game, position: Positions, people: Sequence[int]) -> bool:
 def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
     """Show the last of a game's positions to the person to move, or else to the one who moved last."""
     position, movers = history[-1:], history["player"].tolist()
-    viewer = next((seat for seat in reversed(movers) if seat in people), people[0] if people else movers[-1])
     finished, is_shown = bool(game.finished(position)[0]), is_open(game, position, people)
+    if not (finished or 0 <= movers[-1] < game.players):
+        raise PlylensError(f"The rules of {game} give the turn to player {movers[-1]}. Run `plylens check`.")
+    seats = [seat for seat in movers[: len(movers) - finished] if seat in people or not people]
+    viewer = seats[-1] if seats else people[0] if people else 0
     owners = owners_of(game, position, viewer)
     before = owners_of(game, history[-2:-1], viewer) if len(history) > 1 else None
     last_cell = _placed(before, owners)
@@ -50,12 +56,26 @@ def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
         returns=tuple(position["returns"][0].tolist()),
         open=is_shown,
         options=_options(game, position, owners) if is_shown else (),
-        text="" if owners else position_picture(game, position, viewer),
+        text="" if owners else _text(game, position, viewer),
         owners=owners,
         last_cell=last_cell,
         table=game.rules.table and game.rules.table(position[0], viewer),
         winning_cells=_winning_cells(game, history, last_cell) if finished and last_cell is not None else (),
     )
+
+
+def _text(game: Game, position: Positions, viewer: int) -> str:
+    if game.rules.board and not game.rules.describe:  # its board is not for showing
+        return np.array2string(game.observe(position, viewer)[0], precision=2)
+    return str(position_picture(game, position, viewer))
+
+
+def hides_pieces(game: Game, position: Positions) -> bool:
+    """Whether the mover cannot be sure which pieces there are."""
+    if not (game.rules.pieces and game.rules.resample):
+        return False
+    guesses = game.pieces(game.resample(position.repeat(GUESSES), 0))
+    return bool((guesses != guesses[0]).any())
 
 
 def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
@@ -68,7 +88,7 @@ def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
 
 
 def label_of(game: Game, position: Positions, move: int) -> str:
-    return game.rules.narrate(position[0], move) if game.rules.narrate else game.notation.names[move]
+    return game.rules.narrate(position[0], int(move)) if game.rules.narrate else game.notation.names[move]
 
 
 def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) -> Ply:
@@ -95,10 +115,16 @@ def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step
 
 
 def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
-    """Whether no other legal move would leave `seat` seeing the same."""
-    others = [each for each in np.flatnonzero(game.legal(position)) if each != move]
-    own, *rest = (game.observe(game.step(position, [each], 0), seat) for each in (move, *others))
-    return not any(np.array_equal(own, each) for each in rest)
+    """Whether no other move would leave `seat` seeing the same, whatever the mover held."""
+    seen = game.observe(game.step(position, [move], 0), seat)
+    guesses = game.resample(position.repeat(GUESSES), 0, seat) if game.rules.resample else position
+    rows, others = (game.legal(guesses) & (np.arange(game.moves) != move)).nonzero()
+    if not len(rows):
+        return game.rules.resample is not None  # without guesses, who knows that it was forced?
+    return not any(
+        np.array_equal(seen, game.observe(game.step(guesses[row : row + 1], [other], 0), seat))
+        for row, other in zip(rows, others, strict=True)
+    )
 
 
 def _options(game: Game, position: Positions, owners: Owners | None) -> tuple[Option, ...]:

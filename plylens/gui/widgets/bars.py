@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PyQt5.QtCore import QEvent, QModelIndex, QRectF, Qt, pyqtSignal
+from PyQt5.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt, pyqtSignal
 from PyQt5.QtGui import QPainter
 from PyQt5.QtWidgets import (
     QHeaderView,
@@ -45,9 +45,11 @@ class Bars(QTreeWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setItemDelegate(BarDelegate(self))
         self.setMinimumHeight(70)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         if header := self.header():
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
             header.setSectionsMovable(False)
+            header.setStretchLastSection(False)
         self.itemEntered.connect(lambda item: self.pointed.emit(item.data(0, DATA + 1)))
         self.viewportEntered.connect(lambda: self.pointed.emit(None))
         self.itemActivated.connect(lambda item: self.chosen.emit(item.data(0, DATA + 1)))
@@ -76,12 +78,8 @@ class Bars(QTreeWidget):
 
 
 class BarDelegate(QStyledItemDelegate):
-    def initStyleOption(self, option: QStyleOptionViewItem | None, index: QModelIndex) -> None:
-        super().initStyleOption(option, index)
-        if option:
-            option.features |= QStyleOptionViewItem.ViewItemFeature.HasDecoration
-            option.decorationSize.setWidth(0)
-            option.decorationSize.setHeight(22)  # it sets the row's height
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        return super().sizeHint(option, index) + QSize(0, 6)
 
     def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
         if painter and (length := index.data(DATA)):

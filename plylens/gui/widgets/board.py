@@ -65,7 +65,10 @@ class BoardWidget(QWidget):
         option = self._option_for(self._pointed if cursor is None else cursor)
         cursor = option.cell if option and cursor is not None else cursor
         picture = replace(
-            self.picture, legal=frozenset(self._options), cursor=cursor, preview=option and option.owners
+            self.picture,
+            legal=frozenset(self._options),
+            cursor=cursor,
+            preview=option.owners if option else None,
         )
         moving = self._animation.state() == QVariantAnimation.State.Running
         with smooth_painter(self) as painter:

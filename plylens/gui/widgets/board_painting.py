@@ -13,7 +13,8 @@ from plylens.gui.widgets.theme import Theme, faded, piece_colour
 
 EMPTY = -1
 RADIUS = 0.41  # of a piece, in cells
-NO_PEN, NO_BRUSH = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush
+SHRUNK = 0.82  # its size on a heat map, so that the heat shows around it
+NO_PEN, NO_BRUSH, PERCENT = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,6 @@ class Picture:
     """A position, and all that is drawn over it. Cells go by number."""
 
     owners: Owners
-    mover: int = 0
     legal: frozenset[int] = frozenset()
     last: int | None = None
     winning: tuple[int, ...] = ()
@@ -80,12 +80,12 @@ class BoardPainter:
             self._occupant(picture, cell, owner, owner if before is None else before[cell], progress)
         if picture.line:
             self._line(picture)
-        else:
+        elif picture.heat is None:
             self._prospects(picture)
         if picture.marked and picture.marked.cell is not None:
-            self._piece(self._frame.centre(picture.marked.cell), picture.marked.player)
+            self._piece(self._frame.centre(picture.marked.cell), picture.marked.player, size=SHRUNK)
             self._ring(picture.marked.cell, self._theme.accent, 0.07)
-            self._label(picture.marked.cell, "?", picture.marked.player, 0.42)
+            self._label(picture.marked.cell, "why?", picture.marked.player, 0.22)
         for cell, (_, text) in (picture.heat or {}).items():
             self._label(cell, text, picture.owners[cell], 0.24)
         for ringed, colour in ((picture.hint, self._theme.helps), (picture.cursor, self._theme.ink)):
@@ -108,7 +108,7 @@ class BoardPainter:
             painter.drawRoundedRect(box, 0.14 * frame.unit, 0.14 * frame.unit)
         for cell in range(len(layout.centres)):
             weight = (picture.heat or {}).get(cell, (0.0, ""))[0]
-            for colour in (floor, faded(theme.helps if weight > 0 else theme.hurts, abs(weight)))[
+            for colour in (floor, faded(theme.helps if weight > 0 else theme.hurts, 0.62 * abs(weight)))[
                 : 1 + bool(weight)
             ]:
                 painter.setBrush(colour)
@@ -117,13 +117,13 @@ class BoardPainter:
                 elif look == "drops":
                     painter.drawEllipse(frame.square(frame.centre(cell), RADIUS))
                 else:
-                    painter.drawRoundedRect(frame.square(frame.centre(cell), 0.475), *[0.07 * frame.unit] * 2)
+                    painter.drawRoundedRect(frame.square(frame.centre(cell), 0.475), 15, 15, PERCENT)
         for text, x, y in frame.captions:
             write(painter, frame.square(frame.point(x, y), 0.4), text, theme.faint, min(0.3 * frame.unit, 16))
 
     def _occupant(self, picture: Picture, cell: int, owner: int, earlier: int, progress: float) -> None:
         frame, centre = self._frame, self._frame.centre(cell)
-        small = 0.82 if picture.heat is not None else 1.0  # the heat shows around it
+        small = 1.0 if picture.heat is None else SHRUNK
         foreseen = owner if picture.preview is None else picture.preview[cell]
         if cell in picture.removed:
             self._piece(centre, owner, opacity=0.22)
@@ -234,7 +234,7 @@ class BoardPainter:
         self._painter.setPen(QPen(QColor(colour), min(width * frame.unit, 7), style))
         self._painter.setBrush(NO_BRUSH)
         if self._layout.style == "marks" and self._layout.tiling == "square":
-            self._painter.drawRoundedRect(frame.square(frame.centre(cell), 0.46), *[0.07 * frame.unit] * 2)
+            self._painter.drawRoundedRect(frame.square(frame.centre(cell), 0.46), 15, 15, PERCENT)
         else:
             self._painter.drawEllipse(frame.square(frame.centre(cell), RADIUS))
 

@@ -173,7 +173,12 @@ class Commands:
             if isinstance(keys, Key)
             else list(map(QKeySequence, keys if isinstance(keys, list) else [keys]))
         )
-        action.triggered.connect(lambda: applies() and run())
+
+        def trigger() -> None:
+            if applies():  # it may have stopped applying since the window was last drawn
+                run()
+
+        action.triggered.connect(trigger)
         menu.addAction(action)
         self._conditions[title] = applies
         return action

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from PyQt5.QtCore import QSettings, Qt
 from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
@@ -72,14 +73,14 @@ class Documents:
     def _open(self, path: Path) -> None:
         saved = read_game(path)
         if saved.runs_code and (game := saved.setup.game) not in self._trusted:
-            question = f"This game is played by running the code in\n{game[:300]}\n\nOpen it only if you trust that code."
+            question = f"This game runs the code in\n{game[:300]}\n\nOpen it only if you trust that."
             if self._ask(question, Button.Open | Button.Cancel, Button.Cancel) != Button.Open:
                 return
             self._trusted.add(game)
         if self.may_discard():
             self._session.open(saved, path)
 
-    def _ask(self, text: str, buttons: QMessageBox.StandardButtons, default: Button) -> int:
+    def _ask(self, text: str, buttons: Any, default: Button) -> int:
         box = QMessageBox(QMessageBox.Icon.Question, "plylens", text, buttons, self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setDefaultButton(default)

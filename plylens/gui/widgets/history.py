@@ -20,14 +20,14 @@ class ValueGraph(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.setFixedHeight(92)
+        self.setFixedHeight(104)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Value graph")
 
     def place(self, ply: int, value: float = 0) -> QPointF:
         """`value` is from -1 to 1."""
         box, plies = (
-            QRectF(self.rect()).adjusted(10, 8, -10, -8),
+            QRectF(self.rect()).adjusted(10, 20, -10, -20),
             max(len(self._session.node.line()) - 1, MIN_PLIES),
         )
         return QPointF(box.left() + box.width() * ply / plies, box.center().y() - box.height() / 2 * value)
@@ -53,7 +53,7 @@ class ValueGraph(QWidget):
                 (f"Good for {name}", Qt.AlignmentFlag.AlignTop),
                 (f"Bad for {name}", Qt.AlignmentFlag.AlignBottom),
             ):
-                write(painter, QRectF(self.rect()).adjusted(8, 4, -8, -4), text, theme.faint, 11, flags=side)
+                write(painter, QRectF(self.rect()).adjusted(8, 2, -8, -2), text, theme.faint, 11, flags=side)
             if curve := list(points.values()):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(faded(theme.accent, 0.16))
@@ -76,7 +76,8 @@ class ValueGraph(QWidget):
             start, step = self.place(0).x(), self.place(1).x() - self.place(0).x()
             self._session.walk(round((event.x() - start) / step) - len(self._session.node.moves))
 
-    mouseMoveEvent = mousePressEvent
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        self.mousePressEvent(event)
 
 
 class MoveList(QTextBrowser):
@@ -105,13 +106,13 @@ class MoveList(QTextBrowser):
                 else f"color: {theme.alarm if node.mistake else colour}"
             )
             text = f" {node.ply.label}{'?' if node.mistake else ''} ".replace(" ", "\N{NO-BREAK SPACE}")
-            name = ' name="here"' * (node is here)
-            return f'<a href="#{len(self.nodes) - 1}"{name} style="{look}; text-decoration: none">{escape(text)}</a>'
+            place = f'href="#{len(self.nodes) - 1}"' + ' name="here"' * (node is here)
+            return f'<a {place} style="{look}; text-decoration: none">{escape(text)}</a>'
 
         entries, first = [], max(1, len(here.moves) - MOVES_AROUND)
         for node in here.line()[first : len(here.moves) + MOVES_AROUND]:
             assert node.parent
-            entries.append(f"{len(node.moves)}.{link(node, theme.ink)}")
+            entries.append(f"<small>{len(node.moves)}.</small><b>{link(node, theme.ink)}</b>")
             if others := [link(each, theme.accent) for each in node.parent.children if each is not node]:
                 entries.append(f"({','.join(others)})")
         body = "&nbsp; ".join(["…"] * (first > 1) + entries)

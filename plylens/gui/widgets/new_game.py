@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt5.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
-from plylens.agents.shipped import DEFAULT_LEVEL, LEVELS, PRETRAINED, shipped
+from plylens.agents.shipped import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, shipped
 from plylens.envs.catalog import BUILT_IN
 from plylens.errors import PlylensError
 from plylens.gui.records import AUTO, PERSON, Own, Setup
@@ -14,7 +14,7 @@ from plylens.specs import format_spec, parse_spec
 
 BOTS = {
     PRETRAINED: "Pretrained agent",
-    "uct:simulations=1000": "Tree search",
+    "uct": "Tree search",
     "greedy": "Scripted: greedy (Hearthstone)",
     "hard": "Scripted: wins and blocks",
     "medium": "Scripted: blocks",
@@ -49,22 +49,21 @@ class Seat(QWidget):
     def __init__(self, own: Own) -> None:
         super().__init__()
         choices = {PERSON: "A person"} | {name: name for name in own.agents} | BOTS
-        self._fixed = choices.keys() - {PRETRAINED}
+        self._fixed = choices.keys()
         self.who = Picker(
             choices, "A run's folder…", lambda: QFileDialog.getExistingDirectory(self, "Choose a run")
         )
         self.level = QComboBox()
         for number, level in LEVELS.items():
             self.level.addItem(f"{number}: {level.title}", number)
-        self.who.currentIndexChanged.connect(lambda: self.level.setEnabled(self._has_levels()))
+        self.who.currentIndexChanged.connect(lambda: self.level.setVisible(self._has_levels()))
         self.setLayout(row((self.who, 1), self.level))
 
     def choose(self, seat: str) -> None:
-        name, options = parse_spec(seat)
-        level = options["level"] if options.keys() == {"level"} and options["level"] in LEVELS else None
-        self.who.choose(name if level else seat)
+        name, level = level_of(seat)
+        self.who.choose(name)
         self.level.setCurrentIndex(self.level.findData(level or DEFAULT_LEVEL))
-        self.level.setEnabled(self._has_levels())
+        self.level.setVisible(self._has_levels())
 
     def chosen(self) -> str:
         return format_spec(
@@ -73,7 +72,9 @@ class Seat(QWidget):
 
     def _has_levels(self) -> bool:
         name = self.who.currentData()
-        return name == PRETRAINED or (name is not None and name not in self._fixed and Path(name).is_dir())
+        return name in (PRETRAINED, "uct") or (
+            name is not None and name not in self._fixed and Path(name).is_dir()
+        )
 
 
 class NewGameDialog(QDialog):
@@ -113,7 +114,7 @@ class NewGameDialog(QDialog):
         self.options.setText(format_spec("", options)[1:])
         self._known = name, len(last.seats)
         self.game.currentIndexChanged.connect(self._game_changed)
-        self.options.textChanged.connect(self._update)
+        self.options.textChanged.connect(self._options_changed)
         self._update()
 
     def setup(self) -> Setup:
@@ -129,6 +130,12 @@ class NewGameDialog(QDialog):
         for seat in self.seats:
             if seat.who.currentData() not in (PERSON, "random", "medium", "hard"):
                 seat.who.choose(PRETRAINED if self.game.currentData() in shipped() else AUTO)
+        self._update()
+
+    def _options_changed(self, text: str) -> None:
+        for seat in self.seats:
+            if text.strip() and seat.who.currentData() == PRETRAINED:  # they may make it another game
+                seat.who.choose(AUTO)
         self._update()
 
     def _update(self) -> None:

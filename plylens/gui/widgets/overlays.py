@@ -11,14 +11,14 @@ from plylens.gui.widgets.tiles import Marks
 
 
 def plain_picture(view: View) -> Picture:
-    return Picture(view.owners or (), view.player, last=view.last_cell, winning=view.winning_cells)
+    return Picture(view.owners or (), last=view.last_cell, winning=view.winning_cells)
 
 
 def picture_of(layout: Layout, view: View, coach: Coach) -> Picture:
     cells = {option.move: option.cell for option in view.options if option.cell is not None}
     picture = replace(plain_picture(view), hint=cells.get(coach.hint or ""))
     advice, reason, what_if = coach.advice.content, coach.reason.content, coach.what_if.content
-    if coach.topic == "why" and reason and reason.view.owners:
+    if coach.topic == "why" and reason and reason.view.owners and coach.reason_is_fresh:
         heat = {
             layout.names.index(piece): shown
             for piece, shown in heat_of(reason).items()
@@ -40,7 +40,7 @@ def picture_of(layout: Layout, view: View, coach: Coach) -> Picture:
 
 def table_of(table: CardTable, coach: Coach) -> tuple[CardTable, Marks]:
     advice, reason, what_if = coach.advice.content, coach.reason.content, coach.what_if.content
-    if coach.topic == "why" and reason and reason.view.table:
+    if coach.topic == "why" and reason and reason.view.table and coach.reason_is_fresh:
         table, heat = reason.view.table, heat_of(reason)
         shown = {tile.key: heat[tile.piece] for tile in table.tiles if tile.piece in heat}
         return table, Marks(heat=shown, shown=table.clicks.get(reason.move, ()))

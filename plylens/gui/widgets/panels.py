@@ -48,7 +48,7 @@ class AnalysisPanel(Panel):
         )
         self._analyst.setAlignment(Qt.AlignmentFlag.AlignRight)
         self._line.setMinimumHeight(2 * self.fontMetrics().height())
-        self.table.pointed.connect(lambda move: move == coach.pointed_move or coach.set(pointed_move=move))
+        self.table.pointed.connect(lambda move: coach.set(pointed_move=move))
         self.table.chosen.connect(self.session.play)
         self.setLayout(column(row(self.live, (self._analyst, 1)), (self.table, 1), self._line, margin=MARGIN))
 
@@ -150,6 +150,7 @@ class WhatIfPanel(Panel):
             label(faint=True),
             Bars("Move", "As it is", "Without them"),
         )
+        self._node = self.session.node
         self.restore = button("Restore all", lambda: coach.set(removed=frozenset()))
         self.pieces, self._names = QListWidget(), tuple[str, ...]()
         self.pieces.setFrameShape(QListWidget.Shape.NoFrame)
@@ -161,7 +162,8 @@ class WhatIfPanel(Panel):
         coach, found, labels = self.coach, self.coach.what_if.content, self.labels()
         view = self.session.view
         self.restore.setEnabled(bool(coach.removed))
-        if found is None and coach.what_if.question and not coach.what_if.problem:
+        moved, self._node = self._node is not self.session.node, self.session.node
+        if found is None and coach.what_if.question and not coach.what_if.problem and not moved:
             return  # the answer is a moment away, and an empty table would flicker
         listed = found is not None and not (view and (view.owners or view.table))
         how = (
@@ -171,18 +173,16 @@ class WhatIfPanel(Panel):
         )
         self._intro.setText(
             coach.what_if.problem
-            or (how if found and found.pieces else "There is no piece to take away yet.")
+            or ("There is no piece to take away yet." if found and not found.pieces else how)
         )
         self.pieces.setVisible(listed)
         self._list(found.pieces if found and listed else ())
         ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
         self.table.fill([(move, [labels.get(move, move), *map(percent, odds)]) for move, odds in ranked])
-        value = (
-            f", and a value of {found.value[0]:+.2f} becomes {found.value[1]:+.2f}"
-            if found and found.value and coach.removed
-            else ""
-        )
-        self._value.setText(f"This is the policy of {found.agent}{value}." if found else "")
+        verdict = f"{found.agent} is asked." if found else ""
+        if found and found.value and coach.removed:
+            verdict += f" Its value goes from {found.value[0]:+.2f} to {found.value[1]:+.2f}."
+        self._value.setText(verdict)
 
     def _list(self, names: tuple[str, ...]) -> None:
         self.pieces.blockSignals(True)
@@ -226,8 +226,6 @@ class ConceptsPanel(Panel):
         learning = (
             fitting.question is not None and not fitting.problem and (stage is None or stage.share_done < 1)
         )
-        if found is None and kinship.question and not kinship.problem:
-            return  # the answer is a moment away
         self.progress.setVisible(learning)
         self.progress.setValue(round(100 * stage.share_done) if stage else 0)
         doing = f"Finding what the network has learned. {stage.stage if stage else 'Starting'}…"

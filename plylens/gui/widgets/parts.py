@@ -30,7 +30,7 @@ def say(target: QLabel, text: str) -> None:
     target.setVisible(bool(text))
 
 
-def button(text: str, action: Callable[[], object]) -> QPushButton:
+def button(text: str, action: Callable[[], None]) -> QPushButton:
     made = QPushButton(text.replace("&", "&&"))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keyboard with the board
     made.clicked.connect(lambda: action())

@@ -98,3 +98,6 @@ def apply_theme(theme: Theme) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, faded(theme.faint, 0.55))
     QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
+    for widget in QApplication.allWidgets():
+        if sheet := widget.styleSheet():  # such a widget keeps its old colours until it is styled again
+            widget.setStyleSheet(sheet)

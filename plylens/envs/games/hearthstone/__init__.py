@@ -57,6 +57,7 @@ def rules(
         pieces=judgement.PIECES,
         features=judgement.FEATURES,
         heuristic=judgement.heuristic,
+        passes=("end", "keep"),
         describe=words.describe,
         table=table.lay_out,
         narrate=words.narrate,

@@ -17,7 +17,7 @@ from plylens.files import read_typed_text
 
 PRESETS = {"thesis": ("priest", "rogue")}
 MAX_LENGTH = 20_000  # characters
-CODE = re.compile(r"AA[A-Za-z0-9+/]{18,}=*")
+CODE = re.compile(r"AA[A-Za-z0-9+/]{10,}=*")
 ENTRY = re.compile(
     r"""[-*•\s]*(?:(?P<before>\d{1,3})\s*[x\u00d7]?\s+|(?P<tight>\d{1,3})[x\u00d7])?\s*(?:\(\d+\)\s*)?
     (?P<name>.+?)(?:\s+[x\u00d7]\s*(?P<after>\d{1,3})|\s+(?P<bare>\d{1,3})[x\u00d7]?)?\s*""",
@@ -44,9 +44,8 @@ def read_deck(deck: str | Path | Sequence[str]) -> np.ndarray:
         if isinstance(deck, (str, Path)) or not isinstance(deck, Sequence)
         else "\n".join(map(str, deck))
     )
-    if key_of(text) == "random" or key_of(text) in CLASSES:
-        return np.array([CLASSES.get(key_of(text), 0), *[0] * DECK], np.int16)
-    if isinstance(deck, (str, Path)) and not re.search(r"[\n;,]", text) and not CODE.fullmatch(text.strip()):
+    is_word = text.strip().lower() in ("random", *CLASSES)
+    if isinstance(deck, str) and not (is_word or re.search(r"[\n;,]", text) or CODE.fullmatch(text.strip())):
         if not (len(text) < 255 and Path(text).expanduser().is_file()):
             raise PlylensError(
                 f"The deck {text[:60]!r} is not random, a class, a deck code, a list of cards or a file."
@@ -64,6 +63,8 @@ def _parse(text: str) -> np.ndarray:
     """What the game itself copies has the code on one line, and the cards in comments."""
     if len(text) > MAX_LENGTH:
         raise PlylensError(f"A deck is at most {MAX_LENGTH:,} characters long.")
+    if key_of(text) in ("random", *CLASSES):
+        return np.array([CLASSES.get(key_of(text), 0), *[0] * DECK], np.int16)
     if codes := [line.strip() for line in text.splitlines() if CODE.fullmatch(line.strip())]:
         if len(set(codes)) > 1:
             raise PlylensError("There are several deck codes. Keep one.")
@@ -131,13 +132,9 @@ def _checked(heroes: set[Hero], cards: Counter[int]) -> np.ndarray:
     if cards.total() != DECK:
         raise PlylensError(f"A deck holds {DECK} cards, not {cards.total()}.")
     heroes = heroes | {ALL[number].hero for number in +cards} - {Hero.NEUTRAL}
-    if len(heroes) != 1:
-        found = (
-            f"mixes {' and '.join(sorted(each.name.lower() for each in heroes))}"
-            if heroes
-            else "has only neutral cards"
-        )
-        raise PlylensError(
-            f"A deck belongs to one class, but this one {found}.{'' if heroes else ' Add a line such as Class: Mage.'}"
-        )
+    if not heroes:
+        raise PlylensError("This deck has only neutral cards. Add a line such as Class: Mage.")
+    if len(heroes) > 1:
+        classes = " and ".join(sorted(each.name.lower() for each in heroes))
+        raise PlylensError(f"A deck belongs to one class, but this one mixes {classes}.")
     return np.array([*heroes, *sorted(cards.elements())], np.int16)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, NO_CARD
-from plylens.envs.games.hearthstone.moves import AIMS, ATTACK, NAMES, NO_TARGET, PICK, SLOT, SWAP, USE
-from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS, PLACES
+from plylens.envs.games.hearthstone.moves import NAMES, NO_TARGET, PICK, SLOT, SWAP, USE, decode
+from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS
 from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
 from plylens.envs.records import Record
 from plylens.envs.rules import Slots
@@ -30,6 +30,7 @@ GROUPS = {
     "enemy weapon": 1,
 }
 THINGS = [group if size == 1 else f"{group} {n + 1}" for group, size in GROUPS.items() for n in range(size)]
+ACTORS = {USE: ("hand 1", -1), SLOT: ("own minion 1", -2), PICK: ("offer 1", -3), SWAP: ("hand 1", -4)}
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,9 @@ class Encoding:
 
 def _joined(move: int) -> tuple[int, int]:
     """Negative numbers stand for what is not a thing: no target, or the kind of a move."""
-    hand, offers = THINGS.index("hand 1"), THINGS.index("offer 1")
-    if move >= ATTACK:
-        return (move - ATTACK) // PLACES, PLACES + (move - ATTACK) % PLACES
-    if move >= USE:
-        index, aim = divmod(move - USE, AIMS)
-        return hand + index, -1 if aim == NO_TARGET else aim
-    for first, thing, kind in ((SLOT, 1, -2), (PICK, offers, -3), (SWAP, hand, -4)):
-        if move >= first:
-            return thing + move - first, kind
-    return 0, -5
+    kind, index, target = decode(move)
+    first, deed = ACTORS.get(kind, ("own hero", -5))
+    return THINGS.index(first) + index, deed if target == NO_TARGET else target
 
 
 def write_alphastone(view: Record, out: np.ndarray) -> None:
@@ -120,7 +114,10 @@ def _named(thing: str, columns: str) -> list[str]:
     return [f"{thing}: {column}" for column in columns.split(", ")]
 
 
-MINION_COLUMNS = "present, attack, maximum health, health, can attack, deathrattle, divine shield, taunt, stealth, silenced"
+MINION_COLUMNS = (
+    "present, attack, maximum health, health, can attack, "
+    "deathrattle, divine shield, taunt, stealth, silenced"
+)
 HAND_COLUMNS = "present, is minion, health, divine shield, deathrattle, taunt, is weapon, is spell, cost"
 ALPHASTONE = Encoding(
     write_alphastone,
@@ -142,8 +139,9 @@ ALPHASTONE = Encoding(
 )
 
 THING_COLUMNS = (
-    "card, present, is minion, cost, attack, health, damage taken, spell damage, ready, taunt, charge, windfury, "
-    "divine shield, frozen, deathrattle, stealth, silenced, marked, attack this turn only, attacks left"
+    "card, present, is minion, cost, attack, health, damage taken, spell damage, ready, taunt, charge, "
+    "windfury, divine shield, frozen, deathrattle, stealth, silenced, marked, "
+    "attack this turn only, attacks left"
 )
 CAMP_COLUMNS = "crystals", "armor", "hand size", "deck size", "fatigue"
 THING_WIDTH, CAMP_WIDTH = len(THING_COLUMNS.split(", ")), CLASS_COUNT + len(CAMP_COLUMNS)

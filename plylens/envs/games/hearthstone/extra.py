@@ -1,5 +1,6 @@
 """The libraries for deck codes and real games are optional."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +10,9 @@ from plylens.errors import PlylensError
 @contextmanager
 def needing_extra(purpose: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # it is for their makers to fix
+            yield
     except ImportError as error:
         raise PlylensError(
             f'{purpose} needs {error.name}. In your copy of plylens, run: pip install ".[hearthstone]"'

@@ -3,22 +3,22 @@
 import numpy as np
 
 from plylens.envs.chance import Stream, randint, shuffle
-from plylens.envs.games.hearthstone.cards import COIN, HERO, NO_CARD, POOLS
+from plylens.envs.games.hearthstone.board import embody
+from plylens.envs.games.hearthstone.cards import COIN, HERO, HEROES, NO_CARD, POOLS
 from plylens.envs.games.hearthstone.state import COPIED, COPIES, DECK, DRAWN, MAX_HAND, SHOWN
-from plylens.envs.games.hearthstone.vocabulary import Hero
 from plylens.envs.records import Record
 from plylens.envs.rules import State
 
-HEALTH, FIRST_HAND = 30, 3
-FIRST_HERO, HEROES = int(Hero.DRUID), len(Hero) - 1
+FIRST_HAND = 3
+FIRST_HERO, HERO_COUNT = int(HEROES[0]), len(HEROES)
 
 
 def seat(s: State, player: int, plan: np.ndarray, open_list: bool, rng: Stream) -> None:
     """Set a side up from a hero and 30 cards. Where `plan` has zeros, chance fills them in."""
     side = s.sides[player]
-    side.hero, side.undrawn = plan[0] if plan[0] else FIRST_HERO + randint(rng, HEROES), DECK
-    hero, s.births = side.units[0], s.births + 1
-    hero.card, hero.born, hero.health, hero.max_health = HERO, s.births, HEALTH, HEALTH
+    side.hero, side.undrawn = plan[0] if plan[0] else FIRST_HERO + randint(rng, HERO_COUNT), DECK
+    embody(s, side.units[0], HERO)
+    side.units[0].asleep = False
     for card in POOLS[side.hero]:
         side.unseen[card] = COPIES
     for index in range(DECK):
@@ -65,15 +65,13 @@ def give(side: Record, card: int, origin: int) -> None:
         _reveal(side, card, origin)
 
 
-def take(side: Record, index: int) -> int:
+def take(side: Record, index: int) -> None:
     """Take a card out of the hand, for all to see."""
-    card = side.hand[index].card
-    _reveal(side, card, side.hand[index].origin)
+    _reveal(side, side.hand[index].card, side.hand[index].origin)
     side.held -= 1
     for later in range(index, side.held):
         side.hand[later] = side.hand[later + 1]
     side.hand[side.held].card, side.hand[side.held].origin = NO_CARD, DRAWN
-    return card
 
 
 def resample(s: State, player: int, rng: Stream) -> None:

@@ -1,4 +1,4 @@
-"""What a player would say of a position: its pieces, its named features, and a rule of thumb for its worth."""
+"""What a player would say of a position: its pieces, named features and rough worth."""
 
 import math
 from collections.abc import Callable
@@ -127,7 +127,7 @@ def heuristic(s: State, player: int) -> float:
     for held in own.hand[: own.held]:
         cost = CARDS[held.card].cost
         worth += 0 if held.card == COIN else 1 + cost / 2
-        worth += 5 * (cost - 3.5) * held.swapped - cost / 2 * in_mulligan(s)
+        worth += 5 * (cost - 3.5) * held.swapped
     for card in own.offers[: own.offered]:
         worth += (2 + CARDS[card].cost / 2) / own.offered
     return worth
@@ -148,7 +148,9 @@ def _standing(s: State, player: int) -> float:
             worth += (
                 1
                 + has(unit, TAUNT)
-                + 0.5 * unit.attack * (has(unit, DIVINE_SHIELD) + has(unit, WINDFURY) - has(unit, FROZEN))
+                + 0.5
+                * unit.attack
+                * (int(has(unit, DIVINE_SHIELD)) + has(unit, WINDFURY) - has(unit, FROZEN))
             )
             worth -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
     return worth

@@ -29,3 +29,13 @@ NAMES = [
     ),
     *(f"{attacker}x{defender}" for attacker in SPOTS[:PLACES] for defender in SPOTS[PLACES:]),
 ]
+
+
+def decode(move: int) -> tuple[int, int, int]:
+    """Return the first move of its kind, the index of what acts, and the target's spot or NO_TARGET."""
+    if move >= ATTACK:
+        return ATTACK, (move - ATTACK) // PLACES, PLACES + (move - ATTACK) % PLACES
+    if move >= USE:
+        return USE, (move - USE) // AIMS, (move - USE) % AIMS
+    kind = SLOT if move >= SLOT else PICK if move >= PICK else min(move, SWAP)
+    return kind, move - kind, NO_TARGET

@@ -1,17 +1,32 @@
-"""Views of games that other programs hold: from the tags that real games are recorded in, or from Fireplace."""
+"""Views of games that other programs hold: their common parts, and the one of Fireplace."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from plylens.envs.games.hearthstone.cards import ALL, HERO, UNKNOWN
+from plylens.envs.games.hearthstone.cards import ALL, HERO, HEROES, POWERS, UNKNOWN
 from plylens.envs.games.hearthstone.encodings import encoding_named
 from plylens.envs.games.hearthstone.view import VIEW
 from plylens.envs.games.hearthstone.vocabulary import Kind
 from plylens.envs.records import Record
 
-BY_ID = {card.id: number for number, card in enumerate(ALL)}
+OLD_POWERS = (
+    "CS2_017",
+    "DS1h_292",
+    "CS2_034",
+    "CS2_101",
+    "CS1h_001",
+    "CS2_083b",
+    "CS2_049",
+    "CS2_056",
+    "CS2_102",
+)
+BY_ID = {card.id: number for number, card in enumerate(ALL)} | dict(
+    zip(OLD_POWERS, POWERS[HEROES].tolist(), strict=True)
+)
+VARIANT = re.compile(r"^(VAN|CORE)_|_H\d+$|(?<=HERO_\d\d)[a-z]+(?=bp$)")  # of a set, or of a hero's portrait
 KINDS = {
     3: Kind.HERO,
     4: Kind.MINION,
@@ -34,7 +49,7 @@ def encode_views(views: Iterable[Record], encoding: str = "complete") -> np.ndar
 def thing(card_id: str | None, card_type: int, **numbers: Any) -> dict[str, Any]:
     """The fields of one `THING`. A card that is not in our table keeps its numbers all the same."""
     kind = KINDS.get(card_type, 0)
-    card = BY_ID.get((card_id or "").removeprefix("VAN_").removeprefix("CORE_"), UNKNOWN)
+    card = BY_ID.get(VARIANT.sub("", card_id or ""), UNKNOWN)
     return {"card": HERO if kind == Kind.HERO and "cost" not in numbers else card, "kind": kind} | numbers
 
 

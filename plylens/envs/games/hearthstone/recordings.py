@@ -1,12 +1,18 @@
 """Following one recorded game, and looking at it before each of the recording player's decisions."""
 
+import logging
 import re
 from collections import defaultdict
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from hearthstone.enums import BlockType, CardType, GameTag, State, Step, Zone
+from hslog import LogParser
 from hslog.export import BaseExporter, FriendlyPlayerExporter
 from hslog.player import coerce_to_entity_id
+from hsreplay.elements import GameNode
+from hsreplay.utils import ElementTree
 
 from plylens.envs.games.hearthstone.outsiders import FLAGS, new_view, thing
 from plylens.envs.records import Record
@@ -17,23 +23,47 @@ GAME = 1  # its entity
 DURABILITY = 187  # the tag that weapons had before they had health
 
 
-def decisions(packets: Any) -> list[tuple[str, Record]]:
-    """Return a name and a view for each play, attack and end of a turn. The other hand is not on record."""
-    follower = Follower(packets).export()
-    if follower.tags[GAME][GameTag.STATE] != State.COMPLETE:
-        raise PlylensError("the record stops before the game's end")
+def parse_xml(text: str) -> Any:
+    """What a game that was cut off has so far is kept."""
+    game = ElementTree.fromstring(
+        "".join(text.partition("</Game>")[:2]), ElementTree.XMLParser(recover="</Game>" not in text)
+    )
+    del game[len(game) - ("</Game>" not in text) :]
+    return GameNode.from_xml(game).export()
+
+
+def parse_log(text: str) -> Any:
+    """A game is read up to its end, or up to the first line that makes no sense."""
+    parser, complaints = LogParser(), list[str]()
+
+    def overhear(record: logging.LogRecord) -> bool:
+        complaints.extend(re.findall(r"Could not correctly parse '(?!META_DATA)", record.getMessage()))
+        return False
+
+    logging.root.addFilter(overhear)  # hslog logs such lines and goes on, which would give wrong numbers
+    with suppress(Exception):
+        parser.read(takewhile(lambda _: not complaints, filter(None, map(str.strip, text.split("\n")))))
+    logging.root.removeFilter(overhear)
+    parser.flush()
+    return parser.games[0]
+
+
+def decisions(packets: Any) -> tuple[list[tuple[str, Record]], bool]:
+    """Return a name and a view for each play, attack and end of a turn, and whether the game is whole."""
     if (recorder := FriendlyPlayerExporter(packets).export()) is None:
         raise PlylensError("neither player's hand is shown")
-    return follower.decisions[recorder]
+    follower = Follower(packets, recorder).export()
+    return follower.decisions, follower.tags[GAME][GameTag.STATE] == State.COMPLETE
 
 
 class Follower(BaseExporter):  # type: ignore[misc]
     """hslog's own entities load the card database, which it downloads if need be. These are only tags."""
 
-    def __init__(self, packets: Any) -> None:
+    def __init__(self, packets: Any, recorder: int) -> None:
         super().__init__(packets)
+        self._recorder = recorder  # the other hand is not on record
         self.tags: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-        self.decisions: dict[int, list[tuple[str, Record]]] = defaultdict(list)
+        self.decisions: list[tuple[str, Record]] = []
         self._cards: dict[int, str] = {}
         self._players: dict[int, dict[int, int]] = {}
         self._depth = 0
@@ -52,7 +82,7 @@ class Follower(BaseExporter):  # type: ignore[misc]
     handle_show_entity = handle_change_entity = handle_full_entity
 
     def handle_tag_change(self, packet: Any) -> None:
-        if packet.tag == GameTag.NEXT_STEP and packet.value == Step.MAIN_END and self._is_acting():
+        if packet.tag == GameTag.STEP and packet.value == Step.MAIN_END and self._is_acting():
             self._note("end")
         self.tags[int(coerce_to_entity_id(packet.entity))][packet.tag] = packet.value
 
@@ -65,19 +95,14 @@ class Follower(BaseExporter):  # type: ignore[misc]
         self._depth -= 1
 
     def _is_acting(self) -> bool:
-        return self.tags[GAME][GameTag.STEP] == Step.MAIN_ACTION
+        return self.tags[GAME][GameTag.STEP] == Step.MAIN_ACTION and bool(
+            self._players[self._recorder][GameTag.CURRENT_PLAYER]
+        )
 
     def _note(self, move: str) -> None:
-        mover, enemy = sorted(
-            self._players, key=lambda player: -self._players[player][GameTag.CURRENT_PLAYER]
-        )
+        mover, enemy = sorted(self._players, key=lambda player: player != self._recorder)
         own = self._players[mover]
-        mana = (
-            own[GameTag.RESOURCES]
-            + own[GameTag.TEMP_RESOURCES]
-            - own[GameTag.RESOURCES_USED]
-            - own[GameTag.OVERLOAD_LOCKED]
-        )
+        mana = own[GameTag.RESOURCES] + own[GameTag.TEMP_RESOURCES] - own[GameTag.RESOURCES_USED]
         hand, powers = (
             [
                 self._thing(
@@ -93,7 +118,7 @@ class Follower(BaseExporter):  # type: ignore[misc]
         view = new_view(
             camps, hand=hand, power=powers[-1] if powers else None, mana=max(mana, 0), to_move=True
         )
-        self.decisions[mover].append((f"turn {self.tags[GAME][GameTag.TURN]}, {move}", view))
+        self.decisions.append((f"turn {self.tags[GAME][GameTag.TURN]}, {move}", view))
 
     def _camp(self, player: int, *, to_move: bool) -> dict[str, Any]:
         own = self._players[player]

@@ -5,7 +5,6 @@ import numpy as np
 from plylens.envs.card_table import CardTable, Row, Shape, Tile
 from plylens.envs.games.hearthstone import moves, turns
 from plylens.envs.games.hearthstone.cards import ALL
-from plylens.envs.games.hearthstone.state import PLACES
 from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
 from plylens.envs.games.hearthstone.words import badges, card_text, view_of
 from plylens.envs.records import Record
@@ -51,16 +50,11 @@ def lay_out(s: State, player: int) -> CardTable:
 
 
 def _clicks(move: int) -> tuple[str, ...]:
-    if move >= moves.ATTACK:
-        attacker, defender = divmod(move - moves.ATTACK, PLACES)
-        return moves.SPOTS[attacker], moves.SPOTS[PLACES + defender]
-    if move >= moves.USE:
-        index, aim = divmod(move - moves.USE, moves.AIMS)
-        return "power" if index == moves.POWER else f"card{index + 1}", *moves.SPOTS[aim : aim + 1]
-    first, tile = next(
-        each for each in ((moves.SLOT, "gap"), (moves.PICK, "offer"), (moves.SWAP, "card")) if move >= each[0]
-    )
-    return (f"{tile}{move - first + 1}",)
+    kind, index, target = moves.decode(move)
+    if kind == moves.ATTACK:
+        return moves.SPOTS[index], moves.SPOTS[target]
+    tile = {moves.SLOT: "gap", moves.PICK: "offer"}.get(kind, "card")
+    return "power" if index == moves.POWER else f"{tile}{index + 1}", *moves.SPOTS[target : target + 1]
 
 
 def _hero(camp: Record, letter: str) -> tuple[Tile, ...]:

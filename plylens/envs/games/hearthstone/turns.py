@@ -16,6 +16,7 @@ from plylens.envs.games.hearthstone.moves import (
     SLOT,
     SWAP,
     USE,
+    decode,
 )
 from plylens.envs.games.hearthstone.state import (
     DRAWN,
@@ -71,7 +72,7 @@ def card_at(side: Record, index: int) -> int:
 
 
 def aims_of(s: State, index: int) -> int:
-    """Return a bit for each way to use the mover's card or power. A minion goes without a target if it must."""
+    """Return a bit for each way to use the mover's card or power. A minion may find no target."""
     player, side = int(s.player), s.sides[s.player]
     card = CARDS[card_at(side, index)]
     if card_at(side, index) == NO_CARD or card.cost > side.mana:
@@ -95,23 +96,23 @@ def is_guarded(side: Record) -> bool:
 
 def step(s: State, move: int, rng: Stream) -> None:
     """A move has two halves, and after each all effects are carried out."""
-    side = s.sides[s.player]
+    side, (kind, index, target) = s.sides[s.player], decode(move)
     for half in range(2):
-        if move >= ATTACK:
-            _attack(s, (move - ATTACK) // PLACES, (move - ATTACK) % PLACES, half)
-        elif move in (END, KEEP):
+        if kind == ATTACK:
+            _attack(s, index, target - PLACES, half)
+        elif kind in (END, KEEP):
             _pass_turn(s, half, rng)
         elif half:
             break
-        elif move >= USE:
-            _use(s, (move - USE) // AIMS, (move - USE) % AIMS)
-        elif move >= SLOT:
-            s.slot = 1 + move - SLOT
-        elif move >= PICK:
-            hands.give(side, side.offers[move - PICK], DRAWN)
+        elif kind == USE:
+            _use(s, index, target)
+        elif kind == SLOT:
+            s.slot = 1 + index
+        elif kind == PICK:
+            hands.give(side, side.offers[index], DRAWN)
             side.offers[:], side.offered = NO_CARD, 0
         else:
-            side.hand[move - SWAP].swapped = True
+            side.hand[index].swapped = True
         effects.resolve(s, rng)
     first_lives, second_lives = s.sides[0].units[0].health > 0, s.sides[1].units[0].health > 0
     s.over = not (first_lives and second_lives)

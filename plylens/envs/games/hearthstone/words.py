@@ -169,19 +169,17 @@ def narrate(s: State, move: int) -> str:
         owner = s.sides[s.player ^ (spot >= PLACES)]
         return ALL[owner.units[spot % PLACES].card].name if spot % PLACES else Hero(owner.hero).name.title()
 
-    if move >= moves.ATTACK:
-        attacker, defender = divmod(move - moves.ATTACK, PLACES)
-        return f"{name(attacker)} attacks {name(PLACES + defender)}"
-    if move >= moves.USE:
-        index, aim = divmod(move - moves.USE, moves.AIMS)
+    kind, index, target = moves.decode(move)
+    if kind == moves.ATTACK:
+        return f"{name(index)} attacks {name(target)}"
+    if kind == moves.USE:
         card = ALL[POWERS[side.hero] if index == moves.POWER else side.hand[index].card].name
-        return card if aim == moves.NO_TARGET else f"{card} on {'own ' * (aim < PLACES)}{name(aim)}"
-    if move >= moves.SLOT:
-        return f"Place left of {name(1 + move - moves.SLOT)}"
-    if move >= moves.SWAP:
-        return (
-            f"Pick card {1 + move - moves.PICK}"
-            if move >= moves.PICK
-            else f"Swap card {1 + move - moves.SWAP}"
-        )
-    return "End turn" if move == moves.END else "Keep the rest"
+        return card if target == moves.NO_TARGET else f"{card} on {'own ' * (target < PLACES)}{name(target)}"
+    if kind == moves.SLOT:
+        return f"Place left of {name(1 + index)}"
+    return {
+        moves.PICK: "Pick card {}",
+        moves.SWAP: "Swap card {}",
+        moves.END: "End turn",
+        moves.KEEP: "Keep the rest",
+    }[kind].format(1 + index)
