@@ -353,7 +353,7 @@ def test_the_dialog_picks_a_game_its_options_seats_and_strength(app, tmp_path):
 def test_2000_random_interactions_never_crash_or_play_a_stale_move(app, monkeypatch):
     """Each bot's move must have been asked for in the very position, and game, in which it is played."""
     monkeypatch.setattr(sessions, "PACE", {True: 0.004, False: 0.004})
-    rng, window, session, roots = random.Random(0), app.window, app.session, []
+    rng, window, session, roots = random.Random(0), app.window, app.session, {}
     games = ["tictactoe", "connect_four", "pig:target=12"]
     commands = [
         title
@@ -391,13 +391,9 @@ def test_2000_random_interactions_never_crash_or_play_a_stale_move(app, monkeypa
                 app.qtbot.mouseClick(target, rng.choice([Qt.LeftButton] * 5 + [Qt.RightButton]), pos=spot)
         app.settle() if rng.random() < 0.1 else app.qtbot.wait(rng.choice([0, 0, 3]))
         assert not session.message
-        roots += (
-            [(session.info.setup, root)]
-            if all((root := session.node.path()[0]) is not old for _, old in roots)
-            else []
-        )
+        roots[session.node.path()[0]] = session.info.setup
     assert hurried > 50 and len(roots) > 20 and len(answers) > 100 and all(answers)
-    for setup, root in roots:
+    for root, setup in roots.items():
         game = plylens.load_game(setup.game)
         for end in root.ends():
             positions, _ = game.history(" ".join(end.moves), setup.seed)

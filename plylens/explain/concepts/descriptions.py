@@ -1,20 +1,21 @@
-"""Short rules over named features, found by beam search for the best F1."""
+"""Short rules over named features, found by beam search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 Features: TypeAlias = Mapping[str, np.ndarray]
 """By name, one number for each input."""
+Merit: TypeAlias = Callable[[Any, Any, int, int], Any]
 
 MAX_CONDITIONS = 4
 MAX_THRESHOLDS = 32  # that are tried on each feature
 MAX_ROWS = 2**15  # that a rule is learned from
 BEAM, DIGITS = 24, 7
-MIN_GAIN = 0.01  # in F1, for which one more condition is worth reading
+MIN_GAIN = 0.01  # in merit, for which one more condition is worth reading
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,25 @@ class Rule:
         return " AND ".join(map(str, self.conditions)) or "anything"
 
 
+def matches(conditions: Sequence[Condition], features: Features, inputs: int) -> np.ndarray:
+    return np.all([np.ones(inputs, np.bool_), *(each.holds(features) for each in conditions)], axis=0)
+
+
 def score_rule(
     conditions: Sequence[Condition], features: Features, members: np.ndarray, rows: np.ndarray
 ) -> Rule:
-    matched = np.ones(len(members), np.bool_)
-    for condition in conditions:
-        matched &= condition.holds(features)
+    matched = matches(conditions, features, len(members))
     hits, guesses, truths = (int(each[rows].sum()) for each in (matched & members, matched, members))
     return Rule(list(conditions), hits / max(guesses, 1), hits / max(truths, 1))
+
+
+def f1_score(hits: Any, guesses: Any, size: int, total: int) -> Any:
+    return 2 * hits / (size + guesses)
+
+
+def contrast(hits: Any, guesses: Any, size: int, total: int) -> Any:
+    """The share of the members that a rule takes in, less that of the others. It suits a majority."""
+    return hits / size - (guesses - hits) / max(total - size, 1)
 
 
 class Describer:
@@ -73,33 +85,32 @@ class Describer:
         self._conditions = [each for name in seen for each in _conditions(name, seen[name], features[name])]
         self._matches = np.array([_bits(condition.holds(seen)) for condition in self._conditions])
 
-    def __call__(self, members: np.ndarray) -> Rule:
-        chosen = self._search(members[self._rows]) if self._conditions and members[self._rows].any() else ()
-        return score_rule(
-            [self._conditions[index] for index in sorted(chosen)], self._features, members, self._testing
+    def __call__(self, members: np.ndarray, merit: Merit = f1_score) -> Rule:
+        chosen = (
+            self._search(members[self._rows], merit) if self._conditions and members[self._rows].any() else ()
         )
+        conditions = [self._conditions[index] for index in sorted(chosen)]
+        return score_rule(conditions, self._features, members, self._testing)
 
     def baseline(self, members: np.ndarray) -> float:
         """The F1 of matching everything."""
         return score_rule((), self._features, members, self._testing).f1
 
-    def _search(self, members: np.ndarray) -> tuple[int, ...]:
-        wanted, size = _bits(members), members.sum()
+    def _search(self, members: np.ndarray, merit: Merit) -> tuple[int, ...]:
+        wanted, size, total = _bits(members), int(members.sum()), len(members)
         beam: list[tuple[tuple[int, ...], np.ndarray]] = [((), _bits(np.ones_like(members)))]
-        best, best_merit = beam[0][0], 2 * size / (size + len(members))
+        best, best_merit = beam[0][0], merit(size, total, size, total)
         for length in range(1, MAX_CONDITIONS + 1):
-            f1 = np.array(
-                [
-                    2 * _count(self._matches & (matched & wanted)) / (size + _count(self._matches & matched))
-                    for _, matched in beam
-                ]
+            hits, guesses = (
+                np.array([_count(self._matches & (matched & among)) for _, matched in beam], float)
+                for among in (wanted, ~np.uint64(0))
             )
             # Equal scores are nearly always one rule in another order, or with an idle condition.
-            scores, places = np.unique(-f1, return_index=True)
-            steps = zip(*np.unravel_index(places[: self._beam], f1.shape), strict=True)
+            scores, places = np.unique(-merit(hits, guesses, size, total), return_index=True)
+            steps = zip(*np.unravel_index(places[: self._beam], hits.shape), strict=True)
             beam = [((*beam[old][0], int(new)), beam[old][1] & self._matches[new]) for old, new in steps]
-            if (merit := -scores[0] - MIN_GAIN * length) > best_merit:
-                best, best_merit = beam[0][0], merit
+            if (found := -scores[0] - MIN_GAIN * length) > best_merit:
+                best, best_merit = beam[0][0], found
         return best
 
 

@@ -178,7 +178,10 @@ class GameMaterial(Material):
         game, position = self._agent.game, self.played.positions[row : row + 1]
         *picture, turn = position_text(game, position).split("\n")
         if board := game.rules.board:
-            return Exhibit(turn, board=board, owners=game.owners(position)[0])
+            colour = dict(enumerate(("Black to move", "White to move"))) if board.style != "marks" else {}
+            return Exhibit(
+                colour.get(position["player"][0], turn), board=board, owners=game.owners(position)[0]
+            )
         return Exhibit(turn, "\n".join(picture))
 
     def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:

@@ -14,7 +14,7 @@ import numpy as np
 from torch import Tensor
 
 from plylens.explain.concepts.atoms import Atoms, find_atoms
-from plylens.explain.concepts.descriptions import Describer, Rule
+from plylens.explain.concepts.descriptions import Describer, Rule, contrast, matches
 from plylens.explain.concepts.finder import ConceptFinder
 from plylens.explain.concepts.layers import Layers, Outputs
 from plylens.explain.concepts.masks import Mask, find_mask
@@ -61,6 +61,8 @@ class Lapse:
     share: float
     rule: Rule
     """Its precision is the share of lapses where it holds."""
+    elsewhere: float | None
+    """Their share where it does not."""
 
 
 class ConceptReport:
@@ -148,10 +150,13 @@ class ConceptReport:
         for situation, moves in material.urgent.items():
             if (arises := np.any(moves, axis=1)).any():
                 missed = arises & ~moves[np.arange(len(moves)), self._choices]
-                rule = Describer(material.features, arises & ~material.held_out, arises & material.held_out)(
-                    missed
+                tested = arises & material.held_out
+                rule = Describer(material.features, arises & ~material.held_out, tested)(missed, contrast)
+                rest = tested & ~matches(rule.conditions, material.features, len(tested))
+                elsewhere = float(missed[rest].mean()) if rest.any() else None
+                found.append(
+                    Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule, elsewhere)
                 )
-                found.append(Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule))
         return found
 
     def __str__(self) -> str:

@@ -53,9 +53,9 @@ def effect(target: str, found: Tcav) -> str:
 def lapse_text(lapse: Lapse) -> str:
     rule, among = lapse.rule, f'{lapse.positions:,} "{lapse.situation}" positions'
     text = f"The network alone misses {lapse.share:.0%} of {among}."
-    if not rule.conditions or rule.precision <= lapse.share:
+    if lapse.elsewhere is None or rule.precision <= lapse.elsewhere:
         return text
-    return f"{text} That rises to {rule.precision:.0%} where {rule}, as in {rule.recall:.0%} of the misses."
+    return f"{text} That is {rule.precision:.0%} where {rule}, and {lapse.elsewhere:.0%} elsewhere."
 
 
 def standing(report: ConceptReport, concept: Concept) -> str:

@@ -1,6 +1,7 @@
 """A table whose cells may hold a bar behind their number."""
 
 from collections.abc import Sequence
+from html import escape
 from typing import NamedTuple
 
 from PyQt5.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt, pyqtSignal
@@ -16,6 +17,7 @@ from PyQt5.QtWidgets import (
 from plylens.gui.widgets.theme import faded, theme_of
 
 DATA = Qt.ItemDataRole.UserRole
+LONG = 24  # characters, from which a name may be cut short
 
 
 class Bar(NamedTuple):
@@ -45,6 +47,7 @@ class Bars(QTreeWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setItemDelegate(BarDelegate(self))
         self.setMinimumHeight(70)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         if header := self.header():
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -63,6 +66,7 @@ class Bars(QTreeWidget):
         for place, (key, cells) in enumerate(rows):
             item = self.topLevelItem(place) or QTreeWidgetItem(self)
             item.setData(0, DATA + 1, key)
+            item.setToolTip(0, f"<p>{escape(str(cells[0]))}</p>" if len(str(cells[0])) > LONG else "")
             for index, cell in enumerate(cells):
                 item.setText(index, cell.text if isinstance(cell, Bar) else cell)
                 item.setData(index, DATA, cell.length if isinstance(cell, Bar) else None)

@@ -179,7 +179,7 @@ class WhatIfPanel(Panel):
         self._list(found.pieces if found and listed else ())
         ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
         self.table.fill([(move, [labels.get(move, move), *map(percent, odds)]) for move, odds in ranked])
-        verdict = f"{found.agent} is asked." if found else ""
+        verdict = f"{found.agent} gives these odds." if found else ""
         if found and found.value and coach.removed:
             verdict += f" Its value goes from {found.value[0]:+.2f} to {found.value[1]:+.2f}."
         self._value.setText(verdict)

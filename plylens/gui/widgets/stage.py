@@ -174,7 +174,7 @@ class Seats(QLabel):
         for seat in range(len(info.players)) if info else ():
             assert info
             name = wording.seat_name(info, seat)
-            if info.layout is None and name != info.players[seat]:
+            if info.layout is None and not (view and view.table) and name != info.players[seat]:
                 name = f"{seat}: {name}"  # the text view knows players by their numbers
             name = self.fontMetrics().elidedText(
                 name, Qt.TextElideMode.ElideRight, 2 * self.WIDEST // len(info.players)

@@ -136,9 +136,9 @@ class TablePainter:
             0.125,
             bold=bool(tile.badges),
         )
-        inset = QPointF(0.11, 0.1) * unit
+        inset = QPointF(0.17, 0.12) * unit
         for number, corner, colour in (
-            (tile.cost, box.topLeft() + inset * 0.6, MANA),
+            (tile.cost, box.topLeft() + inset * 0.65, MANA),
             (tile.attack, box.bottomLeft() + QPointF(inset.x(), -inset.y()), ATTACK),
             (
                 tile.health,
