@@ -9,6 +9,7 @@ import pytest
 
 import plylens
 from plylens.envs.compiling.disk import prune
+from tests import toy_games
 
 HELPERS = """
 import enum
@@ -177,3 +178,12 @@ def test_pruning_keeps_the_kernels_used_last(tmp_path):
         os.utime(tmp_path / f"{age}.kernel", (1000 - age, 1000 - age))
     prune(tmp_path, 250)
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["0", "1"]
+
+
+def test_compiled_rules_can_print(capsys):
+    def step(s, move):
+        print("played", move, s.ply / 2)
+
+    game = plylens.load_game(lambda: toy_games.toy(step))
+    game.step(game.start(), [1])
+    assert capsys.readouterr().out == "played 1 0.0\n"

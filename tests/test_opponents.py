@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +100,14 @@ def test_optimal_agrees_with_a_solver_on_connect_four_endgames(connect_four):
     )
     assert np.array_equal(analysis.value, best)
     assert np.array_equal(analysis.policy > 0, results == best[:, None])
+
+
+@pytest.mark.parametrize("bot", ["pretrained", "uct"])
+def test_the_lower_levels_rise_in_strength_from_near_random(connect_four, bot):
+    ladder = ["random", *(f"{bot}:level={level}" for level in (1, 2, 3))]
+    assert all(
+        0.55 < plylens.match(connect_four, higher, lower, games=300).score < 0.97
+        for lower, higher in pairwise(ladder)
+    )
+    with pytest.raises(PlylensError, match="level must be"):
+        plylens.load_agent(connect_four, f"{bot}:level=6")

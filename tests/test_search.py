@@ -76,6 +76,21 @@ def test_a_proof_overrules_a_network_that_is_sure_of_a_losing_move(connect_four)
     assert proving.analyze(position).policy[0, 6] == 0
 
 
+def test_under_chance_a_winning_move_is_tried_though_the_network_rules_it_out():
+    game = plylens.load_game("pig", target=2)  # holding banks the points, and any roll but a 1 wins
+    position = game.start()
+    position["at_stake"] = 1
+
+    def loves_holding(seen):
+        return np.tile([0.0, 30.0], (len(seen), 1)), np.tile([-0.5, 0.5], (len(seen), 1))
+
+    visits = [
+        SearchAgent(game, loves_holding, Puct(proofs=each), 50).analyze(position, 0).visits[0, 0]
+        for each in (True, False)
+    ]
+    assert visits[0] > 5 > visits[1]
+
+
 def test_a_lost_position_is_played_as_the_network_prefers(connect_four):
     agent = NetworkAgent(connect_four, Fixed([0.0, 0, 0, 0, 0, 2, 0]), 50)
     analysis = agent.analyze(connect_four.position("33445"))  # threats in columns 2 and 6

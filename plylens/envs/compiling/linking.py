@@ -5,10 +5,13 @@ outermost is ever called from Python. A deep set of rules would be compiled over
 """
 
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from tqdm import tqdm
+
+from plylens.progress import progress_bar
 
 
 class Ingredient(JITCodeLibrary):  # type: ignore[misc]
@@ -33,12 +36,22 @@ class Ingredient(JITCodeLibrary):  # type: ignore[misc]
 class IngredientCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing, target, Ingredient(target.codegen(), "ingredient"), *others)
+        for bar in KernelCompiler.bars:
+            bar.update()
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
+    bars: ClassVar[list[tqdm]] = []  # Numba's lock lets one thread compile at a time
+
     def compile_extra(self, function: Any) -> Any:
-        """Give the ingredients the Python environments that they went without, which `print` needs."""
-        result = super().compile_extra(function)
+        with progress_bar(None, "functions") as bar:
+            bar.set_description("Compiling, only this once", refresh=False)
+            self.bars.append(bar)
+            try:
+                result = super().compile_extra(function)
+            finally:
+                self.bars.pop()
+        # The ingredients went without their Python environments, which `print` needs.
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
         return result
