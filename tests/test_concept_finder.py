@@ -109,11 +109,9 @@ class Awkward(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.first, self.relu, self.pair = (
-            planted.linear([[1, 0], [0, -1]]),
-            nn.ReLU(inplace=True),
-            self.Pair(),
-        )
+        self.first = planted.linear([[1, 0], [0, -1]])
+        self.relu = nn.ReLU(inplace=True)
+        self.pair = self.Pair()
 
     def forward(self, x):
         x = self.relu(self.pair(self.relu(self.first(x)))[0] - 1)
@@ -186,10 +184,8 @@ def test_tokens_and_lines_are_pooled_over_their_places_and_a_head_is_no_candidat
 def test_a_layer_of_100352_values_streams_through_bounded_memory(monkeypatch):
     monkeypatch.setattr(pooling, "MAX_SAMPLE_VALUES", 30 * 100_352)
     monkeypatch.setattr("plylens.explain.concepts.layers.MAX_BATCH_VALUES", 10 * 100_352)
-    inputs, kinds = (
-        np.random.default_rng(0).normal(size=(300, 3)) / 9 + np.eye(3)[np.arange(300) % 3],
-        np.arange(300) % 3,
-    )
+    inputs = np.random.default_rng(0).normal(size=(300, 3)) / 9 + np.eye(3)[np.arange(300) % 3]
+    kinds = np.arange(300) % 3
     model = nn.Sequential(
         nn.Linear(3, 100_352), nn.Unflatten(1, (512, 14, 14)), nn.Flatten(), nn.Linear(100_352, 1)
     )

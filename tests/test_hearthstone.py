@@ -1,7 +1,6 @@
 """Hearthstone as a whole: recorded games, invariants, secrets, decks and agents."""
 
 import copy
-import runpy
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import plylens
+from benchmarks.hearthstone_engine import soak
+from benchmarks.hearthstone_oracle import compare, read_games
 from plylens import PlylensError
 from plylens.envs.games.hearthstone.cards import ALL, POOLS
 from plylens.envs.games.hearthstone.decks import read_deck
@@ -22,9 +23,6 @@ from plylens.envs.games.hearthstone.vocabulary import Hero
 from tests.test_hearthstone_cards import YETI, Duel
 
 ROOT = Path(__file__).parents[1]
-ORACLE, ENGINE = (
-    runpy.run_path(str(ROOT / f"benchmarks/hearthstone_{name}.py")) for name in ("oracle", "engine")
-)
 MAGE = [ALL[number] for number in POOLS[Hero.MAGE][:15]]  # the ten of its class, and five neutral ones
 PLAN = [Hero.MAGE, *sorted(POOLS[Hero.MAGE][:15].repeat(2))]
 CODE = write_deckstring([(card.numbers[1], 2) for card in MAGE], [637], FormatType.FT_CLASSIC)
@@ -40,15 +38,15 @@ def mixed_stages(game, count):
 
 
 def test_recorded_games_match_at_every_step_and_a_changed_one_does_not(game):
-    records = ORACLE["read_games"](ROOT / "tests/data/fireplace_games.jsonl.gz")
-    assert [ORACLE["compare"](game, record) for record in records] == [(set(), None)] * 12
+    records = read_games(ROOT / "tests/data/fireplace_games.jsonl.gz")
+    assert [compare(game, record) for record in records] == [(set(), None)] * 12
     changed = copy.deepcopy(records[0])
     changed["steps"][20]["legal"].append("play 10")
-    assert ORACLE["compare"](game, changed)[1]["step"] == 20
+    assert compare(game, changed)[1]["step"] == 20
 
 
 def test_random_games_keep_the_invariants(game):
-    assert ENGINE["soak"](game, 3000, np.random.default_rng(0))["cut_off"] == 0
+    assert soak(game, 3000, np.random.default_rng(0))["cut_off"] == 0
 
 
 @pytest.mark.parametrize("options", [{}, {"open_decks": True}, {"encoding": "alphastone"}], ids=str)

@@ -94,10 +94,8 @@ def test_scripted_opponents_play_their_moves_at_the_stated_rates(tictactoe):
 )
 def test_optimal_agrees_with_a_solver_on_connect_four_endgames(connect_four):
     positions, results = read_set(connect_four, Path(os.environ["CONNECT_FOUR_SETS"]) / "end_easy.tsv")
-    analysis, best = (
-        plylens.load_agent(connect_four, "optimal").analyze(positions),
-        np.nanmax(results, axis=1),
-    )
+    analysis = plylens.load_agent(connect_four, "optimal").analyze(positions)
+    best = np.nanmax(results, axis=1)
     assert np.array_equal(analysis.value, best)
     assert np.array_equal(analysis.policy > 0, results == best[:, None])
 

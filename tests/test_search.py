@@ -259,10 +259,8 @@ def exact_evaluator(asked):
 
 
 def test_neither_the_cache_nor_the_other_rows_change_a_result(connect_four):
-    positions, rng = (
-        connect_four.wander(connect_four.start(40), np.arange(40) // 2, 0),
-        np.random.default_rng(0),
-    )
+    positions = connect_four.wander(connect_four.start(40), np.arange(40) // 2, 0)
+    rng = np.random.default_rng(0)
     cached, uncached = [], []
     together = Search(connect_four, exact_evaluator(cached), Puct(), 200, 40).run(positions, rng)
     alone = Search(connect_four, exact_evaluator(uncached), Puct(), 200, 1, cache=False)

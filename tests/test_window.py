@@ -1,56 +1,19 @@
-"""The app, through its widgets and a real worker process."""
+"""Playing in the app, through its widgets and a real worker process."""
 
-import json
 import random
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PyQt5.QtCore import Qt, QTimer, QUrl
-from PyQt5.QtGui import QImage
-from PyQt5.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PyQt5.QtCore import Qt, QUrl
 
 import plylens
 from plylens.gui import session as sessions
 from plylens.gui.records import AUTO, PERSON, Own, Setup
 from plylens.gui.widgets.new_game import NewGameDialog
-from plylens.gui.worker import Worker
-from tests.windows import driving
 
 HEX = Path(__file__).parents[1] / "examples" / "hex.py"
 OTHELLO_WITH_A_PASS = "d3 c3 b3 b2 f5 a3 a1 c1 pass"
-
-
-@pytest.fixture(scope="module")
-def worker():
-    with closing(Worker()) as worker:
-        yield worker
-
-
-@pytest.fixture
-def app(qtbot, worker, tmp_path, monkeypatch):
-    monkeypatch.setattr(sessions, "PACE", {True: 0, False: 0})
-    with driving(qtbot, worker, tmp_path) as driver:
-        driver.coach.live = False
-        yield driver
-
-
-def answer(button, asked=None):
-    """Press a button in the question that is about to be asked."""
-
-    def press():
-        box = QApplication.activeModalWidget()
-        (asked if asked is not None else []).append(box.text())
-        box.button(button).click()
-
-    QTimer.singleShot(0, press)
-
-
-def choose_file(monkeypatch, path):
-    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: True)
-    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(path)])
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
 
 
 @pytest.mark.parametrize("hand", ["click", "type"])
@@ -158,185 +121,6 @@ def test_two_bots_pause_step_and_resume(app):
     app.command("Pause")
     app.settle()
     assert app.stage.status.text() == "It is a draw"
-
-
-def test_analysis_hint_why_and_what_if_agree_about_a_threat(app):
-    app.start("connect_four")
-    for move in "172737":
-        app.click(move)
-    app.qtbot.mouseClick(app.window.panels[0].live, Qt.LeftButton)
-    app.settle("advise", "evaluate")
-    best = app.coach.advice.content.candidates[0]
-    assert (best.move, best.value) == ("4", 1) and app.session.node.value == 1
-    assert app.window.panels[0].table.topLevelItem(0).text(0) == "4"
-    app.window.panels[0].table.pointed.emit("7")
-    app.command("Hint")
-    app.settle()
-    names = app.session.info.layout.names
-    assert names[app.stage.board.picture.line[0].cell] == "g4" and names[app.stage.board.picture.hint] == "d1"
-
-    app.click_cell("d1", Qt.RightButton)
-    app.settle("explain")
-    heat = app.stage.board.picture.heat
-    assert {names[cell] for cell in sorted(heat, key=heat.get)[-3:]} == {"a1", "b1", "c1"}
-    assert (
-        app.window.panels[1].question.text() == "Why 4?"
-        and "Faithfulness" in app.coach.reason.content.provenance
-    )
-
-    app.show_tab(2, "suppose")
-    for clicks, likely in ((1, False), (2, True)):
-        app.click_cell("b1")
-        app.settle("suppose")
-        assert (app.coach.what_if.content.policy["4"][1] > 0.5) == likely, clicks
-
-
-def test_a_scripted_bot_answers_for_its_own_last_move_by_each_method(app):
-    app.start("tictactoe", PERSON, "hard")
-    app.session.pause()
-    for move in ("a1", "b2", "b1"):
-        app.click(move)
-    app.session.resume()
-    app.settle()
-    panel = app.show_tab(1, "explain")
-    assert (
-        panel.sentence.text()
-        == "hard gives c1 a probability of 100%. It rests most on a1 (50%) and b1 (50%)."
-    )
-    app.qtbot.keyClicks(panel.method_box, "Smallest")
-    app.settle("explain")
-    assert "a1 and b1 alone are enough" in panel.sentence.text()
-
-
-def test_concepts_are_fitted_with_progress_and_then_follow_the_position(app):
-    app.start("tictactoe")
-    stages = set()
-    app.session.listeners.append(lambda: stages.add(app.coach.fitting.content))
-    panel = app.show_tab(3, "fit_concepts")
-    app.click("b2")
-    app.settle("find_kin")
-    assert len(stages) > 10 and not panel.progress.isVisible()
-    assert "Concept " in panel.title.text() and len(app.coach.kinship.content.prototypes) == 4
-
-
-def test_a_review_jumps_between_mistakes_and_exports(app, tmp_path, monkeypatch):
-    app.start("tictactoe")
-    for move in ("b2", "b1", "b3", "a1", "c3", "c1"):  # b1 loses, b3 gives the win away, and c3 loses
-        app.click(move)
-    app.command("Review")
-    app.settle("review")
-    visited = [len(app.session.node.moves)]
-    for title in ("Next mistake", "Next mistake", "Next mistake", "Previous mistake"):
-        app.command(title)
-        visited.append(len(app.session.node.moves))
-    assert visited == [1, 2, 4, 4, 2]
-    for title, name in (("Export a review…", "game.html"), ("Export a picture…", "game.png")):
-        app.settle()
-        choose_file(monkeypatch, tmp_path / name)
-        app.command(title)
-    app.settle("save_review")
-    assert (
-        "3 mistakes" in (tmp_path / "game.html").read_text()
-        and QImage(str(tmp_path / "game.png")).width() > 200
-    )
-
-
-def test_a_saved_game_comes_back_with_its_dice_and_variations(app, tmp_path, monkeypatch):
-    app.start("pig", seed=3)
-    for move in ("roll", "roll", "roll"):
-        app.click(move)
-    app.command("Undo")
-    app.settle()
-    app.click("hold")
-    app.command("Back one move")
-    text, path = app.session.view.text, tmp_path / "é game.plylens"
-    choose_file(monkeypatch, path)
-    answer(QMessageBox.Save)
-    app.command("Rematch")
-    app.settle()
-    assert app.session.node.children == []
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").replace(b"roll", b"Roll"))
-    app.command("Open…")
-    app.settle()
-    assert app.session.view.text == text and [node.ply.move for node in app.session.node.children] == [
-        "hold",
-        "roll",
-    ]
-    assert not app.window.isWindowModified()
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"format": 2}, "Upgrade"),
-        ({"lines": ["a1 a1"]}, "Move 2: a1 is illegal"),
-        ({"version": 7}, "version 7"),
-        ({"seats": 3}, "not a saved game"),
-        ({"seed": -1}, "seed"),
-    ],
-)
-def test_a_bad_file_gets_a_message_and_the_game_stays(app, tmp_path, monkeypatch, change, message):
-    app.start("tictactoe")
-    app.click("b2")
-    app.session.save(path := tmp_path / "game.plylens")
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    choose_file(monkeypatch, path)
-    app.command("Open…")
-    app.settle()
-    assert message in app.window.message.text()
-    app.click("a1")
-    assert app.session.node.moves == ("b2", "a1")
-
-
-def test_a_file_runs_code_only_with_the_users_consent(app, tmp_path, monkeypatch):
-    (code := tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    record = {
-        "format": 1,
-        "game": str(code),
-        "seats": ["person"],
-        "seed": 0,
-        "version": 1,
-        "lines": [""],
-        "shown": 0,
-    }
-    (path := tmp_path / "game.plylens").write_text(json.dumps(record))
-    choose_file(monkeypatch, path)
-    for button in (QMessageBox.Cancel, QMessageBox.Open):
-        answer(button, asked := [])
-        app.command("Open…")
-        app.settle()
-        assert str(code) in asked[0] and (tmp_path / "ran").exists() == (button == QMessageBox.Open)
-
-
-def test_nothing_that_the_window_is_told_depends_on_the_bots_card(app):
-    game, told = plylens.load_game("kuhn_poker"), {}
-    for seed in range(14):
-        app.start("kuhn_poker", PERSON, "uct:simulations=9", seed=seed)
-        app.coach.set(live=True, topic="analysis", asked_move=None)
-        app.session.pause()
-        app.settle("advise", "evaluate")
-        seen = [app.session.view, app.coach.advice.content.candidates[0].line, app.session.node.value]
-        app.click("pass")
-        app.settle("advise", "evaluate")
-        seen += [app.session.view, app.session.node.value, app.coach.advice.content]
-        mine, theirs = game.position("", seed)[0].cards
-        told.setdefault(mine, {})[theirs] = seen
-    assert any(len(each) == 2 for each in told.values())
-    assert all(len({repr(seen) for seen in each.values()}) == 1 for each in told.values())
-    assert "may not see" in app.coach.advice.problem and not app.session.can_play
-    app.command("Review")
-    app.settle("review")
-    assert "Finish the game" in app.session.message
-
-
-def test_people_who_share_a_screen_see_a_curtain_between_turns(app):
-    app.start("kuhn_poker")
-    for player in range(2):
-        assert "holds" not in app.stage.text.text() and not app.stage.moves.buttons
-        app.qtbot.mouseClick(app.stage.curtain, Qt.LeftButton)
-        app.settle()
-        assert app.stage.text.text().startswith(f"Player {player} holds")
-        app.click("bet")
 
 
 def test_the_dialog_picks_a_game_its_options_seats_and_strength(app, tmp_path):

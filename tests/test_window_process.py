@@ -16,8 +16,7 @@ from plylens.gui.records import PERSON, Own, Setup
 from plylens.gui.saved_games import SavedGame
 from plylens.gui.widgets.window import Window
 from plylens.gui.worker import Worker
-from tests.test_window import answer
-from tests.windows import driving
+from tests.windows import answer, driving
 
 TOUCHY = """
 import os, time

@@ -2,14 +2,14 @@
 
 from contextlib import contextmanager
 
-from PyQt5.QtCore import QEvent, QSettings, Qt
-from PyQt5.QtWidgets import QApplication
+from PyQt5.QtCore import QEvent, QSettings, Qt, QTimer
+from PyQt5.QtWidgets import QApplication, QFileDialog
 
 from plylens.gui.records import PERSON, Own, Setup
 from plylens.gui.session import Session
 from plylens.gui.widgets.window import Window
 
-PATIENCE = 90_000  # milliseconds: a game may have to be compiled
+PATIENCE = 300_000  # milliseconds: a game may have to be compiled
 
 
 class Driver:
@@ -93,3 +93,20 @@ def driving(*arguments):
         yield driver
     finally:
         driver.dispose()
+
+
+def answer(button, asked=None):
+    """Press a button in the question that is about to be asked."""
+
+    def press():
+        box = QApplication.activeModalWidget()
+        (asked if asked is not None else []).append(box.text())
+        box.button(button).click()
+
+    QTimer.singleShot(0, press)
+
+
+def choose_file(monkeypatch, path):
+    monkeypatch.setattr(QFileDialog, "exec", lambda dialog: True)
+    monkeypatch.setattr(QFileDialog, "selectedFiles", lambda dialog: [str(path)])
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))

@@ -24,10 +24,8 @@ class GreedyAgent(SamplingAgent):
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         self.game.check_unfinished(positions)
-        rng, parts = (
-            np.random.default_rng(rng),
-            np.split(positions, range(MAX_ROWS, len(positions), MAX_ROWS)),
-        )
+        rng = np.random.default_rng(rng)
+        parts = np.split(positions, range(MAX_ROWS, len(positions), MAX_ROWS))
         worths = np.concatenate([self._worths(part, rng) for part in parts])
         return spread_evenly(worths >= worths.max(axis=1, keepdims=True) - 1e-9)
 

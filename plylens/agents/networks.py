@@ -141,10 +141,8 @@ class SlotNetwork(nn.Module):
         if (slots := game.rules.slots) is None:
             raise PlylensError(f"The rules of {game} have no `slots`. Use mlp or resnet.")
         self.architecture, width = architecture, architecture.width
-        self.stem, self.blocks = (
-            SlotStem(slots, math.prod(game.rules.observation), width),
-            _dense_blocks(architecture),
-        )
+        self.stem = SlotStem(slots, math.prod(game.rules.observation), width)
+        self.blocks = _dense_blocks(architecture)
         self.policy, self.value = SlotPolicy(slots, width), nn.Linear(width, game.players)
         _quieten(self.value, FIRST_VALUE)
 

@@ -48,10 +48,8 @@ class SlotStem(nn.Module):
         squares, counts = (each.sum(dim=0).numpy() for each in (flat.square(), (flat != 0).float()))
         for column in self._slots.entries.T:
             entries = column[column >= 0]
-            squares[entries], counts[entries] = (
-                squares[entries].sum() / len(entries),
-                counts[entries].sum() / len(entries),
-            )
+            squares[entries] = squares[entries].sum() / len(entries)
+            counts[entries] = counts[entries].sum() / len(entries)
         typical = np.sqrt(np.divide(squares, counts, out=np.ones_like(squares), where=counts > 0))
         self.scale.copy_(torch.tensor(1 / np.maximum(typical, MIN_SPREAD)))
         self.scale[self._slots.identities[self._slots.identities >= 0]] = 1
@@ -75,11 +73,9 @@ class SlotPolicy(nn.Module):
     def __init__(self, slots: Slots, width: int) -> None:
         super().__init__()
         sources, targets = slots.moves.T
-        self.sources, self.targets, others = (
-            int(sources.max()) + 1,
-            int(targets.max()) + 1,
-            max(0, -int(targets.min())),
-        )
+        self.sources = int(sources.max()) + 1
+        self.targets = int(targets.max()) + 1
+        others = max(0, -int(targets.min()))
         pairs = sources * (self.targets + others) + targets % (self.targets + others)
         self.register_buffer("pairs", torch.tensor(pairs), persistent=False)
         self.context, self.mix = nn.Linear(width, CHANNELS), nn.Linear(CHANNELS, CHANNELS, bias=False)

@@ -125,51 +125,56 @@ class Coach:
             self.session.go(line[min(mistakes) - 1])
 
     def _update(self) -> None:
-        session, node, view = self.session, self.session.node, self.session.view
-        if node is not self._node:
-            if node.path()[0] is not self._node.path()[0]:
-                session.worker.cancel("review")
-                self.notice = ""
-            verdict = node.children[0].mistake if node.children else None
-            self._node, self.asked_move, self.removed, self.hinting = (
-                node,
-                verdict.best if verdict else None,
-                frozenset(),
-                False,
-            )
-
+        session, view = self.session, self.session.view
+        if session.node is not self._node:
+            self._move_on()
         ready = view is not None and not session.opening
         obstacle = "" if view is None else OVER if view.finished else "" if view.open else SECRET
-        here = (node.moves,) if ready and not obstacle else None
-        # A bot's turn against a person is over before any advice on it could be read.
-        passing = session.bots_turn and not session.held and bool(session.info and session.info.setup.people)
-        needed = self.hinting or (self.topic == "why" and self.keeps_secrets)
-        wanted = (needed or (self.live and self.topic == "analysis")) and not passing
-        self._keep(self.advice, here if wanted else None, obstacle)
-        self._keep(
-            self.what_if, (*here, self.removed) if here and self.topic == "what if" else None, obstacle
-        )
-        self._keep(self.reason, *(self._why(here, obstacle) if ready and self.topic == "why" else (None, "")))
+        here = (session.node.moves,) if ready and not obstacle else None
 
-        begun = self.fitting.question is not None and self._about(self.fitting.question)
-        self._keep(
-            self.fitting, () if not session.opening and (begun or self.topic == "concepts") else None, ""
-        )
+        self._keep(self.advice, here if self._wants_advice() else None, obstacle)
+        supposed = (*here, self.removed) if here and self.topic == "what if" else None
+        self._keep(self.what_if, supposed, obstacle)
+        self._keep(self.reason, *(self._why(here, obstacle) if ready and self.topic == "why" else (None, "")))
+        self._keep(self.fitting, () if self._wants_concepts() else None, "")
         fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
         self._keep(self.kinship, here if fitted and self.topic == "concepts" else None, obstacle)
+        if ready and self.live:
+            self._fill_graph()
 
-        unvalued = [each for each in node.line() if not each.valued]
-        idle = ready and self.live and not session.worker.busy("evaluate")
-        if idle and unvalued and session.info:
-            session.worker.ask(
-                "evaluate",
-                "evaluate",
-                session.info.setup,
-                unvalued[-1].moves,
-                [len(each.moves) for each in unvalued],
-                then=partial(self._valued, unvalued),
-                failed=lambda _: self._valued(unvalued, {}),  # the advice gives the reason
-            )
+    def _move_on(self) -> None:
+        """Forget the wishes that were about the last position."""
+        node = self.session.node
+        if node.path()[0] is not self._node.path()[0]:
+            self.session.worker.cancel("review")
+            self.notice = ""
+        verdict = node.children[0].mistake if node.children else None
+        self.asked_move = verdict.best if verdict else None
+        self._node, self.removed, self.hinting = node, frozenset(), False
+
+    def _wants_advice(self) -> bool:
+        session = self.session
+        if session.bots_turn and not session.held and session.info and session.info.setup.people:
+            return False  # the turn would be over before anyone could read it
+        return (
+            self.hinting
+            or (self.topic == "why" and self.keeps_secrets)
+            or (self.topic == "analysis" and self.live)
+        )
+
+    def _wants_concepts(self) -> bool:
+        """Once begun, the fitting goes on under any tab."""
+        info, question = self.session.info, self.fitting.question
+        begun = info is not None and question == (info.setup,)
+        return not self.session.opening and (begun or self.topic == "concepts")
+
+    def _fill_graph(self) -> None:
+        worker, info = self.session.worker, self.session.info
+        nodes = [each for each in self._node.line() if not each.valued]
+        if info and nodes and not worker.busy("evaluate"):
+            question = info.setup, nodes[-1].moves, [len(each.moves) for each in nodes]
+            note = partial(self._valued, nodes)  # if it fails, the advice gives the reason
+            worker.ask("evaluate", "evaluate", *question, then=note, failed=lambda _: note({}))
 
     def _why(self, here: tuple[Any, ...] | None, obstacle: str) -> tuple[tuple[Any, ...] | None, str]:
         how = self.method, self.with_search
@@ -188,9 +193,6 @@ class Coach:
         if last := self.last_move:
             return (last.moves[:-1], last.moves[-1], None, *how), ""
         return None, "Play a move, and this will show which pieces the answer rests on."
-
-    def _about(self, question: tuple[Any, ...]) -> bool:
-        return self.session.info is not None and question[0] == self.session.info.setup
 
     def _keep(self, answer: Answer[Any], arguments: tuple[Any, ...] | None, obstacle: str) -> None:
         """Ask, unless that has been asked. With no arguments, stop asking."""

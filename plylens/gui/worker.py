@@ -103,10 +103,8 @@ class Worker:
         silent, take the wanted requests to a new process.
         """
         waiting, deadline = self._waiting, time.monotonic() - STUCK_SECONDS
-        wanted, unfinished = (
-            {each.request.number for each in waiting.values()},
-            self._link.heard if self._link else {},
-        )
+        wanted = {each.request.number for each in waiting.values()}
+        unfinished = self._link.heard if self._link else {}
         if any(
             number not in wanted and lane in (lanes or [lane]) and when < deadline
             for number, (lane, when) in unfinished.items()

@@ -46,10 +46,8 @@ def find_atoms(material: Material, layers: Layers, layer: str, rng: np.random.Ge
 
     atoms = []
     for atom, strengths in enumerate(weights.max(axis=1).T):
-        members, top = (
-            (strengths >= np.quantile(strengths, 1 - STRONGEST)) & (strengths > 0),
-            int(strengths.argmax()),
-        )
+        members = (strengths >= np.quantile(strengths, 1 - STRONGEST)) & (strengths > 0)
+        top = int(strengths.argmax())
         if members.any():
             exhibit = material.exhibit(int(rows[top]))
             if len(shape) == 3 and places > 1:

@@ -190,10 +190,8 @@ class Tester:
         return self._normal(own, others), np.array(parts), self._random[size]
 
     def _normal(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
-        points, labels = (
-            np.concatenate([own, others]) / self._unit,
-            np.repeat([1, 0], [len(own), len(others)]),
-        )
+        points = np.concatenate([own, others]) / self._unit
+        labels = np.repeat([1, 0], [len(own), len(others)])
         normal = LogisticRegression(C=1 / len(points), max_iter=1000).fit(points, labels).coef_[0]
         return normal / (np.linalg.norm(normal) or 1)
 

@@ -28,10 +28,8 @@ def rule_text(rule: Rule) -> str:
 
 
 def fit(concept: Concept) -> str:
-    rule, stage = (
-        concept.rule,
-        "" if concept.stage_f1 is None else f", and the stage alone {concept.stage_f1:.2f}",
-    )
+    rule = concept.rule
+    stage = "" if concept.stage_f1 is None else f", and the stage alone {concept.stage_f1:.2f}"
     return (
         f"F1 {rule.f1:.2f}, with precision {rule.precision:.0%} and recall {rule.recall:.0%}. "
         f"Matching everything scores {concept.baseline_f1:.2f}{stage}."

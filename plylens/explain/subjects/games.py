@@ -39,11 +39,9 @@ class GameSubject(Subject):
         assert pieces
         self._agent, self._positions, self._rng, self._hides_owner = agent, positions, rng, pieces.hides_owner
         self.name, self.kind, self.notation = agent.name, _kind(agent), game.notation
-        self.pieces, self.present, self.legal = (
-            list(pieces.names),
-            game.pieces(positions),
-            game.legal(positions),
-        )
+        self.pieces = list(pieces.names)
+        self.present = game.pieces(positions)
+        self.legal = game.legal(positions)
         by_chance = self.kind == "search" and not agent.deterministic and not isinstance(agent, MinimaxAgent)
         self.noisy = by_chance or (self.kind != "network" and not game.predictable)
         self.board = board if board and set(self.pieces) <= set(board.names) else None

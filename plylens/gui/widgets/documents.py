@@ -18,13 +18,11 @@ Button = QMessageBox.StandardButton
 
 class Documents:
     def __init__(self, window: QWidget, coach: Coach, own: Own, first: Setup, settings: QSettings) -> None:
-        self._window, self._coach, self._session, self._own, self._settings = (
-            window,
-            coach,
-            coach.session,
-            own,
-            settings,
-        )
+        self._window = window
+        self._coach = coach
+        self._session = coach.session
+        self._own = own
+        self._settings = settings
         self._first, self._trusted = first, {first.game, *own.games}
 
     @property

@@ -26,10 +26,8 @@ class ValueGraph(QWidget):
 
     def place(self, ply: int, value: float = 0) -> QPointF:
         """`value` is from -1 to 1."""
-        box, plies = (
-            QRectF(self.rect()).adjusted(10, 20, -10, -20),
-            max(len(self._session.node.line()) - 1, MIN_PLIES),
-        )
+        box = QRectF(self.rect()).adjusted(10, 20, -10, -20)
+        plies = max(len(self._session.node.line()) - 1, MIN_PLIES)
         return QPointF(box.left() + box.width() * ply / plies, box.center().y() - box.height() / 2 * value)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

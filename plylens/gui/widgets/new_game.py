@@ -140,10 +140,8 @@ class NewGameDialog(QDialog):
 
     def _update(self) -> None:
         name = self.game.currentData()
-        about, players = (
-            BUILT_IN[name].summary if name in BUILT_IN else "",
-            self._known[1] if name == self._known[0] else 2,
-        )
+        about = BUILT_IN[name].summary if name in BUILT_IN else ""
+        players = self._known[1] if name == self._known[0] else 2
         try:
             players = parse_spec(self._spec())[1].get("players", players)
         except PlylensError as error:

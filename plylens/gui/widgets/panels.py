@@ -41,11 +41,9 @@ class AnalysisPanel(Panel):
         super().__init__(coach)
         self.live = QCheckBox("Live analysis")
         self.live.clicked.connect(lambda live: coach.set(live=live))
-        self.table, self._analyst, self._line = (
-            Bars("Move", "Search", "Network", "Visits", "Value"),
-            label(faint=True),
-            label(faint=True),
-        )
+        self.table = Bars("Move", "Search", "Network", "Visits", "Value")
+        self._analyst = label(faint=True)
+        self._line = label(faint=True)
         self._analyst.setAlignment(Qt.AlignmentFlag.AlignRight)
         self._line.setMinimumHeight(2 * self.fontMetrics().height())
         self.table.pointed.connect(lambda move: coach.set(pointed_move=move))
@@ -53,11 +51,9 @@ class AnalysisPanel(Panel):
         self.setLayout(column(row(self.live, (self._analyst, 1)), (self.table, 1), self._line, margin=MARGIN))
 
     def refresh(self) -> None:
-        coach, advice, labels = (
-            self.coach,
-            self.coach.advice.content if self.coach.live else None,
-            self.labels(),
-        )
+        coach = self.coach
+        advice = self.coach.advice.content if self.coach.live else None
+        labels = self.labels()
         candidates = advice.candidates if advice else ()
         self.live.setChecked(coach.live)
         self._analyst.setText(f"by {advice.analyst}" if advice else "")
@@ -98,11 +94,9 @@ class WhyPanel(Panel):
         self.move_box.activated.connect(lambda: coach.set(asked_move=self.move_box.currentData()))
         self.method_box.activated.connect(lambda: coach.set(method=self.method_box.currentData()))
         self.search_box.clicked.connect(lambda chosen: coach.set(with_search=chosen))
-        self.question, self.sentence, self._small_print = (
-            label(scale=1.25, bold=True),
-            label(),
-            label(faint=True),
-        )
+        self.question = label(scale=1.25, bold=True)
+        self.sentence = label()
+        self._small_print = label(faint=True)
         self._pieces = Bars("Piece", "Weight")
         controls = row((self.move_box, 1), (self.method_box, 1), self.search_box)
         self.setLayout(
@@ -112,12 +106,10 @@ class WhyPanel(Panel):
         )
 
     def refresh(self) -> None:
-        coach, reason, last, labels = (
-            self.coach,
-            self.coach.reason.content,
-            self.coach.last_move,
-            self.labels(),
-        )
+        coach = self.coach
+        reason = self.coach.reason.content
+        last = self.coach.last_move
+        labels = self.labels()
         first = f"Last move: {last.ply.label}" if last and last.ply else "Last move"
         first = "The best move" if coach.keeps_secrets else first
         _offer(
@@ -145,11 +137,9 @@ class WhyPanel(Panel):
 class WhatIfPanel(Panel):
     def __init__(self, coach: Coach) -> None:
         super().__init__(coach)
-        self._intro, self._value, self.table = (
-            label(),
-            label(faint=True),
-            Bars("Move", "As it is", "Without them"),
-        )
+        self._intro = label()
+        self._value = label(faint=True)
+        self.table = Bars("Move", "As it is", "Without them")
         self._node = self.session.node
         self.restore = button("Restore all", lambda: coach.set(removed=frozenset()))
         self.pieces, self._names = QListWidget(), tuple[str, ...]()
@@ -204,11 +194,9 @@ class WhatIfPanel(Panel):
 class ConceptsPanel(Panel):
     def __init__(self, coach: Coach) -> None:
         super().__init__(coach)
-        self.title, self.rule, self._notes = (
-            label(faint=True),
-            label(scale=1.15, bold=True),
-            label(faint=True),
-        )
+        self.title = label(faint=True)
+        self.rule = label(scale=1.15, bold=True)
+        self._notes = label(faint=True)
         self.progress = QProgressBar()
         self._boards = [BoardWidget(small=True) for _ in range(PROTOTYPES)]
         self._texts = QPlainTextEdit()

@@ -70,10 +70,8 @@ class Stage(QWidget):
             self._bring(self.table)
         elif view:
             self._show_text(view.text)
-        on_board, clicks = (
-            self.scene.currentWidget() is self.board,
-            view.table.clicks if view and view.table else {},
-        )
+        on_board = self.scene.currentWidget() is self.board
+        clicks = view.table.clicks if view and view.table else {}
         others = tuple(
             each for each in options if not (each.cell is not None if on_board else each.move in clicks)
         )

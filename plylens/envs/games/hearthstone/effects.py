@@ -26,12 +26,10 @@ def resolve(s: State, rng: Stream) -> None:
     while s.pending:
         s.pending -= 1
         task = s.tasks[s.pending]
-        effect, owner, source, target = (
-            EFFECTS[task.effect],
-            int(task.owner),
-            int(task.source),
-            int(task.target),
-        )
+        effect = EFFECTS[task.effect]
+        owner = int(task.owner)
+        source = int(task.source)
+        target = int(task.target)
         task.effect = task.owner = task.source = task.target = 0
         times, amount = _times(s, effect, owner, source, target), int(effect.amount)
         if effect.op == Op.DAMAGE and effect.of_spell:

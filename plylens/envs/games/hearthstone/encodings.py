@@ -78,28 +78,22 @@ def write_alphastone(view: Record, out: np.ndarray) -> None:
         arms[0], arms[1], arms[2] = camp.weapon.card != NO_CARD, camp.weapon.attack, camp.weapon.health
         for index in range(MAX_MINIONS):
             it, row = camp.units[1 + index], out[33 + 70 * rival + 10 * index :]
-            row[0], row[1], row[2], row[3], row[4] = (
-                it.card != NO_CARD,
-                it.attack,
-                it.max_health,
-                it.health,
-                it.ready,
-            )
-            row[5], row[6], row[7], row[8], row[9] = (
-                it.deathrattle,
-                it.divine_shield,
-                it.taunt,
-                it.stealth,
-                it.silenced,
-            )
+            row[0] = it.card != NO_CARD
+            row[1] = it.attack
+            row[2] = it.max_health
+            row[3] = it.health
+            row[4] = it.ready
+            row[5] = it.deathrattle
+            row[6] = it.divine_shield
+            row[7] = it.taunt
+            row[8] = it.stealth
+            row[9] = it.silenced
     for index in range(MAX_HAND):
         it, row = view.hand[index], out[173 + 9 * index :]
-        row[0], row[6], row[7], row[8] = (
-            it.card != NO_CARD,
-            it.kind == Kind.WEAPON,
-            it.kind == Kind.SPELL,
-            it.cost,
-        )
+        row[0] = it.card != NO_CARD
+        row[6] = it.kind == Kind.WEAPON
+        row[7] = it.kind == Kind.SPELL
+        row[8] = it.cost
         if it.kind == Kind.MINION:
             row[1], row[2], row[3], row[4], row[5] = 1, it.health, it.divine_shield, it.deathrattle, it.taunt
 
@@ -156,13 +150,11 @@ def write_complete(view: Record, out: np.ndarray) -> None:
     for camp in view.camps:
         _write_class(camp, out)
         row, out = out[CLASS_COUNT:], out[CAMP_WIDTH:]
-        row[0], row[1], row[2], row[3], row[4] = (
-            camp.crystals,
-            camp.armor,
-            camp.hand_size,
-            camp.deck_size,
-            camp.fatigue,
-        )
+        row[0] = camp.crystals
+        row[1] = camp.armor
+        row[2] = camp.hand_size
+        row[3] = camp.deck_size
+        row[4] = camp.fatigue
     out[0], out[1], out[2], out[3] = view.mana, view.slot, view.to_move, view.mulligan
     for index in range(len(FOR_DECKS)):
         out[4 + index] = view.deck[FOR_DECKS[index]]
@@ -179,13 +171,11 @@ def _write_thing(it: Record, out: np.ndarray) -> np.ndarray:
     if it.card != NO_CARD:
         out[0], out[1], out[2], out[3], out[4] = it.card, 1, it.kind == Kind.MINION, it.cost, it.attack
         out[5], out[6], out[7], out[8] = it.health, it.max_health - it.health, it.spell_damage, it.ready
-        out[9], out[10], out[11], out[12], out[13] = (
-            it.taunt,
-            it.charge,
-            it.windfury,
-            it.divine_shield,
-            it.frozen,
-        )
+        out[9] = it.taunt
+        out[10] = it.charge
+        out[11] = it.windfury
+        out[12] = it.divine_shield
+        out[13] = it.frozen
         out[14], out[15], out[16], out[17] = it.deathrattle, it.stealth, it.silenced, it.marked
         out[18], out[19] = it.surge, it.attacks_left
     return out[THING_WIDTH:]

@@ -153,10 +153,8 @@ class Follower(BaseExporter):  # type: ignore[misc]
 
     def _thing(self, entity: int, **more: Any) -> dict[str, Any]:
         tags = self.tags[entity]
-        most, in_play_as_hero = (
-            tags[GameTag.HEALTH] or tags[DURABILITY],
-            (tags[GameTag.CARDTYPE], tags[GameTag.ZONE]) == (CardType.HERO, Zone.PLAY),
-        )
+        most = tags[GameTag.HEALTH] or tags[DURABILITY]
+        in_play_as_hero = (tags[GameTag.CARDTYPE], tags[GameTag.ZONE]) == (CardType.HERO, Zone.PLAY)
         numbers = {
             "attack": tags[GameTag.ATK],
             "health": most - tags[GameTag.DAMAGE],

@@ -65,10 +65,8 @@ def look(s: State, player: int, view: Record) -> None:
             )
     for index in range(own.held):
         _show_card(own.hand[index].card, view.hand[index])
-        view.hand[index].ready, view.hand[index].marked = (
-            acting and aims_of(s, index) != 0,
-            own.hand[index].swapped,
-        )
+        view.hand[index].ready = acting and aims_of(s, index) != 0
+        view.hand[index].marked = own.hand[index].swapped
     for index in range(own.offered):
         _show_card(own.offers[index], view.offers[index])
     _show_card(POWERS[own.hero], view.power)
@@ -84,10 +82,8 @@ def _show_card(number: int, thing: Record) -> None:
         thing.kind, thing.cost, thing.spell_damage = card.kind, card.cost, card.spell_damage
         thing.attack, thing.health, thing.max_health = card.attack, card.health, card.health
         thing.taunt, thing.charge = card.keywords & TAUNT != 0, card.keywords & CHARGE != 0
-        thing.windfury, thing.divine_shield = (
-            card.keywords & WINDFURY != 0,
-            card.keywords & DIVINE_SHIELD != 0,
-        )
+        thing.windfury = card.keywords & WINDFURY != 0
+        thing.divine_shield = card.keywords & DIVINE_SHIELD != 0
 
 
 def _show_unit(unit: Record, thing: Record, attack: int, ready: bool) -> None:
@@ -95,16 +91,12 @@ def _show_unit(unit: Record, thing: Record, attack: int, ready: bool) -> None:
     if unit.card == UNKNOWN:
         thing.kind = Kind.MINION
     elif unit.card != NO_CARD:
-        thing.attack, thing.health, thing.max_health, thing.ready = (
-            attack,
-            unit.health,
-            unit.max_health,
-            ready,
-        )
+        thing.attack = attack
+        thing.health = unit.health
+        thing.max_health = unit.max_health
+        thing.ready = ready
         thing.taunt, thing.charge, thing.windfury = has(unit, TAUNT), has(unit, CHARGE), has(unit, WINDFURY)
         thing.divine_shield, thing.frozen = has(unit, DIVINE_SHIELD), has(unit, FROZEN)
-        thing.marked, thing.surge, thing.attacks_left = (
-            unit.doomed_by != 0,
-            unit.surge,
-            ready * attacks_left(unit),
-        )
+        thing.marked = unit.doomed_by != 0
+        thing.surge = unit.surge
+        thing.attacks_left = ready * attacks_left(unit)
