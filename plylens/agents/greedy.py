@@ -30,9 +30,12 @@ class GreedyAgent(SamplingAgent):
         return spread_evenly(worths >= worths.max(axis=1, keepdims=True) - 1e-9)
 
     def _worths(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
-        game, legal = self.game, self.game.legal(positions)
-        (rows, moves), worths = legal.nonzero(), np.where(legal, 0, -np.inf)
-        movers, guesses = positions["player"][rows], 1 if game.predictable else GUESSES
+        game = self.game
+        legal = game.legal(positions)
+        rows, moves = legal.nonzero()
+        worths = np.where(legal, 0, -np.inf)
+        movers = positions["player"][rows]
+        guesses = 1 if game.predictable else GUESSES
         passing = np.isin(moves, [game.notation.move(name) for name in game.rules.passes])
         for _ in range(guesses):
             before = game.resample(positions, rng).take(rows)

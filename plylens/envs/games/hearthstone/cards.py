@@ -1,6 +1,7 @@
 """Every card by its number, and the same as arrays that compiled rules can read."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -44,7 +45,8 @@ CARD = record(
 
 
 def _row(dtype: np.dtype, source: Card | Effect, **derived: object) -> tuple[object, ...]:
-    return tuple((vars(source) | derived)[name] for name in dtype.names or ())
+    fields = vars(source) | derived
+    return tuple(fields[name] for name in dtype.names or ())
 
 
 def _effect_row(card: Card, effect: Effect) -> tuple[object, ...]:
@@ -54,14 +56,8 @@ def _effect_row(card: Card, effect: Effect) -> tuple[object, ...]:
 
 def _card_row(card: Card, end: int) -> tuple[object, ...]:
     events = sum({1 << effect.event for effect in card.effects})
-    return _row(
-        CARD,
-        card,
-        aims=card.aim != NOBODY,
-        events=events,
-        first_effect=end - len(card.effects),
-        end_of_effects=end,
-    )
+    start = end - len(card.effects)
+    return _row(CARD, card, aims=card.aim != NOBODY, events=events, first_effect=start, end_of_effects=end)
 
 
 def _power_of(hero: int) -> int:
@@ -73,7 +69,9 @@ def _pool_of(hero: int) -> list[int]:
 
 
 EFFECTS = np.array([_effect_row(card, effect) for card in ALL for effect in card.effects], EFFECT)
-CARDS = np.array(list(map(_card_row, ALL, np.cumsum([len(card.effects) for card in ALL]))), CARD)
+_ENDS = list(accumulate(len(card.effects) for card in ALL))
+CARDS = np.array([_card_row(card, end) for card, end in zip(ALL, _ENDS, strict=True)], CARD)
 _ROWS = [hero if hero in HEROES else Hero.DRUID for hero in range(max(HEROES) + 1)]  # 0 and 1 are never read
-POWERS, POOLS = (np.array(list(map(each, _ROWS)), np.int16) for each in (_power_of, _pool_of))
+POWERS = np.array([_power_of(hero) for hero in _ROWS], np.int16)
+POOLS = np.array([_pool_of(hero) for hero in _ROWS], np.int16)
 """By hero: its power, and the cards that its decks may hold."""

@@ -23,6 +23,7 @@ ENTRY = re.compile(
     (?P<name>.+?)(?:\s+[x\u00d7]\s*(?P<after>\d{1,3})|\s+(?P<bare>\d{1,3})[x\u00d7]?)?\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
+COUNT_COLUMN = re.compile(r"[,;\t]\s*(\d+)\s*$|^\s*(\d+)\s*[,;\t]")
 PORTRAITS = dict(zip((274, 31, 637, 671, 813, 930, 1066, 893, 7), HEROES, strict=True))
 """The numbers by which deck codes know the nine first heroes."""
 
@@ -39,13 +40,10 @@ BY_NUMBER = {each: int(number) for number in FOR_DECKS for each in ALL[number].n
 
 def read_deck(deck: str | Path | Sequence[str]) -> np.ndarray:
     """Return the hero and the 30 cards, with zeros for what is left to chance."""
-    text = (
-        str(deck)
-        if isinstance(deck, (str, Path)) or not isinstance(deck, Sequence)
-        else "\n".join(map(str, deck))
-    )
-    is_word = text.strip().lower() in ("random", *CLASSES)
-    if isinstance(deck, str) and not (is_word or re.search(r"[\n;,]", text) or CODE.fullmatch(text.strip())):
+    if isinstance(deck, Sequence) and not isinstance(deck, str):
+        return _parse("\n".join(map(str, deck)))
+    text = str(deck)
+    if isinstance(deck, str) and not _spells_out_deck(text):
         if not (len(text) < 255 and Path(text).expanduser().is_file()):
             raise PlylensError(
                 f"The deck {text[:60]!r} is not random, a class, a deck code, a list of cards or a file."
@@ -59,6 +57,11 @@ def read_deck(deck: str | Path | Sequence[str]) -> np.ndarray:
     return _parse(text)
 
 
+def _spells_out_deck(text: str) -> bool:
+    is_word = text.strip().lower() in ("random", *CLASSES)
+    return bool(is_word or re.search(r"[\n;,]", text) or CODE.fullmatch(text.strip()))
+
+
 def _parse(text: str) -> np.ndarray:
     """What the game itself copies has the code on one line, and the cards in comments."""
     if len(text) > MAX_LENGTH:
@@ -69,42 +72,42 @@ def _parse(text: str) -> np.ndarray:
         if len(set(codes)) > 1:
             raise PlylensError("There are several deck codes. Keep one.")
         return _checked(*_decode(codes[0]))
-    heroes, cards = set[Hero](), Counter[int]()
+    heroes: set[Hero] = set()
+    cards: Counter[int] = Counter()
     for line, entry in _entries(text):
         if (key := key_of(entry).removeprefix("class")) in CLASSES:
             heroes.add(CLASSES[key])
-        elif (found := ENTRY.fullmatch(entry)) and key_of(name := found["name"]):
-            if key_of(name) not in BY_KEY:
-                close = difflib.get_close_matches(key_of(name), BY_KEY, n=1, cutoff=0.8)
-                hint = (
-                    f"Did you mean {ALL[BY_KEY[close[0]]].name}?"
-                    if close
-                    else "Only the 133 Basic cards are."
-                )
-                raise PlylensError(f"Line {line}: {name[:60]!r} is not a supported card. {hint}")
-            cards[BY_KEY[key_of(name)]] += int(
-                found["before"] or found["tight"] or found["after"] or found["bare"] or 1
-            )
+        elif (found := ENTRY.fullmatch(entry)) and key_of(found["name"]):
+            copies = found["before"] or found["tight"] or found["after"] or found["bare"] or 1
+            cards[_card_named(found["name"], line)] += int(copies)
     return _checked(heroes, cards)
+
+
+def _card_named(name: str, line: int) -> int:
+    key = key_of(name)
+    if key in BY_KEY:
+        return BY_KEY[key]
+    close = difflib.get_close_matches(key, BY_KEY, n=1, cutoff=0.8)
+    hint = f"Did you mean {ALL[BY_KEY[close[0]]].name}?" if close else "Only the 133 Basic cards are."
+    raise PlylensError(f"Line {line}: {name[:60]!r} is not a supported card. {hint}")
 
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:
     """No card's name has a comma. Of comments, only those in the game's own form count."""
     for number, line in enumerate(text.splitlines(), start=1):
         copied = re.match(r"\s*#\s*(\d+x \(\d+\) .*|Class:.*)", line)
-        line = re.sub(
-            r"[,;\t]\s*(\d+)\s*$|^\s*(\d+)\s*[,;\t]",
-            r" \1\2 ",
-            copied[1] if copied else line.partition("#")[0],
-        )
-        yield from ((number, entry.strip(' \t"')) for entry in re.split("[,;]", line))
+        content = copied[1] if copied else line.partition("#")[0]
+        content = COUNT_COLUMN.sub(r" \1\2 ", content)
+        for entry in re.split("[,;]", content):
+            yield number, entry.strip(' \t"')
 
 
 def _decode(code: str) -> tuple[set[Hero], Counter[int]]:
     with needing_extra("Reading a deck code"):
         from hearthstone.deckstrings import parse_deckstring
+    unpadded = code.rstrip("=")
     try:
-        cards, portraits, *_ = parse_deckstring(code.rstrip("=") + "=" * (-len(code.rstrip("=")) % 4))
+        cards, portraits, *_ = parse_deckstring(unpadded + "=" * (-len(unpadded) % 4))
     except (ValueError, EOFError, TypeError, IndexError):
         raise PlylensError(f"The deck code {code[:20]}... is damaged or cut off.") from None
     if strangers := [number for number, _ in cards if number not in BY_NUMBER]:
@@ -131,7 +134,8 @@ def _checked(heroes: set[Hero], cards: Counter[int]) -> np.ndarray:
             )
     if cards.total() != DECK:
         raise PlylensError(f"A deck holds {DECK} cards, not {cards.total()}.")
-    heroes = heroes | {ALL[number].hero for number in +cards} - {Hero.NEUTRAL}
+    implied = {ALL[number].hero for number in cards.elements()} - {Hero.NEUTRAL}
+    heroes = heroes | implied
     if not heroes:
         raise PlylensError("This deck has only neutral cards. Add a line such as Class: Mage.")
     if len(heroes) > 1:

@@ -42,9 +42,8 @@ def resolve(s: State, rng: Stream) -> None:
                 if spots >> spot & 1:
                     player = owner ^ (spot >= PLACES)
                     if effect.op < Op.ARMOR:
-                        _affect_character(
-                            s, effect, 1 if effect.split else amount, owner, player, spot % PLACES
-                        )
+                        portion = 1 if effect.split else amount
+                        _affect_character(s, effect, portion, owner, player, spot % PLACES)
                     else:
                         _affect_player(s, effect, player, source, rng)
     board.sweep(s)

@@ -42,22 +42,19 @@ class Encoding:
     @property
     def slots(self) -> Slots:
         """The numbers that are named after one of `THINGS` belong to it."""
-        owned = [
-            {
-                name.removeprefix(f"{thing}: "): entry
-                for entry, name in enumerate(self.names)
-                if name.startswith(f"{thing}: ")
-            }
-            for thing in THINGS
-        ]
+        owned = [self._entries_of(thing) for thing in THINGS]
         columns = list(dict.fromkeys(column for each in owned for column in each if column != "card"))
         return Slots(
             entries=np.array([[each.get(column, -1) for column in columns] for each in owned]),
             identities=np.array([each.get("card", -1) for each in owned]),
             kinds=len(ALL),
             groups=list(GROUPS.values()),
-            moves=np.array(list(map(_joined, range(len(NAMES))))),
+            moves=np.array([_joined(move) for move in range(len(NAMES))]),
         )
+
+    def _entries_of(self, thing: str) -> dict[str, int]:
+        prefix = f"{thing}: "
+        return {name.removeprefix(prefix): n for n, name in enumerate(self.names) if name.startswith(prefix)}
 
 
 def _joined(move: int) -> tuple[int, int]:
@@ -117,14 +114,8 @@ ALPHASTONE = Encoding(
     write_alphastone,
     [
         *(f"{side} class is {name}" for side in SIDES for name in CLASSES),
-        *(
-            "own hero: health",
-            "enemy hero: health",
-            "power: usable",
-            "own crystals",
-            "enemy crystals",
-            "mana left",
-        ),
+        *("own hero: health", "enemy hero: health", "power: usable"),
+        *("own crystals", "enemy crystals", "mana left"),
         *(name for side in SIDES for name in _named(f"{side} weapon", "present, attack, durability")),
         "enemy hand size",
         *(name for thing in THINGS if "minion" in thing for name in _named(thing, MINION_COLUMNS)),
@@ -137,14 +128,18 @@ THING_COLUMNS = (
     "windfury, divine shield, frozen, deathrattle, stealth, silenced, marked, "
     "attack this turn only, attacks left"
 )
-CAMP_COLUMNS = "crystals", "armor", "hand size", "deck size", "fatigue"
-THING_WIDTH, CAMP_WIDTH = len(THING_COLUMNS.split(", ")), CLASS_COUNT + len(CAMP_COLUMNS)
+CLASS_COLUMNS = [f"class is {name}" for name in CLASSES]
+CAMP_COLUMNS = [*CLASS_COLUMNS, "crystals", "armor", "hand size", "deck size", "fatigue"]
+THING_WIDTH = len(THING_COLUMNS.split(", "))
+CAMP_WIDTH = len(CAMP_COLUMNS)
 
 
 def write_complete(view: Record, out: np.ndarray) -> None:
     for rival in range(2):
         out = _write_things(view.camps[rival].units, out)
-    out = _write_things(view.offers, _write_thing(view.power, _write_things(view.hand, out)))
+    out = _write_things(view.hand, out)
+    out = _write_thing(view.power, out)
+    out = _write_things(view.offers, out)
     for rival in range(2):
         out = _write_thing(view.camps[rival].weapon, out)
     for camp in view.camps:
@@ -185,11 +180,7 @@ COMPLETE = Encoding(
     write_complete,
     [
         *(name for thing in THINGS for name in _named(thing, THING_COLUMNS)),
-        *(
-            f"{side} {name}"
-            for side in SIDES
-            for name in (*(f"class is {each}" for each in CLASSES), *CAMP_COLUMNS)
-        ),
+        *(f"{side} {name}" for side in SIDES for name in CAMP_COLUMNS),
         *("mana left", "chosen slot", "to move", "mulligan"),
         *(f"{ALL[number].name} in deck" for number in FOR_DECKS),
     ],

@@ -16,7 +16,8 @@ FIRST_HERO, HERO_COUNT = int(HEROES[0]), len(HEROES)
 def seat(s: State, player: int, plan: np.ndarray, open_list: bool, rng: Stream) -> None:
     """Set a side up from a hero and 30 cards. Where `plan` has zeros, chance fills them in."""
     side = s.sides[player]
-    side.hero, side.undrawn = plan[0] if plan[0] else FIRST_HERO + randint(rng, HERO_COUNT), DECK
+    side.hero = plan[0] if plan[0] else FIRST_HERO + randint(rng, HERO_COUNT)
+    side.undrawn = DECK
     embody(s, side.units[0], HERO)
     side.units[0].asleep = False
     for card in POOLS[side.hero]:

@@ -135,22 +135,14 @@ def heuristic(s: State, player: int) -> float:
 
 def _standing(s: State, player: int) -> float:
     side = s.sides[player]
-    worth = (
-        4 * math.sqrt(max(0, life(side)))
-        + strength(side)
-        + 0.7 * side.weapon.attack * side.weapon.health**0.5
-    )
+    arms = 0.7 * side.weapon.attack * side.weapon.health**0.5
+    worth = 4 * math.sqrt(max(0, life(side))) + strength(side) + arms
     worth += 2 * (side.crystals - min(side.turns, 10))
     for place in range(side.minions + 1):
         unit = side.units[place]
         worth += 0.3 * unit.surge * can_attack(s, player, place)
         if place:
-            worth += (
-                1
-                + has(unit, TAUNT)
-                + 0.5
-                * unit.attack
-                * (int(has(unit, DIVINE_SHIELD)) + has(unit, WINDFURY) - has(unit, FROZEN))
-            )
+            extra_blows = int(has(unit, DIVINE_SHIELD)) + has(unit, WINDFURY) - has(unit, FROZEN)
+            worth += 1 + has(unit, TAUNT) + 0.5 * unit.attack * extra_blows
             worth -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
     return worth

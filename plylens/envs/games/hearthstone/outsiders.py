@@ -6,40 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from plylens.envs.games.hearthstone.cards import ALL, HERO, HEROES, POWERS, UNKNOWN
+from plylens.envs.games.hearthstone.cards import ALL, HERO, POWERS, UNKNOWN
 from plylens.envs.games.hearthstone.encodings import encoding_named
 from plylens.envs.games.hearthstone.view import VIEW
-from plylens.envs.games.hearthstone.vocabulary import Kind
+from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
 from plylens.envs.records import Record
 
-OLD_POWERS = (
-    "CS2_017",
-    "DS1h_292",
-    "CS2_034",
-    "CS2_101",
-    "CS1h_001",
-    "CS2_083b",
-    "CS2_049",
-    "CS2_056",
-    "CS2_102",
-)
-BY_ID = {card.id: number for number, card in enumerate(ALL)} | dict(
-    zip(OLD_POWERS, POWERS[HEROES].tolist(), strict=True)
-)
+OLD_POWERS = {
+    "CS2_017": Hero.DRUID,
+    "DS1h_292": Hero.HUNTER,
+    "CS2_034": Hero.MAGE,
+    "CS2_101": Hero.PALADIN,
+    "CS1h_001": Hero.PRIEST,
+    "CS2_083b": Hero.ROGUE,
+    "CS2_049": Hero.SHAMAN,
+    "CS2_056": Hero.WARLOCK,
+    "CS2_102": Hero.WARRIOR,
+}
+BY_ID = {card.id: number for number, card in enumerate(ALL)}
+BY_ID |= {old_id: int(POWERS[hero]) for old_id, hero in OLD_POWERS.items()}
 VARIANT = re.compile(r"^(VAN|CORE)_|_H\d+$|(?<=HERO_\d\d)[a-z]+(?=bp$)")  # of a set, or of a hero's portrait
-KINDS = {
-    3: Kind.HERO,
-    4: Kind.MINION,
-    5: Kind.SPELL,
-    7: Kind.WEAPON,
-    10: Kind.POWER,
-}  # by the game's own types
+KINDS = {3: Kind.HERO, 4: Kind.MINION, 5: Kind.SPELL, 7: Kind.WEAPON, 10: Kind.POWER}
+"""By the game's own types."""
 FLAGS = "taunt", "charge", "windfury", "divine_shield", "frozen", "deathrattle", "stealth", "silenced"
 
 
 def encode_views(views: Iterable[Record], encoding: str = "complete") -> np.ndarray:
     """[views, numbers]: what a network for `hearthstone:encoding=...` takes."""
-    chosen, listed = encoding_named(encoding), list(views)
+    chosen = encoding_named(encoding)
+    listed = list(views)
     table = np.zeros((len(listed), len(chosen.names)), np.float32)
     for view, row in zip(listed, table, strict=True):
         chosen.write(view, row)
@@ -49,8 +44,9 @@ def encode_views(views: Iterable[Record], encoding: str = "complete") -> np.ndar
 def thing(card_id: str | None, card_type: int, **numbers: Any) -> dict[str, Any]:
     """The fields of one `THING`. A card that is not in our table keeps its numbers all the same."""
     kind = KINDS.get(card_type, 0)
-    card = BY_ID.get(VARIANT.sub("", card_id or ""), UNKNOWN)
-    return {"card": HERO if kind == Kind.HERO and "cost" not in numbers else card, "kind": kind} | numbers
+    is_hero_in_play = kind == Kind.HERO and "cost" not in numbers
+    card = HERO if is_hero_in_play else BY_ID.get(VARIANT.sub("", card_id or ""), UNKNOWN)
+    return {"card": card, "kind": kind} | numbers
 
 
 def new_view(camps: Sequence[Mapping[str, Any]], **fields: Any) -> Record:
@@ -73,49 +69,41 @@ def _fill(target: Record, fields: Mapping[str, Any]) -> None:
 
 def fireplace_view(player: Any) -> Record:
     """Look at a live Fireplace game from the side of one of its players."""
-    to_move = player.game.current_player is player and not player.choice
-
-    def shown(entity: Any, **more: Any) -> dict[str, Any]:
-        aliases = {"deathrattle": "has_deathrattle", "stealth": "stealthed"}
-        flags = {flag: bool(getattr(entity, aliases.get(flag, flag), False)) for flag in FLAGS}
-        health = (
-            ("durability", "max_durability")
-            if KINDS.get(entity.type) == Kind.WEAPON
-            else ("health", "max_health")
-        )
-        names = dict(
-            zip(
-                ("attack", "spell_damage", "health", "max_health"),
-                ("atk", "spellpower", *health),
-                strict=True,
-            )
-        )
-        numbers = {ours: getattr(entity, theirs, 0) for ours, theirs in names.items()}
-        cost = {} if entity is entity.controller.hero else {"cost": entity.cost}
-        return thing(entity.id, entity.type, **flags | numbers | cost | more)
-
-    def unit(entity: Any) -> dict[str, Any]:
-        ready = bool(entity.can_attack())
-        return shown(entity, ready=ready, attacks_left=ready * (entity.max_attacks - entity.num_attacks))
-
-    camps = [
-        {
-            "units": list(map(unit, (each.hero, *each.field))),
-            "weapon": each.weapon and shown(each.weapon),
-            "hero": int(each.hero.card_class),
-            "crystals": each.max_mana,
-            "armor": each.hero.armor,
-            "hand_size": len(each.hand),
-            "deck_size": len(each.deck),
-            "fatigue": each.fatigue_counter,
-        }
-        for each in (player, player.opponent)
-    ]
-    hand = [shown(card, ready=to_move and card.is_playable()) for card in player.hand]
-    power = shown(player.hero.power, ready=to_move and player.hero.power.is_usable())
-    view = new_view(
-        camps, hand=hand, power=power, mana=player.mana, to_move=player.game.current_player is player
-    )
+    to_move = player.game.current_player is player
+    acting = to_move and not player.choice
+    camps = [_fireplace_camp(player), _fireplace_camp(player.opponent)]
+    hand = [_fireplace_thing(card, ready=acting and card.is_playable()) for card in player.hand]
+    power = _fireplace_thing(player.hero.power, ready=acting and player.hero.power.is_usable())
+    view = new_view(camps, hand=hand, power=power, mana=player.mana, to_move=to_move)
     for card in player.deck:
         view.deck[BY_ID.get(card.id, UNKNOWN)] += 1
     return view
+
+
+def _fireplace_camp(player: Any) -> dict[str, Any]:
+    return {
+        "units": [_fireplace_unit(each) for each in (player.hero, *player.field)],
+        "weapon": player.weapon and _fireplace_thing(player.weapon),
+        "hero": int(player.hero.card_class),
+        "crystals": player.max_mana,
+        "armor": player.hero.armor,
+        "hand_size": len(player.hand),
+        "deck_size": len(player.deck),
+        "fatigue": player.fatigue_counter,
+    }
+
+
+def _fireplace_unit(entity: Any) -> dict[str, Any]:
+    ready = bool(entity.can_attack())
+    left = entity.max_attacks - entity.num_attacks
+    return _fireplace_thing(entity, ready=ready, attacks_left=left if ready else 0)
+
+
+def _fireplace_thing(entity: Any, **more: Any) -> dict[str, Any]:
+    aliases = {"deathrattle": "has_deathrattle", "stealth": "stealthed"}
+    flags = {flag: bool(getattr(entity, aliases.get(flag, flag), False)) for flag in FLAGS}
+    health = "durability" if KINDS.get(entity.type) == Kind.WEAPON else "health"
+    names = {"attack": "atk", "spell_damage": "spellpower", "health": health, "max_health": f"max_{health}"}
+    numbers = {ours: getattr(entity, theirs, 0) for ours, theirs in names.items()}
+    cost = {} if entity is entity.controller.hero else {"cost": entity.cost}
+    return thing(entity.id, entity.type, **flags | numbers | cost | more)

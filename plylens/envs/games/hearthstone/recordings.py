@@ -21,20 +21,23 @@ from plylens.errors import PlylensError
 CLASSES = dict(zip("123456789", (10, 8, 7, 5, 3, 2, 9, 4, 6), strict=True))  # old games have only a hero's id
 GAME = 1  # its entity
 DURABILITY = 187  # the tag that weapons had before they had health
+HINDRANCES = GameTag.EXHAUSTED, GameTag.FROZEN, GameTag.CANT_ATTACK, GameTag.DORMANT
 
 
 def parse_xml(text: str) -> Any:
     """What a game that was cut off has so far is kept."""
-    game = ElementTree.fromstring(
-        "".join(text.partition("</Game>")[:2]), ElementTree.XMLParser(recover="</Game>" not in text)
-    )
-    del game[len(game) - ("</Game>" not in text) :]
+    body, closing_tag, _ = text.partition("</Game>")
+    game = ElementTree.fromstring(body + closing_tag, ElementTree.XMLParser(recover=not closing_tag))
+    if not closing_tag:
+        del game[len(game) - 1 :]  # it may be incomplete
     return GameNode.from_xml(game).export()
 
 
 def parse_log(text: str) -> Any:
     """A game is read up to its end, or up to the first line that makes no sense."""
-    parser, complaints = LogParser(), list[str]()
+    parser = LogParser()
+    lines = filter(None, map(str.strip, text.split("\n")))
+    complaints: list[str] = []
 
     def overhear(record: logging.LogRecord) -> bool:
         complaints.extend(re.findall(r"Could not correctly parse '(?!META_DATA)", record.getMessage()))
@@ -42,7 +45,7 @@ def parse_log(text: str) -> Any:
 
     logging.root.addFilter(overhear)  # hslog logs such lines and goes on, which would give wrong numbers
     with suppress(Exception):
-        parser.read(takewhile(lambda _: not complaints, filter(None, map(str.strip, text.split("\n")))))
+        parser.read(takewhile(lambda _: not complaints, lines))
     logging.root.removeFilter(overhear)
     parser.flush()
     return parser.games[0]
@@ -54,6 +57,10 @@ def decisions(packets: Any) -> tuple[list[tuple[str, Record]], bool]:
         raise PlylensError("neither player's hand is shown")
     follower = Follower(packets, recorder).export()
     return follower.decisions, follower.tags[GAME][GameTag.STATE] == State.COMPLETE
+
+
+def _entity_id(entity: Any) -> int:
+    return int(coerce_to_entity_id(entity))
 
 
 class Follower(BaseExporter):  # type: ignore[misc]
@@ -71,11 +78,12 @@ class Follower(BaseExporter):  # type: ignore[misc]
     def handle_create_game(self, packet: Any) -> None:
         self.tags[GAME].update(packet.tags)
         for player in packet.players:
-            tags = self._players[int(player.player_id)] = self.tags[int(coerce_to_entity_id(player.entity))]
+            tags = self.tags[_entity_id(player.entity)]
             tags.update(player.tags)
+            self._players[int(player.player_id)] = tags
 
     def handle_full_entity(self, packet: Any) -> None:
-        entity = int(coerce_to_entity_id(packet.entity))
+        entity = _entity_id(packet.entity)
         self.tags[entity].update(packet.tags)
         self._cards[entity] = packet.card_id or ""
 
@@ -84,53 +92,48 @@ class Follower(BaseExporter):  # type: ignore[misc]
     def handle_tag_change(self, packet: Any) -> None:
         if packet.tag == GameTag.STEP and packet.value == Step.MAIN_END and self._is_acting():
             self._note("end")
-        self.tags[int(coerce_to_entity_id(packet.entity))][packet.tag] = packet.value
+        self.tags[_entity_id(packet.entity)][packet.tag] = packet.value
 
     def handle_block(self, packet: Any) -> None:
         if self._depth == 0 and packet.type in (BlockType.PLAY, BlockType.ATTACK) and self._is_acting():
-            card = self._cards.get(int(coerce_to_entity_id(packet.entity)))
-            self._note(f"{'play' if packet.type == BlockType.PLAY else 'attack with'} {card}")
+            card = self._cards.get(_entity_id(packet.entity))
+            verb = "play" if packet.type == BlockType.PLAY else "attack with"
+            self._note(f"{verb} {card}")
         self._depth += 1
         super().handle_block(packet)
         self._depth -= 1
 
     def _is_acting(self) -> bool:
-        return self.tags[GAME][GameTag.STEP] == Step.MAIN_ACTION and bool(
-            self._players[self._recorder][GameTag.CURRENT_PLAYER]
-        )
+        if self.tags[GAME][GameTag.STEP] != Step.MAIN_ACTION:
+            return False
+        return bool(self._players[self._recorder][GameTag.CURRENT_PLAYER])
 
     def _note(self, move: str) -> None:
         mover, enemy = sorted(self._players, key=lambda player: player != self._recorder)
         own = self._players[mover]
         mana = own[GameTag.RESOURCES] + own[GameTag.TEMP_RESOURCES] - own[GameTag.RESOURCES_USED]
-        hand, powers = (
-            [
-                self._thing(
-                    each,
-                    ready=self.tags[each][GameTag.COST] <= mana
-                    and not (zone == Zone.PLAY and self.tags[each][GameTag.EXHAUSTED]),
-                )
-                for each in self._find(mover, zone, kind)
-            ]
-            for zone, kind in ((Zone.HAND, None), (Zone.PLAY, CardType.HERO_POWER))
-        )
+
+        def is_affordable(entity: int) -> bool:
+            return self.tags[entity][GameTag.COST] <= mana
+
+        hand = [self._thing(card, ready=is_affordable(card)) for card in self._find(mover, Zone.HAND)]
+        power = None
+        if powers := self._find(mover, Zone.PLAY, CardType.HERO_POWER):
+            is_usable = is_affordable(powers[-1]) and not self.tags[powers[-1]][GameTag.EXHAUSTED]
+            power = self._thing(powers[-1], ready=is_usable)
         camps = [self._camp(mover, to_move=True), self._camp(enemy, to_move=False)]
-        view = new_view(
-            camps, hand=hand, power=powers[-1] if powers else None, mana=max(mana, 0), to_move=True
-        )
+        view = new_view(camps, hand=hand, power=power, mana=max(mana, 0), to_move=True)
         self.decisions.append((f"turn {self.tags[GAME][GameTag.TURN]}, {move}", view))
 
     def _camp(self, player: int, *, to_move: bool) -> dict[str, Any]:
         own = self._players[player]
-        hero, weapons = own[GameTag.HERO_ENTITY], self._find(player, Zone.PLAY, CardType.WEAPON)
-        units = [
-            self._unit(each, to_move) for each in (hero, *self._find(player, Zone.PLAY, CardType.MINION))
-        ]
-        old = re.match(r"HERO_0(\d)", self._cards.get(hero, ""))
+        hero = own[GameTag.HERO_ENTITY]
+        minions = self._find(player, Zone.PLAY, CardType.MINION)
+        weapons = self._find(player, Zone.PLAY, CardType.WEAPON)
         return {
-            "units": units,
+            "units": [self._unit(each, to_move) for each in (hero, *minions)],
             "weapon": self._thing(weapons[-1]) if weapons else None,
-            "hero": int(self.tags[hero][GameTag.CLASS]) or (old and CLASSES.get(old[1])),
+            "hero": self._class_of(hero),
             "crystals": own[GameTag.RESOURCES],
             "armor": self.tags[hero][GameTag.ARMOR],
             "hand_size": len(self._find(player, Zone.HAND)),
@@ -138,18 +141,18 @@ class Follower(BaseExporter):  # type: ignore[misc]
             "fatigue": own[GameTag.FATIGUE],
         }
 
+    def _class_of(self, hero: int) -> int | None:
+        if tagged := int(self.tags[hero][GameTag.CLASS]):
+            return tagged
+        old = re.match(r"HERO_0(\d)", self._cards.get(hero, ""))
+        return CLASSES.get(old[1]) if old else None
+
     def _unit(self, entity: int, to_move: bool) -> dict[str, Any]:
         tags = self.tags[entity]
-        ready = (
-            to_move
-            and tags[GameTag.ATK] > 0
-            and not any(
-                tags[each]
-                for each in (GameTag.EXHAUSTED, GameTag.FROZEN, GameTag.CANT_ATTACK, GameTag.DORMANT)
-            )
-        )
-        left = max(1, 1 + bool(tags[GameTag.WINDFURY]) - tags[GameTag.NUM_ATTACKS_THIS_TURN])
-        return self._thing(entity, ready=ready, attacks_left=ready * left)
+        ready = to_move and tags[GameTag.ATK] > 0 and not any(tags[each] for each in HINDRANCES)
+        attacks = 2 if tags[GameTag.WINDFURY] else 1
+        left = max(1, attacks - tags[GameTag.NUM_ATTACKS_THIS_TURN])
+        return self._thing(entity, ready=ready, attacks_left=left if ready else 0)
 
     def _thing(self, entity: int, **more: Any) -> dict[str, Any]:
         tags = self.tags[entity]

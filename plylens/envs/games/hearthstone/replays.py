@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from plylens.envs.games.hearthstone.encodings import encoding_named
 from plylens.envs.games.hearthstone.extra import needing_extra
 from plylens.envs.games.hearthstone.outsiders import encode_views
+from plylens.envs.records import Record
 from plylens.errors import PlylensError
 from plylens.progress import progress_bar
 from plylens.sheets import Sheet
@@ -33,42 +33,43 @@ def encode_replays(paths: str | Path | Iterable[str | Path], encoding: str = "co
     """Encode each decision of the player who recorded the games."""
     with needing_extra("Reading replays"):
         from plylens.envs.games.hearthstone.recordings import decisions, parse_log, parse_xml
-    names, files = encoding_named(encoding).names, _files(paths)
-    rows, games, skipped = list[tuple[str, Any]](), 0, list[str]()
+    columns = encoding_named(encoding).names
+    files = _files(paths)
+    views: list[Record] = []
+    labels: list[str] = []
+    skipped: list[str] = []
+    games = 0
     with progress_bar(len(files), "files") as bar:
         for path in files:
             # Each game is parsed on its own, so that damage to one leaves the others whole.
             with _skipping(str(path), skipped):
-                whole = _read(path)
-                start, parse = (
-                    (XML_GAME, parse_xml) if whole.lstrip().startswith("<") else (LOG_GAME, parse_log)
-                )
-                if not (texts := start.split(whole)[1:]):
-                    raise PlylensError("it holds no HSReplay or Power.log game")
+                texts, is_xml = _split_games(_read(path))
+                parse = parse_xml if is_xml else parse_log
                 for number, text in enumerate(texts, start=1):
-                    with _skipping(game := f"{path}, game {number}", skipped):
+                    game = f"{path}, game {number}"
+                    with _skipping(game, skipped):
                         found, is_whole = decisions(parse(text))
-                        rows += [(f"{game}, {name}", view) for name, view in found]
-                        games += bool(found) or is_whole
+                        labels += [f"{game}, {name}" for name, _ in found]
+                        views += [view for _, view in found]
+                        if found or is_whole:
+                            games += 1
                         if not is_whole:
                             raise PlylensError(
                                 f"all after its first {len(found)} decisions, where the record breaks off"
                             )
             bar.update()
-    table = encode_views((view for _, view in rows), encoding)
-    return Replays(Sheet([name for name, _ in rows], names, table), games, skipped)
+    return Replays(Sheet(labels, columns, encode_views(views, encoding)), games, skipped)
 
 
 def _files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
     """A folder stands for all .xml and .log files beneath it."""
-    files = []
+    files: list[Path] = []
     for given in [paths] if isinstance(paths, (str, Path)) else paths:
         path = Path(given).expanduser()
-        files += (
-            sorted(each for each in path.rglob("*") if each.suffix.lower() in SUFFIXES)
-            if path.is_dir()
-            else [path]
-        )
+        if path.is_dir():
+            files += sorted(each for each in path.rglob("*") if each.suffix.lower() in SUFFIXES)
+        else:
+            files.append(path)
     return files
 
 
@@ -78,14 +79,21 @@ def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
+def _split_games(text: str) -> tuple[list[str], bool]:
+    """Return each game's text, and whether it is XML."""
+    is_xml = text.lstrip().startswith("<")
+    start = XML_GAME if is_xml else LOG_GAME
+    games = start.split(text)[1:]
+    if not games:
+        raise PlylensError("it holds no HSReplay or Power.log game")
+    return games, is_xml
+
+
 @contextmanager
 def _skipping(what: str, skipped: list[str]) -> Iterator[None]:
     try:
         yield
+    except PlylensError as error:
+        skipped.append(f"{what}: {error}.")
     except Exception as error:  # the parsers raise all kinds, and one bad game must not cost the rest
-        reason = (
-            error
-            if isinstance(error, PlylensError)
-            else f"it is unreadable ({type(error).__name__}: {str(error)[:120]})"
-        )
-        skipped.append(f"{what}: {reason}.")
+        skipped.append(f"{what}: it is unreadable ({type(error).__name__}: {str(error)[:120]}).")

@@ -12,41 +12,37 @@ from plylens.envs.rules import State
 
 
 def lay_out(s: State, player: int) -> CardTable:
-    view, mask = view_of(s, player), np.zeros(len(moves.NAMES), np.bool_)
+    view = view_of(s, player)
+    mask = np.zeros(len(moves.NAMES), np.bool_)
     if view.to_move and not s.over:
         turns.legal(s, mask)
-    clicks = {
-        moves.NAMES[move]: _clicks(move) for move in np.flatnonzero(mask).tolist() if move >= moves.SWAP
-    }
+    legal = np.flatnonzero(mask).tolist()
+    clicks = {moves.NAMES[move]: _clicks(move) for move in legal if move >= moves.SWAP}
     own, enemy = view.camps
     offers = [_tile(f"offer{n}", "card", it) for n, it in enumerate(view.offers, start=1) if it.card]
     hand = [_tile(f"card{n}", "card", it, f"card{n}") for n, it in enumerate(view.hand, start=1) if it.card]
     minions = []
     for place, tile in enumerate(_minions(own, "f"), start=1):
-        minions += [Tile(f"gap{place}", "gap", badges=("chosen",) * bool(view.slot == place)), tile]
+        gap = Tile(f"gap{place}", "gap", badges=("chosen",) if view.slot == place else ())
+        minions += [gap, tile]
+    power = _tile("power", "tool", view.power)
     rows = (
         Row("back", tuple(Tile(f"back{n}", "back") for n in range(enemy.hand_size))),
         Row("hero", _hero(enemy, "e"), f"Mana {enemy.crystals}", _deck(enemy)),
         Row("unit", _minions(enemy, "e")),
         Row("unit", tuple(minions)),
-        Row(
-            "hero",
-            (*_hero(own, "f"), _tile("power", "tool", view.power)),
-            f"Mana {view.mana} of {own.crystals}",
-            _deck(own),
-        ),
+        Row("hero", (*_hero(own, "f"), power), f"Mana {view.mana} of {own.crystals}", _deck(own)),
         Row("card", tuple(offers or hand)),
     )
-    prompt = (
-        "Click the cards to swap, then keep the rest."
-        if view.mulligan
-        else "Pick a card."
-        if offers
-        else "Choose the minion to place there."
-        if view.slot
-        else ""
-    )
-    return CardTable(rows, clicks, prompt if view.to_move else "")
+    return CardTable(rows, clicks, _prompt(view) if view.to_move else "")
+
+
+def _prompt(view: Record) -> str:
+    if view.mulligan:
+        return "Click the cards to swap, then keep the rest."
+    if any(it.card for it in view.offers):
+        return "Pick a card."
+    return "Choose the minion to place there." if view.slot else ""
 
 
 def _clicks(move: int) -> tuple[str, ...]:
@@ -54,7 +50,8 @@ def _clicks(move: int) -> tuple[str, ...]:
     if kind == moves.ATTACK:
         return moves.SPOTS[index], moves.SPOTS[target]
     tile = {moves.SLOT: "gap", moves.PICK: "offer"}.get(kind, "card")
-    return "power" if index == moves.POWER else f"{tile}{index + 1}", *moves.SPOTS[target : target + 1]
+    source = "power" if index == moves.POWER else f"{tile}{index + 1}"
+    return (source,) if target == moves.NO_TARGET else (source, moves.SPOTS[target])
 
 
 def _hero(camp: Record, letter: str) -> tuple[Tile, ...]:
@@ -69,11 +66,10 @@ def _hero(camp: Record, letter: str) -> tuple[Tile, ...]:
         hurt=bool(it.health < it.max_health),
         badges=tuple(badges(it)),
     )
-    return (
-        (_tile(f"{letter}-weapon", "tool", camp.weapon, f"{letter}-weapon"), hero)
-        if camp.weapon.card
-        else (hero,)
-    )
+    if not camp.weapon.card:
+        return (hero,)
+    key = f"{letter}-weapon"
+    return _tile(key, "tool", camp.weapon, key), hero
 
 
 def _minions(camp: Record, letter: str) -> tuple[Tile, ...]:
@@ -83,7 +79,9 @@ def _minions(camp: Record, letter: str) -> tuple[Tile, ...]:
 
 
 def _tile(key: str, shape: Shape, it: Record, piece: str | None = None) -> Tile:
-    card, fights = ALL[it.card], it.kind in (Kind.MINION, Kind.WEAPON)
+    card = ALL[it.card]
+    fights = it.kind in (Kind.MINION, Kind.WEAPON)
+    card_badges = ("Swap",) if it.marked else ()
     return Tile(
         key,
         shape,
@@ -93,10 +91,11 @@ def _tile(key: str, shape: Shape, it: Record, piece: str | None = None) -> Tile:
         attack=int(it.attack) if fights else None,
         health=int(it.health) if fights else None,
         hurt=bool(it.health < it.max_health),
-        badges=("Swap",) * bool(it.marked) if shape == "card" else tuple(badges(it)),
+        badges=card_badges if shape == "card" else tuple(badges(it)),
         piece=piece,
     )
 
 
 def _deck(camp: Record) -> str:
-    return f"Deck {camp.deck_size}" + f", fatigue {camp.fatigue}" * bool(camp.fatigue)
+    size = f"Deck {camp.deck_size}"
+    return f"{size}, fatigue {camp.fatigue}" if camp.fatigue else size

@@ -96,7 +96,8 @@ def is_guarded(side: Record) -> bool:
 
 def step(s: State, move: int, rng: Stream) -> None:
     """A move has two halves, and after each all effects are carried out."""
-    side, (kind, index, target) = s.sides[s.player], decode(move)
+    side = s.sides[s.player]
+    kind, index, target = decode(move)
     for half in range(2):
         if kind == ATTACK:
             _attack(s, index, target - PLACES, half)
@@ -122,7 +123,8 @@ def step(s: State, move: int, rng: Stream) -> None:
 
 def _use(s: State, index: int, aim: int) -> None:
     player, side = int(s.player), s.sides[s.player]
-    number, target = card_at(side, index), 0 if aim == NO_TARGET else int(unit_at(s, player, aim).born)
+    number = card_at(side, index)
+    target = 0 if aim == NO_TARGET else int(unit_at(s, player, aim).born)
     card = CARDS[number]
     side.mana -= card.cost
     if index == POWER:
@@ -130,9 +132,8 @@ def _use(s: State, index: int, aim: int) -> None:
     else:
         hands.take(side, index)
     # A minion's battlecry waits beneath whatever its arrival sets off.
-    board.queue(
-        s, number, Event.PLAYED.value, player, s.births + 1 if card.kind == Kind.MINION else 0, target
-    )
+    source = s.births + 1 if card.kind == Kind.MINION else 0
+    board.queue(s, number, Event.PLAYED.value, player, source, target)
     if card.kind == Kind.MINION:
         board.summon(s, player, number, s.slot if s.slot else side.minions + 1)
         s.slot = 0

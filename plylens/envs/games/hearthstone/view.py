@@ -60,9 +60,8 @@ def look(s: State, player: int, view: Record) -> None:
         camp.hand_size, camp.deck_size, camp.fatigue = side.held, side.undrawn, side.fatigue
         _show_unit(side.weapon, camp.weapon, side.weapon.attack, False)
         for place in range(side.minions + 1):
-            _show_unit(
-                side.units[place], camp.units[place], attack_of(s, seat, place), can_attack(s, seat, place)
-            )
+            attack = attack_of(s, seat, place)
+            _show_unit(side.units[place], camp.units[place], attack, can_attack(s, seat, place))
     for index in range(own.held):
         _show_card(own.hand[index].card, view.hand[index])
         view.hand[index].ready = acting and aims_of(s, index) != 0

@@ -70,37 +70,48 @@ OCCASIONS = {
     Event.TURN_ENDING: "after your turn, ",
     Event.ALWAYS: "while it lives, ",
 }
+SCOPES = {Scope.NOT_SELF: "other", Scope.NOT_TARGET: "other", Scope.ADJACENT: "adjacent"}
+WOUNDS = {Wound.DAMAGED: "wounded", Wound.UNDAMAGED: "unhurt", Wound.MORTAL: "dying"}
+ARTICLES = {"a other": "another", "a e": "an e", "a u": "an u"}
 
 
 def card_text(card: Card) -> str:
-    parts = [name for keyword, name in KEYWORDS.items() if card.keywords & keyword]
-    parts += [f"Spells deal {card.spell_damage} more"] * bool(card.spell_damage)
+    parts = _keyword_names(card.keywords)
+    if card.spell_damage:
+        parts.append(f"Spells deal {card.spell_damage} more")
     aim = _who_text(card.aim, "a")
     for effect in card.effects:
         parts.append(_effect_text(effect, aim if effect.event == Event.PLAYED else "it", card.kind))
-        aim = "it" if effect.who.scope == Scope.TARGET and effect.unless == NOBODY else aim
+        if effect.who.scope == Scope.TARGET and effect.unless == NOBODY:
+            aim = "it"
     return " ".join(f"{part[0].upper()}{part[1:]}." for part in parts)
 
 
+def _keyword_names(keywords: int) -> list[str]:
+    return [name for keyword, name in KEYWORDS.items() if keywords & keyword]
+
+
 def _effect_text(effect: Effect, target: str, kind: Kind) -> str:
-    number = f"{effect.random} random" if effect.random else "random" if effect.split else "all"
-    gains = [f"+{effect.amount}/+{effect.health}"] * bool(effect.amount or effect.health)
+    number = "random" if effect.split else "all"
+    if effect.random:
+        number = f"{effect.random} random"
+    gains = [f"+{effect.amount}/+{effect.health}"] if effect.amount or effect.health else []
     text = DEEDS[effect.op].format(
         amount="all it has lost" if effect.amount == FULLY else effect.amount,
         who=target if effect.who.scope == Scope.TARGET else _who_text(effect.who, number),
-        gain=" and ".join(gains + [name for keyword, name in KEYWORDS.items() if effect.keywords & keyword]),
+        gain=" and ".join(gains + _keyword_names(effect.keywords)),
         cards=" or ".join(effect.cards),
     )
-    clauses = (
-        (", once for each of {}", effect.per, "the"),
-        (", if there is {}", effect.provided, "a"),
-        (", unless there is {}", effect.unless, "a"),
-    )
-    text += "".join(
-        clause.format(_who_text(who, how_many)) for clause, who, how_many in clauses if who != NOBODY
-    )
+    if effect.per != NOBODY:
+        text += f", once for each of {_who_text(effect.per, 'the')}"
+    if effect.provided != NOBODY:
+        text += f", if there is {_who_text(effect.provided, 'a')}"
+    if effect.unless != NOBODY:
+        text += f", unless there is {_who_text(effect.unless, 'a')}"
+    if effect.split:
+        text += ", a point at a time"
     occasion = OCCASIONS.get(effect.event, "when played, " if kind == Kind.MINION else "")
-    return occasion.format(_who_text(effect.watched, "a")) + text + ", a point at a time" * effect.split
+    return occasion.format(_who_text(effect.watched, "a")) + text
 
 
 def _who_text(who: Who, number: str) -> str:
@@ -108,24 +119,25 @@ def _who_text(who: Who, number: str) -> str:
         return "this minion"
     if not who.minions:
         return "your hero" if who.friends else "the enemy hero"
-    adjectives = [
-        number,
-        {Scope.NOT_SELF: "other", Scope.NOT_TARGET: "other", Scope.ADJACENT: "adjacent"}.get(who.scope, ""),
-        {Wound.DAMAGED: "wounded", Wound.UNDAMAGED: "unhurt", Wound.MORTAL: "dying"}.get(who.wound, ""),
-        "" if who.friends == who.enemies else "friendly" if who.friends else "enemy",
-        "target"
-        if who.scope == Scope.TARGET
-        else who.tribe.name.lower()
-        if who.tribe
-        else "character"
-        if who.heroes
-        else "minion",
-    ]
-    text = " ".join(filter(None, adjectives)) + "s" * (number != "a")
-    for wrong, right in (("a other", "another"), ("a e", "an e"), ("a u", "an u")):
-        text = right + text.removeprefix(wrong) if text.startswith(wrong) else text
-    limit = f" of attack {who.least_attack} or more" if who.least_attack else ""
-    return text + (f" of attack up to {who.most_attack}" if who.most_attack < Who().most_attack else limit)
+    adjectives = [SCOPES.get(who.scope), WOUNDS.get(who.wound)]
+    if who.friends != who.enemies:
+        adjectives.append("friendly" if who.friends else "enemy")
+    noun = _noun(who) if number == "a" else f"{_noun(who)}s"
+    text = " ".join([number, *filter(None, adjectives), noun])
+    for wrong, right in ARTICLES.items():
+        if text.startswith(wrong):
+            text = right + text.removeprefix(wrong)
+    if who.most_attack < Who().most_attack:
+        return f"{text} of attack up to {who.most_attack}"
+    return f"{text} of attack {who.least_attack} or more" if who.least_attack else text
+
+
+def _noun(who: Who) -> str:
+    if who.scope == Scope.TARGET:
+        return "target"
+    if who.tribe:
+        return who.tribe.name.lower()
+    return "character" if who.heroes else "minion"
 
 
 def view_of(s: State, player: int) -> Record:
@@ -135,31 +147,45 @@ def view_of(s: State, player: int) -> Record:
 
 
 def badges(thing: Record) -> list[str]:
-    return [name for flag, name in FLAGS.items() if thing[flag]] + ["Doomed"] * bool(thing.marked)
+    names = [name for flag, name in FLAGS.items() if thing[flag]]
+    return [*names, "Doomed"] if thing.marked else names
 
 
 def describe(s: State, player: int) -> str:
-    view, lines = view_of(s, player), []
-    for rival in (1, 0):
-        camp, letter = view.camps[rival], "fe"[rival]
-        hero, weapon = camp.units[0], camp.weapon
-        facts = [f"{hero.health} health", f"{camp.armor} armour" * bool(camp.armor), *badges(hero)]
-        facts += [f"{ALL[weapon.card].name} {weapon.attack}/{weapon.health}" * bool(weapon.card)]
-        facts += [f"{camp.crystals} crystals" if rival else f"{view.mana} of {camp.crystals} mana"]
-        facts += [f"{camp.hand_size} in hand", f"{camp.deck_size} in deck"]
-        lines.append(f"{letter}0 {Hero(camp.hero).name.title()}: {', '.join(filter(None, facts))}")
-        for place, unit in enumerate(camp.units):
-            if place and unit.card != NO_CARD:
-                notes = "".join(f", {each}" for each in badges(unit) + ["ready"] * bool(unit.ready))
-                lines.append(f"  {letter}{place} {ALL[unit.card].name} {unit.attack}/{unit.health}{notes}")
+    view = view_of(s, player)
+    own, enemy = view.camps
+    lines = _camp_lines(enemy, "e", f"{enemy.crystals} crystals")
+    lines += _camp_lines(own, "f", f"{view.mana} of {own.crystals} mana")
     for title, things in (("Hand", view.hand), ("On offer", view.offers)):
-        cards = [
-            f"{n} {ALL[it.card].name} ({it.cost}{', to swap' * bool(it.marked)})"
-            for n, it in enumerate(things, 1)
-            if it.card
-        ]
-        lines += [f"{title}: {', '.join(cards)}"] * bool(cards)
+        if cards := [f"{n} {_card_label(it)}" for n, it in enumerate(things, start=1) if it.card]:
+            lines.append(f"{title}: {', '.join(cards)}")
     return "\n".join(lines)
+
+
+def _camp_lines(camp: Record, letter: str, mana: str) -> list[str]:
+    hero = camp.units[0]
+    facts = [f"{hero.health} health"]
+    if camp.armor:
+        facts.append(f"{camp.armor} armour")
+    facts += badges(hero)
+    if camp.weapon.card:
+        facts.append(_fighter_label(camp.weapon))
+    facts += [mana, f"{camp.hand_size} in hand", f"{camp.deck_size} in deck"]
+    lines = [f"{letter}0 {Hero(camp.hero).name.title()}: {', '.join(facts)}"]
+    for place, unit in enumerate(camp.units):
+        if place and unit.card != NO_CARD:
+            line = ", ".join([f"  {letter}{place} {_fighter_label(unit)}", *badges(unit)])
+            lines.append(f"{line}, ready" if unit.ready else line)
+    return lines
+
+
+def _fighter_label(thing: Record) -> str:
+    return f"{ALL[thing.card].name} {thing.attack}/{thing.health}"
+
+
+def _card_label(thing: Record) -> str:
+    note = ", to swap" if thing.marked else ""
+    return f"{ALL[thing.card].name} ({thing.cost}{note})"
 
 
 def narrate(s: State, move: int) -> str:
@@ -167,19 +193,22 @@ def narrate(s: State, move: int) -> str:
 
     def name(spot: int) -> str:
         owner = s.sides[s.player ^ (spot >= PLACES)]
-        return ALL[owner.units[spot % PLACES].card].name if spot % PLACES else Hero(owner.hero).name.title()
+        place = spot % PLACES
+        return ALL[owner.units[place].card].name if place else Hero(owner.hero).name.title()
 
     kind, index, target = moves.decode(move)
     if kind == moves.ATTACK:
         return f"{name(index)} attacks {name(target)}"
     if kind == moves.USE:
         card = ALL[POWERS[side.hero] if index == moves.POWER else side.hand[index].card].name
-        return card if target == moves.NO_TARGET else f"{card} on {'own ' * (target < PLACES)}{name(target)}"
+        if target == moves.NO_TARGET:
+            return card
+        return f"{card} on own {name(target)}" if target < PLACES else f"{card} on {name(target)}"
     if kind == moves.SLOT:
         return f"Place left of {name(1 + index)}"
     return {
-        moves.PICK: "Pick card {}",
-        moves.SWAP: "Swap card {}",
+        moves.PICK: f"Pick card {1 + index}",
+        moves.SWAP: f"Swap card {1 + index}",
         moves.END: "End turn",
         moves.KEEP: "Keep the rest",
-    }[kind].format(1 + index)
+    }[kind]
