@@ -4,7 +4,7 @@ import csv
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,32 +28,42 @@ class Sheet:
     def save(self, path: str | Path) -> None:
         writer = csv.writer(text := io.StringIO())
         writer.writerow(["name", *self.columns])
-        writer.writerows(
-            [name, *(f"{each:.9g}" for each in row)]
-            for name, row in zip(self.index, self.values.tolist(), strict=True)
-        )
+        for name, row in zip(self.index, self.values.tolist(), strict=True):
+            writer.writerow([name, *(f"{each:.9g}" for each in row)])
         write_file(path, text.getvalue().encode())
 
 
 def read_sheet(path: str | Path) -> Sheet:
     """Read a CSV file whose first row names the columns, and whose first column names the rows."""
-    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines()
-    reader = csv.reader(lines, delimiter=max(",;\t", key=(lines or [""])[0].count), skipinitialspace=True)
-    try:
-        header, *rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))] or [(0, [])]
-    except csv.Error as error:
-        raise PlylensError(f"{path}, line {reader.line_num}: {error}.") from None
-    columns = [name.strip() for name in header[1][1:]]
+    rows = _read_rows(path)
+    header = rows.pop(0).fields if rows else []
+    columns = [name.strip() for name in header[1:]]
     if not rows or not columns:
         raise PlylensError(f"{path} needs a row of column names, and then a name and numbers on each line.")
     values = np.empty((len(rows), len(columns)), np.float32)
-    for numbers, (line, row) in zip(values, rows, strict=True):
-        if len(row) != len(header[1]):
+    for numbers, (line, fields) in zip(values, rows, strict=True):
+        if len(fields) != len(header):
             raise PlylensError(
-                f"{path}, line {line}: there are {len(row)} fields, but {len(header[1])} columns."
+                f"{path}, line {line}: there are {len(fields)} fields, but {len(header)} columns."
             )
         try:
-            numbers[:] = list(map(float, row[1:]))
+            numbers[:] = list(map(float, fields[1:]))
         except ValueError as error:
             raise PlylensError(f"{path}, line {line}: {error}.") from None
-    return Sheet([row[0].strip() for _, row in rows], columns, values)
+    return Sheet([row.fields[0].strip() for row in rows], columns, values)
+
+
+class _Row(NamedTuple):
+    line: int
+    fields: list[str]
+
+
+def _read_rows(path: str | Path) -> list[_Row]:
+    """Blank rows are left out."""
+    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines()
+    delimiter = max(",;\t", key=lines[0].count) if lines else ","
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        return [_Row(reader.line_num, fields) for fields in reader if any(map(str.strip, fields))]
+    except csv.Error as error:
+        raise PlylensError(f"{path}, line {reader.line_num}: {error}.") from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plylens.explain.concepts.descriptions import Describer, Rule
+from plylens.explain.concepts.descriptions import Describer, Rule, features_of
 from plylens.explain.concepts.dictionary import Dictionary, Recovery, learn_dictionary, recovery
 from plylens.explain.concepts.inputs import Inputs, some_rows
 from plylens.explain.concepts.layers import Layers
@@ -35,40 +35,41 @@ class Atoms:
 
 
 def find_atoms(material: Material, layers: Layers, layer: str, rng: np.random.Generator) -> Atoms:
-    dictionary, shape = learn_dictionary(layers, layer, material.inputs, rng), layers.shapes[layer]
+    dictionary = learn_dictionary(layers, layer, material.inputs, rng)
+    shape = layers.shapes[layer]
     places = math.prod(shape) // pooled_size(shape, "mean")
+    has_cells = len(shape) == 3 and places > 1
     rows = some_rows(len(material.inputs), min(MAX_ROWS, max(MIN_ROWS, MAX_PLACES // places)), rng)
     inputs, held_out = Inputs(material.inputs, rows), material.held_out[rows]
     weights = layers.activations(inputs, layer, dictionary.weights)
-    describe = Describer(
-        {name: column[rows] for name, column in material.features.items()}, ~held_out, held_out
-    )
+    describe = Describer(features_of(material.features, rows), ~held_out, held_out)
+
+    def lost_with_each_piece(atom: int, row: int, strength: float) -> dict[str, float]:
+        if not (pieces := material.without_each_piece(row)):
+            return {}
+        names, thinned = pieces
+        left = layers.activations(Inputs(thinned), layer, dictionary.weights).max(axis=1)
+        return dict(zip(names, (strength - left[:, atom]).tolist(), strict=True))
 
     atoms = []
     for atom, strengths in enumerate(weights.max(axis=1).T):
         members = (strengths >= np.quantile(strengths, 1 - STRONGEST)) & (strengths > 0)
+        if not members.any():
+            continue
         top = int(strengths.argmax())
-        if members.any():
-            exhibit = material.exhibit(int(rows[top]))
-            if len(shape) == 3 and places > 1:
-                where, exhibit = _in_cells(exhibit, weights[top, :, atom].reshape(shape[1:]))
-            else:
-                where, exhibit = {}, exhibit
-                if pieces := material.without_each_piece(int(rows[top])):
-                    left = layers.activations(Inputs(pieces[1]), layer, dictionary.weights).max(axis=1)[
-                        :, atom
-                    ]
-                    where, exhibit = _on_pieces(
-                        exhibit, dict(zip(pieces[0], (strengths[top] - left).tolist(), strict=True))
-                    )
-            atoms.append(Atom(describe(members), describe.baseline(members), where, exhibit))
-    legal = None if material.legal is None else material.legal[rows]
+        row = int(rows[top])
+        exhibit = material.exhibit(row)
+        if has_cells:
+            where, exhibit = _in_cells(exhibit, weights[top, :, atom].reshape(shape[1:]))
+        else:
+            where = lost_with_each_piece(atom, row, strengths[top])
+            exhibit = _on_pieces(exhibit, where)
+        atoms.append(Atom(describe(members), describe.baseline(members), where, exhibit))
     atoms.sort(key=lambda each: each.baseline_f1 - each.rule.f1)
-    return Atoms(
-        dictionary,
-        atoms,
-        recovery(dictionary, layers, inputs, legal) if material.choosing else None,
-    )
+
+    legal = None if material.legal is None else material.legal[rows]
+    recovered = recovery(dictionary, layers, inputs, legal) if material.choosing else None
+    return Atoms(dictionary, atoms, recovered)
 
 
 def _in_cells(exhibit: Exhibit, heat: np.ndarray) -> tuple[dict[str, float], Exhibit]:
@@ -78,9 +79,8 @@ def _in_cells(exhibit: Exhibit, heat: np.ndarray) -> tuple[dict[str, float], Exh
     return where, exhibit if exhibit.image is None else replace(exhibit, heat=heat)
 
 
-def _on_pieces(exhibit: Exhibit, where: dict[str, float]) -> tuple[dict[str, float], Exhibit]:
-    if board := exhibit.board:
-        return where, replace(
-            exhibit, heat=np.reshape([where.get(name, 0.0) for name in board.names], board.shape)
-        )
-    return where, exhibit
+def _on_pieces(exhibit: Exhibit, where: dict[str, float]) -> Exhibit:
+    if not (where and exhibit.board):
+        return exhibit
+    heat = [where.get(name, 0.0) for name in exhibit.board.names]
+    return replace(exhibit, heat=np.reshape(heat, exhibit.board.shape))

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.metrics import silhouette_score
 
 from plylens.explain.concepts.clustering import Clusters, Effort, cluster, gap, stability
-from plylens.explain.concepts.descriptions import Describer, Features
-from plylens.explain.concepts.inputs import Inputs, some_rows
+from plylens.explain.concepts.descriptions import Describer, Features, features_of
+from plylens.explain.concepts.inputs import Inputs, evenly_spaced, some_rows
 from plylens.explain.concepts.spaces import Reader, Sample
 
 MAX_K, MIN_CLUSTER = 12, 5
@@ -33,11 +33,10 @@ class Legibility:
 
     def __init__(self, inputs: Inputs, features: Features, rows: np.ndarray) -> None:
         """It looks only at `rows`, so that the others stay held out."""
-        rows = rows[:: -(-len(rows) // MAX_DESCRIBED_ROWS)]
-        self._inputs, testing = Inputs(inputs, rows), np.arange(len(rows)) % 2 == 1
-        self._describe = Describer(
-            {name: each[rows] for name, each in features.items()}, ~testing, testing, beam=3
-        )
+        rows = evenly_spaced(rows, MAX_DESCRIBED_ROWS)
+        testing = np.arange(len(rows)) % 2 == 1
+        self._inputs = Inputs(inputs, rows)
+        self._describe = Describer(features_of(features, rows), ~testing, testing, beam=3)
 
     def judge(self, reader: Reader, sample: Sample) -> Judge:
         points, describe = reader.points(self._inputs, sample.space), self._describe
@@ -89,26 +88,24 @@ def choose(
         for count in _counts(sample, k):
             trials[index, count] = _try(sample, judges[index], count, QUICK, rng)
         advance(0.6 * (index + 1) / len(samples))
-    allowed = [key for key in trials if k in (None, key[1])]
+    allowed = [(index, count) for index, count in trials if k in (None, count)]
     finalists = sorted(allowed, key=lambda key: -trials[key].merit)[:FINALISTS]
     for done, (index, count) in enumerate(finalists, start=1):
         trials[index, count] = _try(samples[index], judges[index], count, CAREFUL, rng)
         advance(0.6 + 0.4 * done / len(finalists))
-    best = max(finalists, key=lambda key: (trials[key].convincing, trials[key].merit))
-    return samples[best[0]], trials[best], list(trials.values())
+    index, count = max(finalists, key=lambda key: (trials[key].convincing, trials[key].merit))
+    return samples[index], trials[index, count], list(trials.values())
 
 
 def silhouettes(sample: Sample, k: int | None, rng: np.random.Generator) -> dict[int, float]:
     """They are measured after PCA, and so are higher than among the raw activations."""
     points = sample.points[some_rows(len(sample.points), MAX_SILHOUETTE_ROWS, rng)]
-    labels = {
-        count: cluster(points, count, CAREFUL.restarts, rng).label(points) for count in _counts(sample, k)
-    }
-    return {
-        count: float(silhouette_score(points, each))
-        for count, each in labels.items()
-        if 1 < len(set(each)) < len(points)
-    }
+    scores = {}
+    for count in _counts(sample, k):
+        labels = cluster(points, count, CAREFUL.restarts, rng).label(points)
+        if 1 < len(set(labels)) < len(points):
+            scores[count] = float(silhouette_score(points, labels))
+    return scores
 
 
 def _counts(sample: Sample, k: int | None) -> list[int]:
@@ -119,7 +116,8 @@ def _counts(sample: Sample, k: int | None) -> list[int]:
 
 def _try(sample: Sample, judge: Judge | None, k: int, effort: Effort, rng: np.random.Generator) -> Trial:
     points = sample.points[some_rows(len(sample.points), 2 * effort.rows, rng)]
-    clusters, rows = cluster(points, k, 2 * effort.restarts, rng), min(len(points), effort.rows)
+    clusters = cluster(points, k, 2 * effort.restarts, rng)
+    rows = min(len(points), effort.rows)
     clouds = [sample.cloud(rows, rng) for _ in range(max(1, effort.resamples // 4))]
     return Trial(
         layer=sample.space.layer,

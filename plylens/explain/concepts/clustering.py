@@ -9,6 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
 from sklearn.metrics.cluster import contingency_matrix
 
+from plylens.explain.concepts.inputs import evenly_spaced
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -32,9 +34,8 @@ def cluster(points: np.ndarray, k: int, restarts: int, rng: np.random.Generator)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a resample repeats points
         found = KMeans(k, n_init=restarts, random_state=int(rng.integers(2**31))).fit(points)
     order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
-    return Clusters(
-        found.cluster_centers_[order], found.inertia_ / (len(points) * points.var(axis=0).sum() or 1)
-    )
+    total = len(points) * points.var(axis=0).sum()
+    return Clusters(found.cluster_centers_[order], found.inertia_ / (total or 1))
 
 
 def stability(
@@ -44,16 +45,17 @@ def stability(
 
     Return the mean adjusted Rand index, and for each cluster its mean Jaccard index with its closest match.
     """
-    k, judged = len(clusters.centres), points[:: -(-len(points) // effort.rows)]
-    labels, agreements, matches = clusters.label(judged), [], np.zeros(k)
+    k = len(clusters.centres)
+    judged = evenly_spaced(points, effort.rows)
+    labels = clusters.label(judged)
+    agreements, matches = [], np.zeros(k)
     for _ in range(effort.resamples):
         resample = points[rng.integers(len(points), size=min(len(points), effort.rows))]
         others = cluster(resample, k, effort.restarts, rng).label(judged)
         agreements.append(adjusted_rand_score(labels, others))
         shared = contingency_matrix(labels, others)
-        matches[np.unique(labels)] += (
-            shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared)
-        ).max(axis=1)
+        unions = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
+        matches[np.unique(labels)] += (shared / unions).max(axis=1)
     return float(np.mean(agreements)), matches / effort.resamples
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+
+from plylens.explain.concepts.inputs import evenly_spaced
 
 Features: TypeAlias = Mapping[str, np.ndarray]
 """By name, one number for each input."""
@@ -51,6 +53,10 @@ class Rule:
         return " AND ".join(map(str, self.conditions)) or "anything"
 
 
+def features_of(features: Features, rows: np.ndarray) -> Features:
+    return {name: column[rows] for name, column in features.items()}
+
+
 def matches(conditions: Sequence[Condition], features: Features, inputs: int) -> np.ndarray:
     return np.all([np.ones(inputs, np.bool_), *(each.holds(features) for each in conditions)], axis=0)
 
@@ -72,6 +78,12 @@ def contrast(hits: Any, guesses: Any, size: int, total: int) -> Any:
     return hits / size - (guesses - hits) / max(total - size, 1)
 
 
+class _Draft(NamedTuple):
+    conditions: tuple[int, ...]
+    matched: np.ndarray
+    """One bit for each row that is learned from."""
+
+
 class Describer:
     """Learns rules from the rows that `learning` marks, and scores them on those that `testing` marks."""
 
@@ -79,16 +91,14 @@ class Describer:
         self, features: Features, learning: np.ndarray, testing: np.ndarray, beam: int = BEAM
     ) -> None:
         self._features, self._testing, self._beam = features, testing, beam
-        rows = np.flatnonzero(learning)
-        self._rows = rows[:: -(-len(rows) // MAX_ROWS) or 1]
-        seen = {name: column[self._rows] for name, column in features.items()}
+        self._rows = evenly_spaced(np.flatnonzero(learning), MAX_ROWS)
+        seen = features_of(features, self._rows)
         self._conditions = [each for name in seen for each in _conditions(name, seen[name], features[name])]
         self._matches = np.array([_bits(condition.holds(seen)) for condition in self._conditions])
 
     def __call__(self, members: np.ndarray, merit: Merit = f1_score) -> Rule:
-        chosen = (
-            self._search(members[self._rows], merit) if self._conditions and members[self._rows].any() else ()
-        )
+        known = members[self._rows]
+        chosen = self._search(known, merit) if self._conditions and known.any() else ()
         conditions = [self._conditions[index] for index in sorted(chosen)]
         return score_rule(conditions, self._features, members, self._testing)
 
@@ -98,20 +108,21 @@ class Describer:
 
     def _search(self, members: np.ndarray, merit: Merit) -> tuple[int, ...]:
         wanted, size, total = _bits(members), int(members.sum()), len(members)
-        beam: list[tuple[tuple[int, ...], np.ndarray]] = [((), _bits(np.ones_like(members)))]
-        best, best_merit = beam[0][0], merit(size, total, size, total)
+        beam = [_Draft((), _bits(np.ones_like(members)))]
+        best, best_merit = beam[0], merit(size, total, size, total)
         for length in range(1, MAX_CONDITIONS + 1):
-            hits, guesses = (
-                np.array([_count(self._matches & (matched & among)) for _, matched in beam], float)
-                for among in (wanted, ~np.uint64(0))
-            )
+            hits = np.array([_count(self._matches & (draft.matched & wanted)) for draft in beam], float)
+            guesses = np.array([_count(self._matches & draft.matched) for draft in beam], float)
             # Equal scores are nearly always one rule in another order, or with an idle condition.
             scores, places = np.unique(-merit(hits, guesses, size, total), return_index=True)
             steps = zip(*np.unravel_index(places[: self._beam], hits.shape), strict=True)
-            beam = [((*beam[old][0], int(new)), beam[old][1] & self._matches[new]) for old, new in steps]
+            beam = [self._narrowed(beam[old], int(new)) for old, new in steps]
             if (found := -scores[0] - MIN_GAIN * length) > best_merit:
-                best, best_merit = beam[0][0], found
-        return best
+                best, best_merit = beam[0], found
+        return best.conditions
+
+    def _narrowed(self, draft: _Draft, condition: int) -> _Draft:
+        return _Draft((*draft.conditions, condition), draft.matched & self._matches[condition])
 
 
 def _conditions(name: str, seen: np.ndarray, whole: np.ndarray) -> list[Condition]:
@@ -123,12 +134,11 @@ def _conditions(name: str, seen: np.ndarray, whole: np.ndarray) -> list[Conditio
     if len(values) > MAX_THRESHOLDS:
         values = np.unique(np.quantile(seen, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest"))
     # A rule means just what it prints, and still takes in the value that it was made from.
-    down, up = (
-        Context(DIGITS, rounding).create_decimal_from_float for rounding in (ROUND_FLOOR, ROUND_CEILING)
-    )
-    return [Condition(name, ">=", float(down(each))) for each in values[1:].tolist()] + [
-        Condition(name, "<=", float(up(each))) for each in values[:-1].tolist()
-    ]
+    down = Context(DIGITS, ROUND_FLOOR).create_decimal_from_float
+    up = Context(DIGITS, ROUND_CEILING).create_decimal_from_float
+    at_least = [Condition(name, ">=", float(down(each))) for each in values[1:].tolist()]
+    at_most = [Condition(name, "<=", float(up(each))) for each in values[:-1].tolist()]
+    return at_least + at_most
 
 
 def _bits(flags: np.ndarray) -> np.ndarray:

@@ -37,9 +37,8 @@ class Dictionary:
         overlaps, pulls = self.atoms @ self.atoms.T, self.atoms @ flat.T - PENALTY
         weights = np.zeros_like(pulls)
         for atom in np.tile(np.flatnonzero(overlaps.diagonal()), SWEEPS):
-            weights[atom] = np.maximum(
-                weights[atom] + (pulls[atom] - overlaps[atom] @ weights) / overlaps[atom, atom], 0
-            )
+            step = (pulls[atom] - overlaps[atom] @ weights) / overlaps[atom, atom]
+            weights[atom] = np.maximum(weights[atom] + step, 0)
         return weights.T.reshape(*places.shape[:2], -1)
 
     def rebuilt(self, share: float) -> Edit:
@@ -90,9 +89,9 @@ def recovery(
         if outputs[0] is None:
             return None
         logits = torch.cat([each.float().cpu() for each in outputs if each is not None]).clamp(min=-1e9)
-        policies.append(
-            (logits if legal is None else logits.where(torch.tensor(legal), -1e9)).log_softmax(dim=1)
-        )
+        if legal is not None:
+            logits = logits.where(torch.tensor(legal), -1e9)
+        policies.append(logits.log_softmax(dim=1))
     real, rebuilt, blank = policies
     lost, at_stake = (float((real.exp() * (real - each)).sum()) for each in (rebuilt, blank))
     same_move = float((real.argmax(dim=1) == rebuilt.argmax(dim=1)).float().mean())

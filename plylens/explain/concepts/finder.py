@@ -17,7 +17,7 @@ from plylens.explain.concepts.clustering import Clusters, cluster, stability
 from plylens.explain.concepts.inputs import Inputs, some_rows
 from plylens.explain.concepts.layers import BATCH_SIZE, Layers
 from plylens.explain.concepts.pooling import Pooling, Projection, check_pooling, has_places
-from plylens.explain.concepts.spaces import Reader, Space
+from plylens.explain.concepts.spaces import Reader, Sample, Source, Space
 from plylens.explain.threads import one_thread
 from plylens.files import write_file
 
@@ -64,38 +64,24 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
     ) -> Self:
         """Learn from the distinct inputs. If `k` was left open and nothing convinces, `k_` is 0."""
         self.check_settings()
-        inputs, rng = Inputs(inputs), np.random.default_rng(self.seed)
+        rng = np.random.default_rng(self.seed)
+        inputs = Inputs(inputs)
         firsts, twins = inputs.distinct()
-        distinct, needed = Inputs(inputs, firsts), max(MIN_INPUTS, 2 * (self.k or 0))
-        if len(distinct) < needed:
-            raise PlylensError(
-                f"Concepts need at least {needed} distinct inputs, but there are only {len(distinct)}."
-            )
+        distinct = Inputs(inputs, firsts)
+        self._check_enough(len(distinct))
         reader = self._reader(distinct)
-        fitting = min(DIMENSIONS, max(MIN_DIMENSIONS, len(distinct) // INPUTS_A_DIMENSION))
-        dimensions = fitting if self.components == "auto" else self.components
-        samples = [
-            each
-            for each in reader.samples(distinct, self._candidates(reader.layers), dimensions, rng)
-            if len(np.unique(each.points, axis=0)) >= (self.k or 2)
-        ]
-        if not samples:
-            raise PlylensError(
-                f"There are fewer than {self.k} different activations."
-                if self.k
-                else "The activations are the same for every input, so there is nothing to cluster."
-            )
+        samples = self._samples(reader, distinct, rng)
         judges = [legibility.judge(reader, each) if legibility else None for each in samples]
         with one_thread():
             sample, self.choice_, self.trials_ = choose(samples, judges, self.k, rng, on_progress)
             self.silhouettes_ = silhouettes(sample, self.k, rng)
-        points = (
-            sample.points if len(sample.points) == len(distinct) else reader.points(distinct, sample.space)
-        )
+        sampled_all = len(sample.points) == len(distinct)
+        points = sample.points if sampled_all else reader.points(distinct, sample.space)
         with one_thread():
             clusters = cluster(points[some_rows(len(points), MAX_ROWS, rng)], self.choice_.k, RESTARTS, rng)
             self.stability_, self.stabilities_ = stability(points, clusters, CAREFUL, rng)
-        self._adopt(sample.space, clusters.centres[: None if self.k or self.choice_.convincing else 0])
+        accepted = self.k or self.choice_.convincing
+        self._adopt(sample.space, clusters.centres if accepted else clusters.centres[:0])
         self.points_ = points[twins]
         self.labels_ = self._label(self.points_)
         return self
@@ -114,7 +100,8 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
     def save(self, path: str | Path) -> None:
         """Save what `predict` needs, apart from the model, as one safetensors file."""
         arrays = vars(self.space_.projection) | {"centres": self.centres_}
-        arrays |= {} if self.symmetries is None else {"symmetries": self.symmetries}
+        if self.symmetries is not None:
+            arrays["symmetries"] = self.symmetries
         facts = {
             "format": FORMAT,
             "layer": self.layer_,
@@ -131,9 +118,8 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
             with safetensors.safe_open(Path(path).expanduser(), framework="np") as file:
                 arrays, facts = file.get_tensors(), json.loads((file.metadata() or {})["concepts"])
             if facts["format"] == FORMAT:
-                space = Space(
-                    facts["layer"], facts["pooling"], Projection(arrays["centre"], arrays["components"])
-                )
+                projection = Projection(arrays["centre"], arrays["components"])
+                space = Space(facts["layer"], facts["pooling"], projection)
                 centres, weights = arrays["centres"], facts["model"]
         except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
             raise PlylensError(f"{path} is damaged, or is not a saved concept finder ({error!r}).") from error
@@ -143,13 +129,8 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
             )
         if weights != checksum(model.state_dict()):
             raise PlylensError(f"{path} was fitted on a model with other weights.")
-        finder = cls(
-            model,
-            space.layer,
-            pooling=space.pooling,
-            k=len(centres) or None,
-            symmetries=arrays.get("symmetries"),
-        )
+        k = len(centres) or None
+        finder = cls(model, space.layer, pooling=space.pooling, k=k, symmetries=arrays.get("symmetries"))
         finder._adopt(space, centres)
         return finder
 
@@ -162,19 +143,40 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         if self.pooling is not None:
             check_pooling(self.pooling)
 
-    def _reader(self, inputs: Inputs) -> Reader:
-        return Reader(Layers(self.model, inputs.read(slice(1))[0], self.batch_size), self.symmetries)
+    def _check_enough(self, count: int) -> None:
+        needed = max(MIN_INPUTS, 2 * (self.k or 0))
+        if count < needed:
+            raise PlylensError(
+                f"Concepts need at least {needed} distinct inputs, but there are only {count}."
+            )
 
-    def _candidates(self, layers: Layers) -> list[tuple[str, Pooling]]:
+    def _reader(self, inputs: Inputs) -> Reader:
+        return Reader(Layers(self.model, inputs.first(), self.batch_size), self.symmetries)
+
+    def _samples(self, reader: Reader, inputs: Inputs, rng: np.random.Generator) -> list[Sample]:
+        """One for each candidate space in which the inputs differ enough to be clustered."""
+        fitting = min(DIMENSIONS, max(MIN_DIMENSIONS, len(inputs) // INPUTS_A_DIMENSION))
+        dimensions = fitting if self.components == "auto" else self.components
+        samples = reader.samples(inputs, self._candidates(reader.layers), dimensions, rng)
+        if varied := [each for each in samples if len(np.unique(each.points, axis=0)) >= (self.k or 2)]:
+            return varied
+        if self.k:
+            raise PlylensError(f"There are fewer than {self.k} different activations.")
+        raise PlylensError("The activations are the same for every input, so there is nothing to cluster.")
+
+    def _candidates(self, layers: Layers) -> list[Source]:
         if self.layer is not None:
             layers.check(self.layer)
         hidden = layers.hidden()
         names = hidden[len(hidden) // SHALLOW :] if self.layer is None else [self.layer]
-        pooled: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
-        flat: list[Pooling] = ["none"]
-        return [
-            (name, how) for name in names for how in (pooled if has_places(layers.shapes[name]) else flat)
-        ]
+        poolings: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
+        sources = []
+        for name in names:
+            if has_places(layers.shapes[name]):
+                sources += [Source(name, pooling) for pooling in poolings]
+            else:
+                sources.append(Source(name, "none"))
+        return sources
 
     def _adopt(self, space: Space, centres: np.ndarray) -> None:
         self.space_, self.centres_ = space, centres

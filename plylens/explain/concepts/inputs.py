@@ -1,6 +1,7 @@
 """A model's inputs, read a few rows at a time from an array, a table or a torch dataset."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +40,9 @@ class Inputs:
         items = (self.source[row] for row in self.rows[rows].tolist())
         return np.stack([_numbers(item[0] if isinstance(item, (tuple, list)) else item) for item in items])
 
+    def first(self) -> np.ndarray:
+        return self.read(slice(1))[0]
+
     def batches(self, size: int) -> Iterator[np.ndarray]:
         return (self.read(slice(start, start + size)) for start in range(0, len(self), size))
 
@@ -55,6 +59,10 @@ class Inputs:
 
 def some_rows(total: int, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.permutation(total)[:count])
+
+
+def evenly_spaced(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: math.ceil(len(rows) / most) or 1]
 
 
 def digest(array: np.ndarray) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from copy import copy
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -26,6 +26,15 @@ MAX_HIDDEN = 32
 TRIAL_ROWS = 3  # seldom the length of another axis
 
 
+class _Call(NamedTuple):
+    module: str
+    number: int
+    """From 1, among the module's calls."""
+    shape: tuple[int, ...]
+    handed_on: bool = False
+    """The next call returns this very output, as a container does with its last part's."""
+
+
 class Layers:
     """A module, run in batches. Its weights, buffers and mode stay as they were.
 
@@ -38,33 +47,21 @@ class Layers:
         check_count("batch_size", batch_size, 1, 2**20)
         self.model, self._modules = model, dict(model.named_modules())
         self._convolves_lines = any(isinstance(each, nn.Conv1d) for each in model.modules())
-        rows = min(TRIAL_ROWS, batch_size)
-        calls: list[tuple[str, int, tuple[int, ...]]] = []
-        repeats, latest = set[int](), list[tuple[Tensor, int]]()
-
-        def note(name: str, call: int, output: Tensor) -> None:
-            if output.shape[:1] == (rows,):
-                if latest and latest[0][0] is output and latest[0][1] == output._version:
-                    repeats.add(len(calls) - 1)  # a container hands on what its last part returned
-                calls.append((name, call, tuple(output.shape[1:])))
-                latest[:] = [(output, output._version)]
-
-        with torch.inference_mode(False):
-            self._trial = self._run(
-                np.repeat(example[None], rows, axis=0), list(filter(None, self._modules)), note
-            )
+        self._trial, calls = self._trace(np.repeat(example[None], min(TRIAL_ROWS, batch_size), axis=0))
         if not calls:
             raise PlylensError(
                 "The model has no layers: no submodule returns a tensor with one row an input."
             )
-        again = {name for name, call, _ in calls if call > 1}
-        self._names = {(name, call): f"{name}:{call}" if name in again else name for name, call, _ in calls}
-        self.shapes = {self._names[name, call]: shape for name, call, shape in calls}
+        again = {call.module for call in calls if call.number > 1}
+        named = {
+            f"{call.module}:{call.number}" if call.module in again else call.module: call for call in calls
+        }
+        self._names = {(call.module, call.number): name for name, call in named.items()}
+        self._repeats = {name for name, call in named.items() if call.handed_on}
+        self.shapes = {name: call.shape for name, call in named.items()}
         """Of one input's activations, for each layer in the order in which they finish."""
-        self._repeats = {list(self.shapes)[place] for place in repeats}
-        self.batch_size = max(
-            1, min(batch_size, MAX_BATCH_VALUES // max(1, *map(math.prod, self.shapes.values())))
-        )
+        widest = max(1, *map(math.prod, self.shapes.values()))
+        self.batch_size = max(1, min(batch_size, MAX_BATCH_VALUES // widest))
 
     def hidden(self, most: int = MAX_HIDDEN) -> list[str]:
         """The layers that are worth a look: after the first weights, before the heads, and not too many."""
@@ -107,23 +104,22 @@ class Layers:
         def keep(layer: str, output: Tensor) -> None:
             if not output.isfinite().all():
                 raise PlylensError(f"The layer {layer} holds NaN or infinity. Check the inputs and weights.")
-            seen[layer] = readers[layer](
-                output.to("cpu", torch.float32, copy=True)
-            )  # the next may work in place
+            kept = output.to("cpu", torch.float32, copy=True)  # the next layer may work in place
+            seen[layer] = readers[layer](kept)
 
         self.run(batch, {layer: partial(keep, layer) for layer in readers})
         return seen
 
     def activations(self, inputs: Inputs, layer: str, reader: Callable[[Tensor], np.ndarray]) -> np.ndarray:
-        return np.concatenate(
-            [self.read(batch, {layer: reader})[layer] for batch in inputs.batches(self.batch_size)]
-        )
+        batches = inputs.batches(self.batch_size)
+        return np.concatenate([self.read(batch, {layer: reader})[layer] for batch in batches])
 
     def gradients(
         self, batch: np.ndarray, layer: str, targets: Sequence[Callable[["Outputs"], Tensor]]
     ) -> list[Tensor]:
         """Return the gradient of each target [rows] with respect to the layer's activations."""
-        leaves, found = list[Tensor](), []
+        leaves: list[Tensor] = []
+        found = []
 
         def cut(output: Tensor) -> Tensor:
             leaves.append(output.detach().clone().requires_grad_())
@@ -135,6 +131,24 @@ class Layers:
                 total = target(outputs).sum() + 0 * leaves[0].sum()  # even if it does not depend on the layer
                 found.append(torch.autograd.grad(total, leaves, retain_graph=True)[0].float().cpu())
         return found
+
+    def _trace(self, batch: np.ndarray) -> tuple[Any, list[_Call]]:
+        """Return the model's output, and the calls that gave one row an input, in the order they finish."""
+        calls: list[_Call] = []
+        latest: Tensor | None = None
+        version = 0
+
+        def note(module: str, number: int, output: Tensor) -> None:
+            nonlocal latest, version
+            if output.shape[:1] != (len(batch),):
+                return
+            if output is latest and output._version == version:
+                calls[-1] = calls[-1]._replace(handed_on=True)
+            calls.append(_Call(module, number, tuple(output.shape[1:])))
+            latest, version = output, output._version
+
+        with torch.inference_mode(False):
+            return self._run(batch, [name for name in self._modules if name], note), calls
 
     def _run(
         self,
@@ -150,7 +164,8 @@ class Layers:
             """[rows, channels, length] gets a width of 1, which tells it from [rows, tokens, channels]."""
             if not (self._convolves_lines and output.ndim == 3):
                 return edit(output)
-            return None if (new := edit(output.unsqueeze(3))) is None else new.squeeze(3)
+            new = edit(output.unsqueeze(3))
+            return None if new is None else new.squeeze(3)
 
         def hook_of(name: str) -> Callable[[nn.Module, Any, Any], Any]:
             def hook(module: nn.Module, arguments: Any, output: Any) -> Any:
@@ -182,25 +197,28 @@ class Outputs:
             if first is not None and first.shape[1] == 1:
                 self.value = first[:, 0]
             elif first is not None:
-                is_value = second is not None and second.shape[1] <= MAX_PLAYERS  # and not an embedding
-                self.logits, self.value = first, second[:, 0] if second is not None and is_value else None
+                self.logits = first
+                if second is not None and second.shape[1] <= MAX_PLAYERS:  # a wider one is an embedding
+                    self.value = second[:, 0]
 
 
 def _tensors(output: Any) -> dict[Any, Tensor]:
     if isinstance(output, Tensor):
         return {None: output}
-    parts = (
-        output.items()
-        if isinstance(output, dict)
-        else enumerate(output if isinstance(output, (tuple, list)) else ())
-    )
-    return {key: part for key, part in parts if isinstance(part, Tensor)}
+    if isinstance(output, (tuple, list)):
+        output = dict(enumerate(output))
+    if not isinstance(output, dict):
+        return {}
+    return {key: part for key, part in output.items() if isinstance(part, Tensor)}
 
 
 def _edit_first_tensor(output: Any, edit: Edit) -> Any:
     """Of a tuple or a dict, the first tensor stands for the layer."""
-    key, tensor = next(iter(_tensors(output).items()), (None, None))
-    if (new := None if tensor is None else edit(tensor)) is None or key is None:
+    if not (tensors := _tensors(output)):
+        return None
+    key, tensor = next(iter(tensors.items()))
+    new = edit(tensor)
+    if new is None or key is None:
         return new
     edited = list(output) if isinstance(output, tuple) else copy(output)
     edited[key] = new

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import entropy
 
-from plylens.explain.concepts.descriptions import Condition, Features, Rule, score_rule
+from plylens.explain.concepts.descriptions import Condition, Features, Rule, features_of, score_rule
+from plylens.explain.concepts.inputs import evenly_spaced
 
 COVERAGE = 0.8
 MAX_ROWS = 2**14
@@ -21,16 +22,16 @@ class Mask:
 
 def find_mask(features: Features, members: np.ndarray, held_out: np.ndarray) -> Mask:
     """Add features in order of rising entropy, for as long as 80% of the cluster still matches them all."""
-    rows = np.flatnonzero(members & ~held_out)
-    rows = rows[:: -(-len(rows) // MAX_ROWS) or 1]
-    inside = {name: column[rows] for name, column in features.items() if len(rows)}
+    rows = evenly_spaced(np.flatnonzero(members & ~held_out), MAX_ROWS)
+    inside = features_of(features, rows) if len(rows) else {}
     tallies = {name: np.unique(column, return_counts=True) for name, column in inside.items()}
     entropies = {name: float(entropy(counts, base=2)) for name, (_, counts) in tallies.items()}
     matched, conditions = np.ones(len(rows), np.bool_), []
     for name in sorted(entropies, key=entropies.__getitem__):
         values, counts = tallies[name]
         condition = Condition(name, "=", float(values[counts.argmax()]))
-        if (matched := matched & condition.holds(inside)).mean() < COVERAGE:
+        matched &= condition.holds(inside)
+        if matched.mean() < COVERAGE:
             break
         if not condition.holds(features).all():
             conditions.append(condition)

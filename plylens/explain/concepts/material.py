@@ -64,9 +64,8 @@ class Material:
     def exhibit(self, row: int) -> Exhibit:
         (one,) = self.inputs.read(slice(row, row + 1)).astype(float)
         if one.ndim == 3 and len(one) in (1, 3):
-            return Exhibit(
-                self.name_of(row), image=np.moveaxis((one - one.min()) / (np.ptp(one) or 1), 0, -1)
-            )
+            image = (one - one.min()) / (np.ptp(one) or 1)
+            return Exhibit(self.name_of(row), image=np.moveaxis(image, 0, -1))
         shown = list(self.features)[:MAX_FEATURES_SHOWN]
         text = "\n".join(f"{name}: {self.features[name][row]:.4g}" for name in shown)
         return Exhibit(self.name_of(row), text or np.array2string(one, precision=2, threshold=40))
@@ -88,30 +87,22 @@ def model_material(
     **known: Any,
 ) -> Material:
     """A table brings its own features: its columns."""
-    everything, columns = Inputs(inputs), getattr(inputs, "columns", None)
-    example = everything.read(slice(1))[0]
-    if features is None and (columns is not None or (example.ndim == 1 and example.size <= MAX_UNNAMED)):
-        table = everything.read(slice(None))
-        features = dict(
-            zip(
-                [f"x{each}" for each in range(table.shape[1])] if columns is None else columns,
-                table.T,
-                strict=True,
-            )
-        )
+    everything = Inputs(inputs)
+    columns = getattr(inputs, "columns", None)
+    if features is None:
+        features = _own_features(everything, columns)
+    if names is None and columns is not None:
+        names = getattr(inputs, "index", None)
     rows, _ = everything.distinct()
-    names = inputs.index if names is None and columns is not None and hasattr(inputs, "index") else names
     if names is not None and len(names) != len(everything):
         raise PlylensError(f"There are {len(names)} names for {len(everything)} inputs.")
     labels = None if names is None else list(names)
+    checked = {str(name): _column(name, column, len(everything))[rows] for name, column in features.items()}
     return Material(
         title=type(model).__name__,
         model=model,
         inputs=Inputs(everything, rows),
-        features={
-            str(name): _column(name, column, len(everything))[rows]
-            for name, column in ({} if features is None else features).items()
-        },
+        features=checked,
         held_out=rng.permutation(len(rows)) < HELD_OUT * len(rows),
         name_of=lambda row: f"row {rows[row]}" if labels is None else str(labels[rows[row]]),
         **known,
@@ -126,10 +117,21 @@ def observed_material(agent: NetworkAgent, table: Sheet, rng: np.random.Generato
         )
     features = dict(zip(table.columns, table.values.T, strict=True))
     material = model_material(agent.network, table.values.reshape(-1, *shape), features, table.index, rng)
-    material.title, material.value_unit = f"{agent.title} in {game.name}", game.rules.max_return
-    material.choosing, run = False, min(RUN, len(material.inputs) // 8 + 1)
+    material.title = f"{agent.title} in {game.name}"
+    material.value_unit = game.rules.max_return
+    material.choosing = False
+    run = min(RUN, len(material.inputs) // 8 + 1)
     material.held_out = _every_fourth(np.arange(len(material.inputs)) // run)
     return material
+
+
+def _own_features(inputs: Inputs, columns: Any) -> dict[Any, np.ndarray]:
+    if columns is None:
+        example = inputs.first()
+        if example.ndim != 1 or example.size > MAX_UNNAMED:
+            return {}
+        columns = [f"x{each}" for each in range(example.size)]
+    return dict(zip(columns, inputs.read(slice(None)).T, strict=True))
 
 
 def _every_fourth(groups: np.ndarray) -> np.ndarray:
@@ -154,7 +156,8 @@ class GameMaterial(Material):
     noun, heading = "positions", "moves"
 
     def __init__(self, agent: NetworkAgent, count: int, rng: np.random.Generator) -> None:
-        self._agent, self.played = agent, play_positions(agent.alone, count, rng)
+        self._agent = agent
+        self.played = play_positions(agent.alone, count, rng)
         game, positions, games = agent.game, self.played.positions, self.played.games
         if games[0] == games[-1]:
             raise PlylensError(
@@ -178,10 +181,9 @@ class GameMaterial(Material):
         game, position = self._agent.game, self.played.positions[row : row + 1]
         *picture, turn = position_text(game, position).split("\n")
         if board := game.rules.board:
-            colour = dict(enumerate(("Black to move", "White to move"))) if board.style != "marks" else {}
-            return Exhibit(
-                colour.get(position["player"][0], turn), board=board, owners=game.owners(position)[0]
-            )
+            colours = {} if board.style == "marks" else {0: "Black to move", 1: "White to move"}
+            caption = colours.get(position["player"][0], turn)
+            return Exhibit(caption, board=board, owners=game.owners(position)[0])
         return Exhibit(turn, "\n".join(picture))
 
     def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:

@@ -47,7 +47,9 @@ def pool_gradient(gradient: Tensor, pooling: Pooling) -> np.ndarray:
 
 
 def pooled_size(shape: tuple[int, ...], pooling: Pooling) -> int:
-    return math.prod(shape) if pooling == "none" or len(shape) < 2 else shape[-1 if len(shape) == 2 else 0]
+    if pooling == "none" or len(shape) < 2:
+        return math.prod(shape)
+    return shape[-1] if len(shape) == 2 else shape[0]
 
 
 def rows_that_fit(values: int, most: int) -> int:

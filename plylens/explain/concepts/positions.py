@@ -1,6 +1,7 @@
 """Distinct positions from an agent's own games, and the features that every game has."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,52 +35,65 @@ class Played:
         return " ".join(self.lines[self.games[row]][: self.positions["ply"][row]]) or START
 
 
+class _Turns(NamedTuple):
+    positions: Positions
+    observations: np.ndarray
+    legal: np.ndarray
+    games: np.ndarray
+
+    def take(self, rows: np.ndarray | list[int]) -> "_Turns":
+        return _Turns(*(each.take(rows, axis=0) for each in self))
+
+
 def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> Played:
     """Play whole games until `count` positions look different to their movers, or no more turn up."""
-    game, seen, lines = agent.game, set[bytes](), list[list[str]]()
-    observations, found = np.empty((count, *game.rules.observation), np.float32), []
+    observations = np.empty((count, *agent.game.rules.observation), np.float32)
+    seen: set[bytes] = set()
+    lines: list[list[str]] = []
+    found = []
     with progress_bar(count, "positions") as bar:
         while len(seen) < count:
-            round_ = _play_round(agent, lines, rng)
-            known, rows = len(seen), list[int]()
-            for row, key in enumerate(map(digest, round_[1])):
+            turns = _play_round(agent, lines, rng)
+            known, rows = len(seen), []
+            for row, key in enumerate(map(digest, turns.observations)):
                 if key not in seen and len(seen) < count:
                     seen.add(key)
                     rows.append(row)
-            positions, observations[known : len(seen)], legal, games = (
-                each.take(rows, axis=0) for each in round_
-            )
-            found.append((positions, legal, games))
+            new = turns.take(rows)
+            observations[known : len(seen)] = new.observations
+            found.append((new.positions, new.legal, new.games))
             bar.update(len(rows))
-            if len(rows) <= MIN_NEW_SHARE * len(round_[0]):
+            if len(rows) <= MIN_NEW_SHARE * len(turns.positions):
                 break
     positions, legal, games = map(np.concatenate, zip(*found, strict=True))
     return Played(positions, observations[: len(seen)], legal, games, lines)
 
 
-def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> list[np.ndarray]:
-    """Add some games to `lines`. Return positions, observations, masks and games' numbers, game by game."""
+def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> _Turns:
+    """Add some games to `lines`, and return their turns, game by game."""
     game, steps = agent.game, []
     positions = game.start(GAMES_A_ROUND[game.compiled], rng)
     games = len(lines) + np.arange(len(positions))
     lines += [[] for _ in games]
     while (live := ~game.finished(positions)).any():
-        positions, games, legal = positions[live], games[live], game.legal(positions[live])
-        steps.append((positions, game.observe(positions), legal, games))
+        positions, games = positions[live], games[live]
+        legal = game.legal(positions)
+        steps.append(_Turns(positions, game.observe(positions), legal, games))
         strays = rng.random((len(games), 1)) < RANDOM_SHARE
         moves = sample(np.where(strays, legal, agent.analyze(positions, rng).policy), rng)
         for number, move in zip(games, moves, strict=True):
             lines[number].append(game.notation.names[move])
         positions = game.step(positions, moves, rng)
-    parts = list(map(np.concatenate, zip(*steps, strict=True)))
-    return [each.take(np.argsort(parts[3], kind="stable"), axis=0) for each in parts]
+    turns = _Turns(*map(np.concatenate, zip(*steps, strict=True)))
+    return turns.take(np.argsort(turns.games, kind="stable"))
 
 
 def urgent_moves(game: Game, positions: Positions, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """By the name of the situation, the moves [rows, moves] that it calls for. Other rows have none."""
     if not game.can_look_ahead:
         return {}
-    wins, legal = sure_moves(winning_moves, game, positions, rng), game.legal(positions)
+    wins = sure_moves(winning_moves, game, positions, rng)
+    legal = game.legal(positions)
     affordable = game.rules.hand_over or legal.sum(axis=1).mean() <= MAX_MOVES_TWO_DEEP[game.compiled]
     if not (game.predictable and affordable):
         return {CAN_WIN: wins}

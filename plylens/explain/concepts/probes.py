@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
 
 from plylens.explain.concepts.descriptions import Features
-from plylens.explain.concepts.inputs import Inputs, some_rows
+from plylens.explain.concepts.inputs import Inputs, evenly_spaced, some_rows
 from plylens.explain.concepts.layers import Layers
 from plylens.explain.concepts.pooling import pool
 
@@ -47,11 +47,7 @@ def probe(
     """Features that do not vary are left out. If none is left, there is nothing to probe."""
     rows = some_rows(len(inputs), MAX_ROWS, rng)
     testing = held_out[rows]
-    names = [
-        name
-        for name, column in features.items()
-        if all(len(set(column[rows[each]])) > 1 for each in (testing, ~testing))
-    ]
+    names = [name for name, column in features.items() if _varies_in_both(column[rows], testing)]
     if not names:
         return None
     truth = StandardScaler().fit_transform(np.column_stack([features[name][rows] for name in names]))
@@ -79,11 +75,13 @@ def untrained(model: nn.Module, seed: int) -> nn.Module:
     return control
 
 
+def _varies_in_both(column: np.ndarray, testing: np.ndarray) -> bool:
+    return len(set(column[testing])) > 1 and len(set(column[~testing])) > 1
+
+
 def _summary(activations: Tensor) -> np.ndarray:
-    whole = activations[0].numel() <= MAX_VALUES or activations.ndim == 2
-    vectors = (
-        pool(activations, "none")
-        if whole
-        else np.hstack([pool(activations, "mean"), pool(activations, "max")])
-    )
-    return vectors[:, :: -(-vectors.shape[1] // MAX_VALUES)].copy()
+    if activations[0].numel() <= MAX_VALUES or activations.ndim == 2:
+        vectors = pool(activations, "none")
+    else:
+        vectors = np.hstack([pool(activations, "mean"), pool(activations, "max")])
+    return evenly_spaced(vectors.T, MAX_VALUES).T.copy()

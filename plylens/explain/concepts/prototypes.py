@@ -16,7 +16,8 @@ def find_prototypes(points: np.ndarray, members: np.ndarray, rng: np.random.Gene
     rows = rows[some_rows(len(rows), MAX_ROWS, rng)]
     if len(rows) <= PROTOTYPES:
         return rows.tolist()
-    distances, first = squareform(pdist(points[rows])), some_rows(len(rows), PROTOTYPES, rng)
+    distances = squareform(pdist(points[rows]))
+    first = some_rows(len(rows), PROTOTYPES, rng)
     found = kmedoids.fasterpam(distances, first, n_cpu=1)
     sizes = np.bincount(found.labels.astype(np.int64), minlength=len(found.medoids))
     return rows[found.medoids[np.argsort(-sizes, kind="stable")]].tolist()

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,11 +73,12 @@ class ConceptReport:
     ) -> None:
         self.material, self.finder, self._targets = material, finder, targets
         self.k, self.stability = finder.k_, finder.stability_
-        self._layers = Layers(material.model, material.inputs.read(slice(1))[0], finder.batch_size)
+        self._layers = Layers(material.model, material.inputs.first(), finder.batch_size)
         features, held_out, rng = material.features, material.held_out, self._rng()
         describe = Describer(features, ~held_out, held_out)
         by_stage = Describer({STAGE: features[STAGE]}, ~held_out, held_out) if STAGE in features else None
-        (self._choices, values), self.concepts = self._decisions(), list[Concept]()
+        self._choices, values = self._decisions()
+        self.concepts: list[Concept] = []
         for label in range(self.k):
             members = finder.labels_ == label
             concept = Concept(
@@ -98,27 +99,19 @@ class ConceptReport:
     def tcav(self) -> dict[str, dict[int, Tcav]]:
         """By target and concept number. The default target is the value, or else each concept's top class."""
         finder, inputs = self.finder, self.material.inputs
-        masks = {each.number: finder.labels_ == each.number - 1 for each in self.concepts}
-        masks = {
-            number: mask for number, mask in masks.items() if min(mask.sum(), (~mask).sum()) >= MIN_EXAMPLES
-        }
+        masks = {}
+        for concept in self.concepts:
+            mask = finder.labels_ == concept.number - 1
+            if min(mask.sum(), (~mask).sum()) >= MIN_EXAMPLES:
+                masks[concept.number] = mask
         if not masks:
             return {}
-        targets = self._targets
-        if targets is None and self.concepts[0].value is not None:
-            targets = {"the value": "value"}
-        elif targets is None:
-            targets = {
-                self._output_name(top): top
-                for mask in masks.values()
-                for top in list(self._typical(mask))[:1]
-            }
+        targets = self._default_targets(masks.values()) if self._targets is None else self._targets
         if not targets:
             return {}
+        layer, pooling = finder.layer_, finder.pooling_
         with one_blas_thread():
-            tester = Tester(
-                self._layers, finder.layer_, finder.pooling_, TESTED_COMPONENTS, inputs, finder.seed
-            )
+            tester = Tester(self._layers, layer, pooling, TESTED_COMPONENTS, inputs, finder.seed)
             return tester.test(masks, inputs, targets)
 
     @cached_property
@@ -128,36 +121,20 @@ class ConceptReport:
 
     @cached_property
     def probes(self) -> Probes | None:
-        material, example = self.material, self.material.inputs.read(slice(1))[0]
+        material, example = self.material, self.material.inputs.first()
         if not material.features:
             return None
         earlier = {UNTRAINED: untrained(material.model, self.finder.seed), **material.earlier_networks()}
         networks = {name: Layers(each, example, self.finder.batch_size) for name, each in earlier.items()}
+        networks[FINAL] = self._layers
         layers = self._layers.hidden(PROBED_LAYERS)
         with one_blas_thread():
-            return probe(
-                networks | {FINAL: self._layers},
-                layers,
-                material.inputs,
-                material.features,
-                material.held_out,
-                self._rng(),
-            )
+            return probe(networks, layers, material.inputs, material.features, material.held_out, self._rng())
 
     @cached_property
     def lapses(self) -> list[Lapse]:
-        material, found = self.material, []
-        for situation, moves in material.urgent.items():
-            if (arises := np.any(moves, axis=1)).any():
-                missed = arises & ~moves[np.arange(len(moves)), self._choices]
-                tested = arises & material.held_out
-                rule = Describer(material.features, arises & ~material.held_out, tested)(missed, contrast)
-                rest = tested & ~matches(rule.conditions, material.features, len(tested))
-                elsewhere = float(missed[rest].mean()) if rest.any() else None
-                found.append(
-                    Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule, elsewhere)
-                )
-        return found
+        urgent = self.material.urgent
+        return [self._lapse(situation, moves) for situation, moves in urgent.items() if moves.any()]
 
     def __str__(self) -> str:
         return concept_words.report_text(self)
@@ -196,17 +173,34 @@ class ConceptReport:
 
         return concepts_page(self, whole_page=False)
 
+    def _default_targets(self, masks: Iterable[np.ndarray]) -> Mapping[str, Target]:
+        if self.concepts[0].value is not None:
+            return {"the value": "value"}
+        tops = [next(iter(typical)) for typical in map(self._typical, masks) if typical]
+        return {self._output_name(top): top for top in tops}
+
+    def _lapse(self, situation: str, moves: np.ndarray) -> Lapse:
+        features, held_out = self.material.features, self.material.held_out
+        arises = np.any(moves, axis=1)
+        missed = arises & ~moves[np.arange(len(moves)), self._choices]
+        tested = arises & held_out
+        describe = Describer(features, arises & ~held_out, tested)
+        rule = describe(missed, contrast)
+        rest = tested & ~matches(rule.conditions, features, len(tested))
+        elsewhere = float(missed[rest].mean()) if rest.any() else None
+        return Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule, elsewhere)
+
     def _table(self) -> str:
-        material, rows, text = self.material, np.flatnonzero(self.material.held_out), io.StringIO()
+        material = self.material
+        rows = np.flatnonzero(material.held_out)
+        names = map(material.name_of, rows.tolist())
         columns = [
             [int(each) if each.is_integer() else each for each in column[rows].tolist()]
             for column in material.features.values()
         ]
-        writer = csv.writer(text)
+        writer = csv.writer(text := io.StringIO())
         writer.writerow([material.heading, "concept", *material.features])
-        writer.writerows(
-            zip(map(material.name_of, rows.tolist()), self.finder.labels_[rows] + 1, *columns, strict=True)
-        )
+        writer.writerows(zip(names, self.finder.labels_[rows] + 1, *columns, strict=True))
         return text.getvalue()
 
     def _decisions(self) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -216,9 +210,8 @@ class ConceptReport:
         for number, batch in enumerate(material.inputs.batches(size)):
             outputs = self._layers.run(batch, {})
             if (logits := outputs.logits) is not None and material.choosing:
-                legal = (
-                    True if material.legal is None else material.legal[number * size : (number + 1) * size]
-                )
+                rows = slice(number * size, (number + 1) * size)
+                legal = True if material.legal is None else material.legal[rows]
                 choices.append(np.where(legal, logits.float().numpy(force=True), -np.inf).argmax(axis=1))
             if (value := outputs.value) is not None:
                 values.append(material.value_unit * value.float().numpy(force=True))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -14,6 +15,11 @@ from plylens.explain.concepts.pooling import Pooling, Projection, pool, pooled_s
 
 MAX_ROWS = 2**14  # that PCA learns from
 ENOUGH_ROWS = 2048  # to share one pass of the model between layers
+
+
+class Source(NamedTuple):
+    layer: str
+    pooling: Pooling
 
 
 @dataclass(frozen=True)
@@ -48,47 +54,49 @@ class Reader:
     layers: Layers
     symmetries: np.ndarray | None
 
-    def vectors(self, inputs: Inputs, wanted: Sequence[tuple[str, Pooling]]) -> Iterator[list[np.ndarray]]:
-        """For each batch, yield one array for each pair of a layer and a pooling."""
-        readers = {
-            layer: partial(_pool_each, [how for name, how in wanted if name == layer]) for layer, _ in wanted
-        }
+    def vectors(self, inputs: Inputs, sources: Sequence[Source]) -> Iterator[list[np.ndarray]]:
+        """For each batch, yield one array for each source."""
+        poolings: dict[str, list[Pooling]] = {}
+        for layer, pooling in sources:
+            poolings.setdefault(layer, []).append(pooling)
+        readers = {layer: partial(_pool_each, wanted) for layer, wanted in poolings.items()}
         for batch in inputs.batches(self.layers.batch_size):
-            orders = () if self.symmetries is None else self.symmetries
-            turned = [batch.reshape(len(batch), -1)[:, order].reshape(batch.shape) for order in orders] or [
-                batch
-            ]
-            seen = [self.layers.read(each, readers) for each in turned]
-            yield [np.mean([each[layer][pooling] for each in seen], axis=0) for layer, pooling in wanted]
+            seen = [self.layers.read(each, readers) for each in self._turned(batch)]
+            yield [np.mean([each[layer][pooling] for each in seen], axis=0) for layer, pooling in sources]
 
     def points(self, inputs: Inputs, space: Space) -> np.ndarray:
-        return np.concatenate(
-            [space.place(part) for (part,) in self.vectors(inputs, [(space.layer, space.pooling)])]
-        )
+        batches = self.vectors(inputs, [Source(space.layer, space.pooling)])
+        return np.concatenate([space.place(part) for (part,) in batches])
 
     def samples(
-        self,
-        inputs: Inputs,
-        wanted: list[tuple[str, Pooling]],
-        dimensions: int | None,
-        rng: np.random.Generator,
+        self, inputs: Inputs, sources: list[Source], dimensions: int | None, rng: np.random.Generator
     ) -> Iterator[Sample]:
         """Fit each space on as many inputs as memory allows."""
-        sizes = {each: pooled_size(self.layers.shapes[each[0]], each[1]) for each in wanted}
+        sizes = {each: pooled_size(self.layers.shapes[each.layer], each.pooling) for each in sources}
         together = rows_that_fit(sum(sizes.values()), ENOUGH_ROWS) >= min(len(inputs), ENOUGH_ROWS)
-        for group in [wanted] if together else [[each] for each in wanted]:
+        groups = [sources] if together else [[each] for each in sources]
+        for group in groups:
             some = inputs.sample(rows_that_fit(sum(sizes[each] for each in group), MAX_ROWS), rng)
-            stores, filled = [np.empty((len(some), sizes[each]), np.float32) for each in group], 0
+            stores = [np.empty((len(some), sizes[each]), np.float32) for each in group]
+            filled = 0
             for parts in self.vectors(some, group):
-                for store, part, (_, pooling) in zip(stores, parts, group, strict=True):
-                    store[filled : filled + len(part)] = _scaled(part, pooling)
+                for store, part, source in zip(stores, parts, group, strict=True):
+                    store[filled : filled + len(part)] = _scaled(part, source.pooling)
                 filled += len(parts[0])
-            for (layer, pooling), vectors in zip(group, stores, strict=True):
-                projection = principal(vectors, dimensions)
-                components = projection(vectors)
-                yield Sample(
-                    Space(layer, pooling, projection), _scaled(components, pooling), components.std(axis=0)
-                )
+            for source, vectors in zip(group, stores, strict=True):
+                yield _fit(source, vectors, dimensions)
+
+    def _turned(self, batch: np.ndarray) -> list[np.ndarray]:
+        if self.symmetries is None or len(self.symmetries) == 0:
+            return [batch]
+        flat = batch.reshape(len(batch), -1)
+        return [flat[:, order].reshape(batch.shape) for order in self.symmetries]
+
+
+def _fit(source: Source, vectors: np.ndarray, dimensions: int | None) -> Sample:
+    space = Space(source.layer, source.pooling, principal(vectors, dimensions))
+    components = space.projection(vectors)
+    return Sample(space, _scaled(components, space.pooling), components.std(axis=0))
 
 
 def _pool_each(poolings: list[Pooling], activations: Tensor) -> dict[Pooling, np.ndarray]:

@@ -51,29 +51,21 @@ def find_concepts(
         raise PlylensError(f"{agent.name} has no network to look into. Name `pretrained` or a run's folder.")
     positions = POSITIONS[game.compiled] if positions is None else positions
     example = game.observe(game.start(1, 0))[0]
-    check_count(
-        "positions", positions, MIN_INPUTS, max(MIN_INPUTS, min(MAX_POSITIONS, MAX_BYTES // example.nbytes))
-    )
+    room = min(MAX_POSITIONS, MAX_BYTES // example.nbytes)
+    check_count("positions", positions, MIN_INPUTS, max(MIN_INPUTS, room))
     targets: dict[str, Target] = {"the value": "value"}
     if move is not None:
         targets[f"the move {move}"] = move_target(game.notation.move(move))
-    finder = _finder(
-        agent.network, {"symmetries": game.symmetries[0] if game.rules.symmetries else None}, preset, settings
-    )
+    symmetries = game.symmetries[0] if game.rules.symmetries else None
+    finder = _finder(agent.network, {"symmetries": symmetries}, preset, settings)
     if finder.layer is not None:  # before any game is played
         Layers(agent.network, example).check(finder.layer)
+    rng = np.random.default_rng(finder.seed)
     with _watching(on_progress) as tell:
         if observations is not None:
-            return _study(
-                observed_material(agent, observations, np.random.default_rng(finder.seed)),
-                finder,
-                targets,
-                tell,
-            )
+            return _study(observed_material(agent, observations, rng), finder, targets, tell)
         tell("Playing games", 0)
-        return _study(
-            GameMaterial(agent, positions, np.random.default_rng(finder.seed)), finder, targets, tell
-        )
+        return _study(GameMaterial(agent, positions, rng), finder, targets, tell)
 
 
 def find_model_concepts(

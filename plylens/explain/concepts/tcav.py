@@ -1,9 +1,10 @@
 """Testing with concept activation vectors (Kim et al., 2018): does an output follow a concept?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import stats
@@ -51,6 +52,14 @@ class Tcav:
         return self.p < LEVEL
 
 
+class _Vectors(NamedTuple):
+    """A concept's vector from all examples, those from disjoint folds, and those of random concepts."""
+
+    whole: np.ndarray
+    folds: np.ndarray
+    random: np.ndarray
+
+
 def tcav(
     model: nn.Module,
     layer: str,
@@ -73,18 +82,11 @@ def tcav(
     if components is not None:
         check_count("components", components, 1, 2**16)
     inputs = Inputs(inputs)
-    layers = Layers(model, inputs.read(slice(1))[0], batch_size)
+    layers = Layers(model, inputs.first(), batch_size)
     examples = [Inputs(each) for each in concepts.values() if _mask(each) is None]
     with one_blas_thread():
-        tester = Tester(
-            layers,
-            layer,
-            pooling,
-            components,
-            Inputs(inputs if background is None else background),
-            seed,
-            examples,
-        )
+        background = Inputs(inputs if background is None else background)
+        tester = Tester(layers, layer, pooling, components, background, seed, examples)
         return tester.test(concepts, inputs, {"": target})[""]
 
 
@@ -104,7 +106,8 @@ class Tester:
         """`examples` from elsewhere widen the space in which vectors are sought."""
         layers.check(layer)
         self._layers, self._layer, self._pooling, self._background = layers, layer, pooling, background
-        self._rng, size = np.random.default_rng(seed), pooled_size(layers.shapes[layer], pooling)
+        self._rng = np.random.default_rng(seed)
+        size = pooled_size(layers.shapes[layer], pooling)
         room = rows_that_fit(size * (1 + bool(examples)), MAX_BACKGROUND)
         self._rows = some_rows(len(background), room, self._rng)
         if len(self._rows) < 2 * MIN_EXAMPLES:
@@ -113,9 +116,8 @@ class Tester:
             Inputs(background, self._rows),
             *(each.sample(max(2, room // len(examples)), self._rng) for each in examples),
         ]
-        vectors = np.concatenate(
-            [layers.activations(each, layer, lambda seen: pool(seen, pooling)) for each in spanning]
-        )
+        pooled = partial(pool, pooling=pooling)
+        vectors = np.concatenate([layers.activations(each, layer, pooled) for each in spanning])
         self._project = principal(vectors, components)
         self._points = self._project(vectors[: len(self._rows)])
         self._unit = float(self._points.std()) or 1.0  # so that the penalty does not depend on the scale
@@ -126,25 +128,33 @@ class Tester:
     ) -> dict[str, dict[Any, Tcav]]:
         """Return results by target and concept. The p-values are corrected for all of them."""
         fitted = {name: self._fit(*self._sides(name, concept)) for name, concept in concepts.items()}
-        tested, found = inputs.sample(MAX_TESTED, self._rng), {}
-        for name, gradients in zip(targets, self._gradients(tested, list(targets.values())), strict=True):
-            mean = gradients.mean(axis=0)
-            slopes = {concept: folds @ mean for concept, (_, folds, _) in fitted.items()}
-            # Where concepts divide the inputs, a step towards any is a step away from those that matter.
-            shared = np.median([each.mean() for each in slopes.values()]) if _exclusive(concepts) else 0.0
-            for concept, (whole, _, random) in fitted.items():
-                typical = float(np.median(np.abs(random @ mean)))
-                score, own = float((gradients @ whole > 0).mean()), slopes[concept] - shared
-                found[name, concept] = (
-                    score,
-                    float(own.mean() / (typical or 1)),
-                    _p_value(own, typical),
-                    whole,
-                )
-        results: dict[str, dict[Any, Tcav]] = {name: {} for name in targets}
-        corrected = holm(np.array([p for _, _, p, _ in found.values()]))
-        for ((name, concept), (score, slope, _, whole)), p in zip(found.items(), corrected, strict=True):
-            results[name][concept] = Tcav(score, slope, float(p), whole @ self._project.components)
+        gradients = self._gradients(inputs.sample(MAX_TESTED, self._rng), list(targets.values()))
+        exclusive = _exclusive(concepts)
+        return _corrected(
+            {
+                name: self._measure(fitted, each, exclusive)
+                for name, each in zip(targets, gradients, strict=True)
+            }
+        )
+
+    def _measure(
+        self, fitted: dict[Any, _Vectors], gradients: np.ndarray, exclusive: bool
+    ) -> dict[Any, Tcav]:
+        """Test each concept against one target's gradients. The p-values are not yet corrected."""
+        mean = gradients.mean(axis=0)
+        slopes = {concept: vectors.folds @ mean for concept, vectors in fitted.items()}
+        # Where concepts divide the inputs, a step towards any is a step away from those that matter.
+        shared = np.median([each.mean() for each in slopes.values()]) if exclusive else 0.0
+        results = {}
+        for concept, vectors in fitted.items():
+            own = slopes[concept] - shared
+            typical = float(np.median(np.abs(vectors.random @ mean)))
+            results[concept] = Tcav(
+                score=float((gradients @ vectors.whole > 0).mean()),
+                slope=float(own.mean() / (typical or 1)),
+                p=_p_value(own, typical),
+                vector=vectors.whole @ self._project.components,
+            )
         return results
 
     def _sides(self, name: Any, concept: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -156,7 +166,7 @@ class Tester:
                 f"The mask of {name} has {len(mask)} entries for {len(self._background)} inputs."
             )
         else:
-            own, others = (self._among(each) for each in (mask, ~mask))
+            own, others = self._among(mask), self._among(~mask)
         if min(len(own), len(others)) < MIN_EXAMPLES:
             raise PlylensError(
                 f"The concept {name} needs at least {MIN_EXAMPLES} inputs with it, and as many without."
@@ -170,24 +180,20 @@ class Tester:
         return known if enough else self._locate(Inputs(self._background, np.flatnonzero(mask)))
 
     def _locate(self, inputs: Inputs) -> np.ndarray:
+        some = inputs.sample(MAX_EXAMPLES, self._rng)
         return self._layers.activations(
-            inputs.sample(MAX_EXAMPLES, self._rng),
-            self._layer,
-            lambda each: self._project(pool(each, self._pooling)),
+            some, self._layer, lambda each: self._project(pool(each, self._pooling))
         )
 
-    def _fit(self, own: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the vector from all examples, those from disjoint folds, and those of random concepts.
-
-        Folds that shared examples would agree even on a random concept, and make it look significant.
-        """
+    def _fit(self, own: np.ndarray, others: np.ndarray) -> _Vectors:
+        """Folds that shared examples would agree even on a random concept, and make it look significant."""
         folds = min(FOLDS, len(own) // 2)
         size = min(len(own) // folds, len(self._points) // 2)
         if size not in self._random:
             draws = (self._rng.permutation(len(self._points))[: 2 * size] for _ in range(RANDOM_CONCEPTS))
             self._random[size] = np.array([self._normal(*np.split(self._points[rows], 2)) for rows in draws])
         parts = [self._normal(own[fold::folds], others[fold::folds]) for fold in range(folds)]
-        return self._normal(own, others), np.array(parts), self._random[size]
+        return _Vectors(self._normal(own, others), np.array(parts), self._random[size])
 
     def _normal(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
         points = np.concatenate([own, others]) / self._unit
@@ -197,11 +203,13 @@ class Tester:
 
     def _gradients(self, inputs: Inputs, targets: list[Target]) -> np.ndarray:
         """[targets, rows, dimensions]"""
-        layers, readers, back = self._layers, list(map(_reader, targets)), self._project.components.T
-        parts = (layers.gradients(batch, self._layer, readers) for batch in inputs.batches(layers.batch_size))
-        return np.concatenate(
-            [[pool_gradient(each, self._pooling) @ back for each in part] for part in parts], axis=1
-        )
+        readers = [_reader(target) for target in targets]
+        back = self._project.components.T
+        parts = []
+        for batch in inputs.batches(self._layers.batch_size):
+            gradients = self._layers.gradients(batch, self._layer, readers)
+            parts.append([pool_gradient(each, self._pooling) @ back for each in gradients])
+        return np.concatenate(parts, axis=1)
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -210,8 +218,17 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))[np.argsort(order)]
 
 
+def _corrected(results: dict[str, dict[Any, Tcav]]) -> dict[str, dict[Any, Tcav]]:
+    p = iter(holm(np.array([each.p for found in results.values() for each in found.values()])))
+    return {
+        target: {concept: replace(each, p=float(next(p))) for concept, each in found.items()}
+        for target, found in results.items()
+    }
+
+
 def _p_value(slopes: np.ndarray, typical: float) -> float:
-    excess, error = abs(slopes.mean()) - NEGLIGIBLE * typical, slopes.std(ddof=1) / len(slopes) ** 0.5
+    excess = abs(slopes.mean()) - NEGLIGIBLE * typical
+    error = slopes.std(ddof=1) / len(slopes) ** 0.5
     return min(1.0, 2 * stats.t.sf(excess / max(error, 1e-30), len(slopes) - 1))
 
 
@@ -232,9 +249,9 @@ def _reader(target: Target) -> Callable[[Outputs], Tensor]:
         count = 0 if outputs.logits is None else outputs.logits.shape[1]
         if outputs.logits is not None and isinstance(target, Integral) and 0 <= int(target) < count:
             return outputs.logits[:, int(target)]
-        choices = ['"value"'] * (outputs.value is not None) + [f"an index from 0 to {count - 1}"] * (
-            count > 0
-        )
+        choices = [] if outputs.value is None else ['"value"']
+        if count:
+            choices.append(f"an index from 0 to {count - 1}")
         raise PlylensError(f"This model has no output {target!r}. Give the target as {' or '.join(choices)}.")
 
     return target if callable(target) else read

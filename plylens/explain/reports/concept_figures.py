@@ -27,11 +27,9 @@ MAX_FEATURES = 40  # that a figure names
 def exhibit_figure(exhibit: Exhibit) -> Figure:
     figure = Figure(figsize=(2, 2))
     axes = figure.add_axes((0, 0, 1, 1))
-    heat = (
-        None
-        if exhibit.heat is None
-        else exhibit.heat.clip(0) / (exhibit.heat.max() if exhibit.heat.max() > 0 else 1)
-    )
+    heat = exhibit.heat
+    if heat is not None:
+        heat = heat.clip(0) / (heat.max() if heat.max() > 0 else 1)
     if exhibit.board and exhibit.owners is not None:
         fills = {} if heat is None else dict(zip(exhibit.board.names, HEAT(heat.ravel()), strict=True))
         draw_board(axes, exhibit.board, exhibit.owners, fills, {}, text_scale=0.65)
@@ -46,27 +44,19 @@ def exhibit_figure(exhibit: Exhibit) -> Figure:
 
 def curves(finder: ConceptFinder) -> Figure:
     """The chosen layer is in colour, and the others that were tried in grey."""
-    figure, chosen = Figure(figsize=(9, 2.5), layout="constrained"), (finder.layer_, finder.pooling_)
+    figure = Figure(figsize=(9, 2.5), layout="constrained")
     *panels, last = figure.subplots(1, 4)
-    spaces = sorted(
-        {(trial.layer, trial.pooling) for trial in finder.trials_}, key=lambda space: space == chosen
-    )
-    for axes, measure in zip(panels, ("stability", "gap", "spread"), strict=True):
-        for space in spaces:
-            curve = [
-                (each.k, getattr(each, measure))
-                for each in finder.trials_
-                if (each.layer, each.pooling) == space
-            ]
-            axes.plot(
-                *zip(*curve, strict=True),
-                color=CHOSEN if space == chosen else GRID,
-                linewidth=2 if space == chosen else 0.6,
-            )
+    chosen = finder.layer_, finder.pooling_
+    spaces = {(trial.layer, trial.pooling) for trial in finder.trials_}
+    for space in sorted(spaces, key=lambda space: space == chosen):
+        trials = [each for each in finder.trials_ if (each.layer, each.pooling) == space]
+        colour, width = (CHOSEN, 2) if space == chosen else (GRID, 0.6)
+        for axes, measure in zip(panels, ("stability", "gap", "spread"), strict=True):
+            heights = [getattr(each, measure) for each in trials]
+            axes.plot([each.k for each in trials], heights, color=colour, linewidth=width)
     last.plot(list(finder.silhouettes_), list(finder.silhouettes_.values()), color=CHOSEN, linewidth=2)
-    for axes, title in zip(
-        [*panels, last], ("Stability", "Gap", "Variance left (elbow)", "Silhouette"), strict=True
-    ):
+    titles = "Stability", "Gap", "Variance left (elbow)", "Silhouette"
+    for axes, title in zip([*panels, last], titles, strict=True):
         axes.axvline(finder.choice_.k, color=INK, linestyle=":", linewidth=1)
         axes.set(title=title, xlabel="k")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -76,22 +66,17 @@ def curves(finder: ConceptFinder) -> Figure:
 
 def mask_figure(report: ConceptReport) -> Figure:
     names = list(report.material.features)
-    entropies = np.array(
-        [[concept.mask.entropies.get(name, 0) for concept in report.concepts] for name in names]
-    )
-    masked = [
-        {each.feature: each.number for each in concept.mask.rule.conditions} for concept in report.concepts
-    ]
+    masks = [concept.mask for concept in report.concepts]
+    entropies = np.array([[mask.entropies.get(name, 0) for mask in masks] for name in names])
     named = len(names) <= MAX_FEATURES
     figure = Figure(figsize=(7, 1 + 0.21 * min(len(names), MAX_FEATURES)), layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(entropies, cmap=HEAT, vmin=0, aspect="auto", interpolation="nearest")
     figure.colorbar(image, label="entropy in bits", shrink=0.7)
-    for column, mask in enumerate(masked):
-        for name, value in mask.items():
-            axes.text(
-                column, names.index(name), f"{value:g}" if named else "-", ha="center", va="center", size=8
-            )
+    for column, mask in enumerate(masks):
+        for condition in mask.rule.conditions:
+            label = f"{condition.number:g}" if named else "-"
+            axes.text(column, names.index(condition.feature), label, ha="center", va="center", size=8)
     axes.set_xticks(range(report.k), [str(concept.number) for concept in report.concepts])
     axes.set(xlabel="concept", ylabel="" if named else "feature")
     if named:
@@ -104,9 +89,8 @@ def probe_figure(probes: Probes) -> Figure:
     best = probes.scores.max(axis=1)
     rows = np.argsort(best[0] - best[-1], kind="stable")[:MAX_FEATURES]
     figure = Figure(figsize=(9, 1.7 + 0.21 * len(rows)), layout="constrained")
-    panels = figure.subplots(
-        1, 2, sharey=True, width_ratios=[len(probes.networks) + 1, len(probes.layers) + 1]
-    )
+    widths = [len(probes.networks) + 1, len(probes.layers) + 1]
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=widths)
     tables = (
         ("When: the best layer", probes.networks, best),
         ("Where: in the end", probes.layers, probes.scores[-1]),
@@ -122,6 +106,5 @@ def probe_figure(probes: Probes) -> Figure:
 
 
 def _name_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(
-        range(len(names)), [textwrap.shorten(name, 44) for name in names], size=9, parse_math=False
-    )
+    labels = [textwrap.shorten(name, 44) for name in names]
+    axes.set_yticks(range(len(names)), labels, size=9, parse_math=False)

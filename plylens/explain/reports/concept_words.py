@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 def headline(report: ConceptReport) -> str:
-    finder, among = report.finder, f"{len(report.material.inputs):,} {report.material.noun}"
-    where = f"the layer {finder.layer_}" + (
-        "" if finder.pooling_ == "none" else f", {finder.pooling_}-pooled,"
-    )
+    finder = report.finder
+    among = f"{len(report.material.inputs):,} {report.material.noun}"
+    where = f"the layer {finder.layer_}"
+    if finder.pooling_ != "none":
+        where += f", {finder.pooling_}-pooled,"
     if not report.k:
         return (
             f"No clear structure among {among}. The best try, {finder.choice_.k} clusters in {where} "
@@ -38,8 +39,10 @@ def fit(concept: Concept) -> str:
 
 def habits(concept: Concept) -> str:
     moves = ", ".join(f"{name} ({share:.0%})" for name, share in concept.moves.items())
-    parts = [f"Typical choices: {moves}."] * bool(moves)
-    return " ".join(parts + ([] if concept.value is None else [f"Mean value {concept.value:+.2f}."]))
+    sentences = [f"Typical choices: {moves}."] if moves else []
+    if concept.value is not None:
+        sentences.append(f"Mean value {concept.value:+.2f}.")
+    return " ".join(sentences)
 
 
 def effect(target: str, found: Tcav) -> str:
@@ -49,7 +52,8 @@ def effect(target: str, found: Tcav) -> str:
 
 
 def lapse_text(lapse: Lapse) -> str:
-    rule, among = lapse.rule, f'{lapse.positions:,} "{lapse.situation}" positions'
+    rule = lapse.rule
+    among = f'{lapse.positions:,} "{lapse.situation}" positions'
     text = f"The network alone misses {lapse.share:.0%} of {among}."
     if lapse.elsewhere is None or rule.precision <= lapse.elsewhere:
         return text
@@ -64,14 +68,14 @@ def standing(report: ConceptReport, concept: Concept) -> str:
 def report_text(report: ConceptReport) -> str:
     lines = [f"{report.material.title}: {headline(report)}"]
     for concept in report.concepts:
-        lines += [
-            "",
-            standing(report, concept),
-        ]
-        details = [f"{concept.rule}", fit(concept)] if report.material.features else []
-        details += [habits(concept), *(effect(*each) for each in tests_of(report, concept).items())]
+        details = [str(concept.rule), fit(concept)] if report.material.features else []
+        details.append(habits(concept))
+        details += [effect(target, found) for target, found in tests_of(report, concept).items()]
+        lines += ["", standing(report, concept)]
         lines += [f"   {detail}" for detail in details if detail]
-    return "\n".join([*lines, *(f"\n{lapse_text(lapse)}" for lapse in report.lapses)])
+    for lapse in report.lapses:
+        lines += ["", lapse_text(lapse)]
+    return "\n".join(lines)
 
 
 def tests_of(report: ConceptReport, concept: Concept) -> dict[str, Tcav]:
@@ -79,28 +83,6 @@ def tests_of(report: ConceptReport, concept: Concept) -> dict[str, Tcav]:
 
 
 def report_data(report: ConceptReport) -> dict[str, Any]:
-    concepts = [
-        {"concept": concept.number, "share": concept.share, "stability": concept.stability}
-        | _rule_data(concept.rule)
-        | {
-            "baseline_f1": concept.baseline_f1,
-            "stage_f1": concept.stage_f1,
-            "mask": _rule_data(concept.mask.rule),
-            "prototypes": [report.material.name_of(row) for row in concept.prototypes],
-            "moves": concept.moves,
-            "value": concept.value,
-            "tcav": {
-                target: {
-                    "score": found.score,
-                    "slope": found.slope,
-                    "p": found.p,
-                    "significant": found.significant,
-                }
-                for target, found in tests_of(report, concept).items()
-            },
-        }
-        for concept in report.concepts
-    ]
     return {
         "k": report.k,
         "stability": report.stability,
@@ -108,9 +90,29 @@ def report_data(report: ConceptReport) -> dict[str, Any]:
         "pooling": report.finder.pooling_,
         "inputs": len(report.material.inputs),
         "summary": headline(report),
-        "concepts": concepts,
+        "concepts": [_concept_data(report, concept) for concept in report.concepts],
         "lapses": [vars(lapse) | _rule_data(lapse.rule) for lapse in report.lapses],
     }
+
+
+def _concept_data(report: ConceptReport, concept: Concept) -> dict[str, Any]:
+    return {
+        "concept": concept.number,
+        "share": concept.share,
+        "stability": concept.stability,
+        **_rule_data(concept.rule),
+        "baseline_f1": concept.baseline_f1,
+        "stage_f1": concept.stage_f1,
+        "mask": _rule_data(concept.mask.rule),
+        "prototypes": [report.material.name_of(row) for row in concept.prototypes],
+        "moves": concept.moves,
+        "value": concept.value,
+        "tcav": {target: _tcav_data(found) for target, found in tests_of(report, concept).items()},
+    }
+
+
+def _tcav_data(found: Tcav) -> dict[str, Any]:
+    return {"score": found.score, "slope": found.slope, "p": found.p, "significant": found.significant}
 
 
 def _rule_data(rule: Rule) -> dict[str, Any]:
