@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from plylens.gui.move_tree import Node
-from plylens.gui.records import Advice, Fitting, Kinship, Mistake, Reason, WhatIf
+from plylens.gui.records import Advice, Fitting, Kinship, Mistake, Reason, View, WhatIf
 from plylens.gui.session import Session
 
 Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts"]
@@ -86,13 +86,8 @@ class Coach:
 
     def export_review(self, path: Path) -> None:
         moves = self.session.node.line()[-1].moves
-        self._run(
-            "Writing the review…",
-            "save_review",
-            moves,
-            path,
-            then=lambda _: self.set(notice=f"Saved {path.name}."),
-        )
+        saved = f"Saved {path.name}."
+        self._run("Writing the review…", "save_review", moves, path, then=lambda _: self.set(notice=saved))
 
     def visit_mistake(self, direction: int) -> None:
         """Go to the position before the next mistake, or with -1 the previous one."""
@@ -117,9 +112,8 @@ class Coach:
     def _reviewed(self, line: list[Node], mistakes: dict[int, Mistake]) -> None:
         for node in line:
             node.mistake = mistakes.get(len(node.moves))
-        self.set(
-            notice=f"The review found {len(mistakes) or 'no'} mistake{'' if len(mistakes) == 1 else 's'}."
-        )
+        noun = "mistake" if len(mistakes) == 1 else "mistakes"
+        self.set(notice=f"The review found {len(mistakes) or 'no'} {noun}.")
         if mistakes:
             line[-1].promote()
             self.session.go(line[min(mistakes) - 1])
@@ -129,13 +123,14 @@ class Coach:
         if session.node is not self._node:
             self._move_on()
         ready = view is not None and not session.opening
-        obstacle = "" if view is None else OVER if view.finished else "" if view.open else SECRET
+        obstacle = _obstacle(view)
         here = (session.node.moves,) if ready and not obstacle else None
 
         self._keep(self.advice, here if self._wants_advice() else None, obstacle)
         supposed = (*here, self.removed) if here and self.topic == "what if" else None
         self._keep(self.what_if, supposed, obstacle)
-        self._keep(self.reason, *(self._why(here, obstacle) if ready and self.topic == "why" else (None, "")))
+        asked, problem = self._why(here, obstacle) if ready and self.topic == "why" else (None, "")
+        self._keep(self.reason, asked, problem)
         self._keep(self.fitting, () if self._wants_concepts() else None, "")
         fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
         self._keep(self.kinship, here if fitted and self.topic == "concepts" else None, obstacle)
@@ -180,11 +175,8 @@ class Coach:
         how = self.method, self.with_search
         if self.asked_move:
             played = self._node.children[0] if self._node.children else None
-            versus = (
-                played.moves[-1]
-                if played and played.mistake and played.mistake.best == self.asked_move
-                else None
-            )
+            corrects_mistake = played and played.mistake and played.mistake.best == self.asked_move
+            versus = played.moves[-1] if played and corrects_mistake else None
             return here and (*here, self.asked_move, versus, *how), obstacle
         if self.keeps_secrets:
             advice = self.advice.content
@@ -203,14 +195,9 @@ class Coach:
             answer.question, answer.content, answer.problem = None, None, obstacle
         elif question != answer.question:
             answer.question, answer.content, answer.problem = question, None, ""
-            note = partial(self._note, answer)
-            worker.ask(
-                answer.lane,
-                answer.lane,
-                *question,
-                then=partial(note, "content"),
-                failed=partial(note, "problem"),
-            )
+            then = partial(self._note, answer, "content")
+            failed = partial(self._note, answer, "problem")
+            worker.ask(answer.lane, answer.lane, *question, then=then, failed=failed)
 
     def _note(self, answer: Answer[Any], field: str, reply: Any) -> None:
         setattr(answer, field, reply)
@@ -220,3 +207,12 @@ class Coach:
         for node in nodes:
             node.valued, node.value = True, values.get(len(node.moves))
         self.session.changed()
+
+
+def _obstacle(view: View | None) -> str:
+    """Why nothing can be said about a position, if that is so."""
+    if view is None:
+        return ""
+    if view.finished:
+        return OVER
+    return "" if view.open else SECRET

@@ -61,11 +61,9 @@ def _named(thing: Any, known: dict[str, Any]) -> str:
     if isinstance(thing, (str, Path)):
         name, options = parse_spec(str(thing))  # a saved game must find its files from any folder
         is_path = isinstance(thing, Path) or os.sep in name or name.lower().endswith(".py")
-        return (
-            format_spec(str(Path(name).expanduser().resolve()), options)
-            if is_path and Path(name).expanduser().exists()
-            else str(thing)
-        )
+        if is_path and (path := Path(name).expanduser()).exists():
+            return format_spec(str(path.resolve()), options)
+        return str(thing)
     name = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)
     name = format_spec(name, getattr(thing, "options", {}))
     while known.setdefault(name, thing) is not thing:
@@ -79,9 +77,8 @@ def _check_display() -> None:
         return
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise PlylensError("There is no display. Run this on a desktop, over `ssh -X`, or under xvfb-run.")
-    tried = subprocess.run(
-        [sys.executable, "-P", "-c", PROBE], capture_output=True, text=True, errors="replace"
-    )
+    command = [sys.executable, "-P", "-c", PROBE]
+    tried = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if "could not connect to display" in tried.stderr:
         raise PlylensError(f"Cannot connect to the display {os.environ.get('DISPLAY', '')}. Check $DISPLAY.")
     if tried.returncode:
@@ -106,7 +103,8 @@ def _run(session: Session, own: Own, setup: Setup) -> None:
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
         QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)
         application = QApplication(["plylens"])
-    window, loop = Window(session, own, setup, QSettings("plylens", "plylens")), QEventLoop(application)
+    window = Window(session, own, setup, QSettings("plylens", "plylens"))
+    loop = QEventLoop(application)
     window.closed.connect(loop.quit)
     window.show()
 

@@ -32,8 +32,9 @@ class SavedGame:
 
 
 def write_game(path: Path, saved: SavedGame) -> None:
-    record = {"format": FORMAT} | vars(saved.setup) | {"version": saved.version, "lines": saved.lines}
-    write_atomically(path, json.dumps(record | {"shown": saved.shown}, indent=2).encode() + b"\n")
+    played = {"version": saved.version, "lines": saved.lines, "shown": saved.shown}
+    record = {"format": FORMAT} | vars(saved.setup) | played
+    write_atomically(path, json.dumps(record, indent=2).encode() + b"\n")
 
 
 def read_game(path: Path) -> SavedGame:
@@ -57,9 +58,8 @@ def read_game(path: Path) -> SavedGame:
         } if all(isinstance(each, str) for each in (*seats, *lines)):
             check_count(f"The seed in {path.name}", seed, 0, 2**63 - 1)
             check_count(f"The move on show in {path.name}", shown, 0, MAX_MOVES)
-            check_count(
-                f"The number of moves in {path.name}", sum(len(line.split()) for line in lines), 0, MAX_MOVES
-            )
+            moves = sum(len(line.split()) for line in lines)
+            check_count(f"The number of moves in {path.name}", moves, 0, MAX_MOVES)
             return SavedGame(Setup(game, tuple(seats), seed), version, tuple(lines), shown)
     raise PlylensError(
         f"{path.name} is not a saved game: it needs format, game, seats, seed, version, lines and shown."

@@ -66,9 +66,8 @@ class Session:
     def open(self, saved: SavedGame, path: Path | None = None) -> None:
         """The game on show is replaced only once the new one has loaded."""
         self.worker.cancel("rules", "bot")
-        self.worker.ask(
-            "opening", "open_game", saved, then=partial(self._opened, saved, path), failed=self._halt
-        )
+        opened = partial(self._opened, saved, path)
+        self.worker.ask("opening", "open_game", saved, then=opened, failed=self._halt)
         self.changed()
         self.worker.replace_if_stuck()
 
@@ -142,14 +141,18 @@ class Session:
         return bool(ply and self.info and (self._is_person(ply.player) or not self.info.setup.people))
 
     def _opened(self, saved: SavedGame, path: Path | None, reply: tuple[Info, list[list[Ply]]]) -> None:
-        (self.info, lines), root = reply, Node()
+        self.info, lines = reply
+        root = Node()
         for line in lines:
             node = root
             for ply in line:
                 node = node.child(ply)
         shown = root.line()[: saved.shown + 1][-1]
-        self.path, self.unsaved, self.message, self._unveiled = path, False, "", None
-        self.paused, self._browsing = False, bool(shown.children)
+        self.path = path
+        self.unsaved = self.paused = False
+        self.message = ""
+        self._unveiled = None
+        self._browsing = bool(shown.children)
         self._arrive(shown)
 
     def _arrive(self, node: Node) -> None:
@@ -167,10 +170,9 @@ class Session:
     def _let_bot_move(self, *, once: bool = False) -> None:
         idle = not self.worker.busy("opening", "rules", "bot")
         if self.info and idle and self.bots_turn and (once or not self.held):
-            pace = 0 if once else PACE[bool(self.info.setup.people)]
-            self.worker.ask(
-                "bot", "choose", self.info.setup, self.node.moves, pace, then=self._make, failed=self._halt
-            )
+            setup = self.info.setup
+            pace = 0 if once else PACE[bool(setup.people)]
+            self.worker.ask("bot", "choose", setup, self.node.moves, pace, then=self._make, failed=self._halt)
             self.worker.replace_if_stuck("bot")
         self.changed()
 
@@ -183,9 +185,11 @@ class Session:
         self.changed()
 
     def _made(self, reply: tuple[Ply, View]) -> None:
+        ply, view = reply
         known = len(self.node.children)
-        child = self.node.child(reply[0])
-        child.view, self.unsaved = reply[1], self.unsaved or len(self.node.children) > known
+        child = self.node.child(ply)
+        child.view = view
+        self.unsaved |= len(self.node.children) > known
         self._arrive(child)
 
     def _halt(self, message: str) -> None:

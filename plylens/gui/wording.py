@@ -63,6 +63,5 @@ def _result(info: Info, returns: tuple[float, ...]) -> str:
     if returns.count(max(returns)) > 1:
         return "It is a draw"
     name = player_name(info, returns.index(max(returns)))
-    return ("You win" if name == "You" else f"{name} wins") + (
-        f" {max(returns):g}" if info.max_return != 1 else ""
-    )
+    wins = "You win" if name == "You" else f"{name} wins"
+    return wins if info.max_return == 1 else f"{wins} {max(returns):g}"

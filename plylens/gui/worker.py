@@ -23,6 +23,7 @@ from plylens.errors import PlylensError
 from plylens.gui.records import Own
 
 STUCK_SECONDS = 3.0
+CRASHED = "The game or an agent crashed the process that runs them. Your game is unharmed."
 
 
 class Request(NamedTuple):
@@ -128,9 +129,7 @@ class Worker:
             waiting = list(self._waiting.values())
             self.close()
             for each in waiting:
-                each.on_error(
-                    "The game or an agent crashed the process that runs them. Your game is unharmed."
-                )
+                each.on_error(CRASHED)
             return
         lane, _ = link.heard.pop(reply.number)
         if reply.kind == "partial":
@@ -138,7 +137,8 @@ class Worker:
         if (wanted := self._waiting.get(lane)) and wanted.request.number == reply.number:
             if reply.kind != "partial":
                 del self._waiting[lane]
-            (wanted.on_error if reply.kind == "failed" else wanted.on_reply)(reply.content)
+            callback = wanted.on_error if reply.kind == "failed" else wanted.on_reply
+            callback(reply.content)
 
     def _send(self, request: Request) -> None:
         link = self._link = self._link or self._start()

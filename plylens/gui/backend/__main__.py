@@ -36,7 +36,9 @@ def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides
     if sys.platform != "win32":
         os.nice(NICENESS)
-    sending, lanes, newest = threading.Lock(), cache(lambda lane: ThreadPoolExecutor(1)), dict[str, Call]()
+    sending = threading.Lock()
+    lanes = cache(lambda lane: ThreadPoolExecutor(1))
+    newest: dict[str, Call] = {}
 
     def send(reply: Reply) -> None:
         message = pickle.dumps(reply)
@@ -57,9 +59,8 @@ def serve() -> NoReturn:
         if request.lane in newest:
             newest[request.lane].superseded.set()
         if request.job:
-            call = newest[request.lane] = Call(
-                room, lambda content: send(Reply(request.number, "partial", content))
-            )
+            call = Call(room, lambda content: send(Reply(request.number, "partial", content)))
+            newest[request.lane] = call
             lanes(request.lane).submit(answer, request, request.job, call)
 
     with suppress(EOFError):

@@ -26,35 +26,41 @@ CANDIDATES, LINE = 9, 8
 def advise(call: Call, setup: Setup, moves: Moves) -> Advice:
     """Search longer and longer, and report each result."""
     analyst, position = call.room.analyst(setup), call.room.history(setup, moves)[-1:]
-    game = analyst.game
-    simulations = first = FIRST_SIMULATIONS[game.compiled]
+    name = analyst.name.partition(":simulations")[0]
+    simulations = first = FIRST_SIMULATIONS[analyst.game.compiled]
     priors = without_search(analyst).analyze(position).policy[0] if has_network(analyst) else None
     while True:
-        began, agent = time.monotonic(), with_simulations(analyst, simulations)
-        found = agent.analyze(position, 0)
+        began = time.monotonic()
+        found = with_simulations(analyst, simulations).analyze(position, 0)
         slow = time.monotonic() - began > ROUND_SECONDS and simulations > first  # that one loads the kernels
+        scout = with_simulations(analyst, max(1, simulations // GROWTH**2))
+        advice = Advice(name, _candidates(scout, position, found, priors))
         simulations *= GROWTH
-        legal = np.flatnonzero(game.legal(position))
-        ties = np.zeros(game.moves) if priors is None else priors
-        ranked = sorted(legal.tolist(), key=lambda m: (m != found.move[0], -found.policy[0, m], -ties[m]))[
-            :CANDIDATES
-        ]
-        lines = _lines(with_simulations(analyst, max(1, simulations // GROWTH**3)), position, ranked, found)
-        candidates = tuple(
-            Candidate(
-                move=game.notation.names[move],
-                probability=float(found.policy[0, move]),
-                prior=None if priors is None else float(priors[move]),
-                visits=None if found.visits is None else int(found.visits[0, move]),
-                value=None if found.q is None or isnan(found.q[0, move]) else float(found.q[0, move]),
-                line=steps_of(game, position, line),
-            )
-            for move, line in zip(ranked, lines, strict=True)
-        )
-        advice = Advice(analyst.name.partition(":simulations")[0], candidates)
         if slow or simulations > MAX_SIMULATIONS or found.visits is None:
             return advice
         call.report(advice)
+
+
+def _candidates(
+    scout: Agent, position: Positions, found: Analysis, priors: np.ndarray | None
+) -> tuple[Candidate, ...]:
+    """The chosen move first, then the others by probability and prior. `scout` finds their lines."""
+    game = scout.game
+    legal = np.flatnonzero(game.legal(position)).tolist()
+    ties = np.zeros(game.moves) if priors is None else priors
+    legal.sort(key=lambda move: (move != found.move[0], -found.policy[0, move], -ties[move]))
+    best = legal[:CANDIDATES]
+    return tuple(
+        Candidate(
+            move=game.notation.names[move],
+            probability=float(found.policy[0, move]),
+            prior=None if priors is None else float(priors[move]),
+            visits=None if found.visits is None else int(found.visits[0, move]),
+            value=None if found.q is None or isnan(found.q[0, move]) else float(found.q[0, move]),
+            line=steps_of(game, position, line),
+        )
+        for move, line in zip(best, _lines(scout, position, best, found), strict=True)
+    )
 
 
 def _lines(agent: Agent, position: Positions, moves: list[int], found: Analysis) -> list[list[int]]:
@@ -66,9 +72,8 @@ def _lines(agent: Agent, position: Positions, moves: list[int], found: Analysis)
         replies = agent.analyze(after[rows], 0).variation if len(rows) else None
         for row, reply in zip(rows, () if replies is None else replies, strict=False):
             lines[row] += reply.tolist()
-        lines[0] = max(
-            found.variation[0].tolist(), lines[0], key=lambda line: sum(move >= 0 for move in line)
-        )
+        searched = found.variation[0].tolist()
+        lines[0] = max(searched, lines[0], key=lambda line: sum(move >= 0 for move in line))
     return [[move for move in line[:LINE] if move >= 0] for line in lines]
 
 
@@ -78,31 +83,27 @@ def evaluate(call: Call, setup: Setup, moves: Moves, plies: list[int]) -> dict[i
     game, secret = analyst.game, is_secret(analyst.game)
     if secret and len(setup.people) > 1:
         return {}
-    values, own = positions["returns"][:, setup.side].astype(float), positions["player"] == setup.side
-    judged = ~game.finished(positions) & (own | (_is_zero_sum(game) and not (secret and setup.people)))
+    values = positions["returns"][:, setup.side].astype(float)
+    own = positions["player"] == setup.side
+    others_count = _is_zero_sum(game) and not (secret and setup.people)
+    judged = ~game.finished(positions) & (own | others_count)
     if judged.any():
         found = with_simulations(analyst, FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
         assert found.value is not None
         total = found.value + movers_entry(positions, positions["returns"])[judged]
         values[judged] = np.where(own[judged], total, -total)
-    return {
-        ply: float(value)
-        for ply, value, known in zip(plies, values, judged | positions["over"], strict=True)
-        if known
-    }
+    known = judged | positions["over"]
+    return {plies[row]: float(values[row]) for row in np.flatnonzero(known)}
 
 
 def review(call: Call, setup: Setup, moves: Moves) -> dict[int, Mistake]:
     """By move number, from 1."""
     game, history = call.room.game(setup.game), call.room.history(setup, moves)
-    return {
-        each.number: Mistake(
-            each.best,
-            label_of(game, history[each.number - 1 :], game.notation.move(each.best)),
-            each.lost or 0,
-        )
-        for each in _review(call, setup, moves).mistakes
-    }
+    mistakes = {}
+    for each in _review(call, setup, moves).mistakes:
+        label = label_of(game, history[each.number - 1 :], game.notation.move(each.best))
+        mistakes[each.number] = Mistake(each.best, label, each.lost or 0)
+    return mistakes
 
 
 def save_review(call: Call, setup: Setup, moves: Moves, path: Path) -> None:
@@ -116,12 +117,10 @@ def _review(call: Call, setup: Setup, moves: Moves) -> Review:
         raise PlylensError("A review would show what your seat may not see. Finish the game first.")
     analyst = with_simulations(call.room.analyst(setup), GROWTH * FIRST_SIMULATIONS[game.compiled])
     found = review_game(game, analyst, " ".join(moves), seed=setup.seed)
+    if not keeps_secrets:
+        return found
     # A bot's better moves would tell its cards, and the same deal can be played on after an undo.
-    return (
-        replace(found, mistakes=[each for each in found.mistakes if each.player in setup.people])
-        if keeps_secrets
-        else found
-    )
+    return replace(found, mistakes=[each for each in found.mistakes if each.player in setup.people])
 
 
 _is_zero_sum = lru_cache(is_zero_sum)

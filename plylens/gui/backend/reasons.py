@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -41,9 +42,8 @@ def explain(
     if isinstance(found, Explanation):
         numbers, labels, _ = words.shown_numbers(found, signed=False)
         found = replace(found, agent=_title(agent))
-        slip = " At its level, the bot plays some moves at random." * (
-            seated is not at_its_best(seated) and not found.preferred
-        )
+        slipped = seated is not at_its_best(seated) and not found.preferred
+        slip = " At its level, the bot plays some moves at random." if slipped else ""
         texts = words.question(found), words.claim(found) + slip, found.summary, words.provenance(found)
     elif isinstance(found, Mapping):
         numbers = {str(piece): float(number) for piece, number in found.items()}
@@ -66,7 +66,8 @@ def _with_titles(text: str, view: View) -> str:
 
 
 def suppose(call: Call, setup: Setup, moves: Moves, removed: frozenset[str]) -> WhatIf:
-    agent, position = without_search(call.room.analyst(setup)), call.room.history(setup, moves)[-1:]
+    agent = without_search(call.room.analyst(setup))
+    position = call.room.history(setup, moves)[-1:]
     _check_pieces(agent.game, position)
     game, subject = agent.game, subject_of(agent, position, np.random.default_rng(0))
     dropped = np.array([np.zeros(len(subject.pieces), np.bool_), np.isin(subject.pieces, list(removed))])
@@ -74,9 +75,7 @@ def suppose(call: Call, setup: Setup, moves: Moves, removed: frozenset[str]) -> 
     shown = np.flatnonzero(subject.legal[0] | (found.policy[1] > 0))
     return WhatIf(
         agent=_title(agent),
-        pieces=tuple(
-            name for name, present in zip(subject.pieces, subject.present[0], strict=True) if present
-        ),
+        pieces=tuple(compress(subject.pieces, subject.present[0])),
         policy={game.notation.names[move]: tuple(found.policy[:, move].tolist()) for move in shown},
         value=None if found.value is None else tuple(found.value.tolist()),
     )
@@ -88,8 +87,9 @@ def _check_pieces(game: Game, position: Positions) -> None:
 
 
 def _title(agent: Agent) -> str:
-    searches = getattr(agent, "simulations", 0)
-    return "The search" if searches else "The network" if has_network(agent) else agent.name
+    if getattr(agent, "simulations", 0):
+        return "The search"
+    return "The network" if has_network(agent) else agent.name
 
 
 def _mover(call: Call, setup: Setup, moves: Moves) -> tuple[Agent, Positions]:

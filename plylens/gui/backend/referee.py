@@ -37,9 +37,8 @@ def open_game(call: Call, saved: SavedGame) -> tuple[Info, list[list[Ply]]]:
     lines = []
     for line in saved.lines:
         history, moves = game.history(line, setup.seed)
-        lines.append(
-            [ply_of(game, history[ply : ply + 1], move, setup.people) for ply, move in enumerate(moves)]
-        )
+        plies = [ply_of(game, history[ply : ply + 1], move, setup.people) for ply, move in enumerate(moves)]
+        lines.append(plies)
     return info, lines
 
 
@@ -54,7 +53,8 @@ def make_move(call: Call, setup: Setup, moves: Moves) -> tuple[Ply, View]:
 
 
 def choose(call: Call, setup: Setup, moves: Moves, least_seconds: float) -> str:
-    began, game, position = time.monotonic(), call.room.game(setup.game), call.room.history(setup, moves)[-1:]
+    began = time.monotonic()
+    game, position = call.room.game(setup.game), call.room.history(setup, moves)[-1:]
     agent = call.room.agent(game, setup.seats[position["player"][0]])
     move = int(agent.act(position.copy())[0])
     if not (0 <= move < game.moves and game.legal(position)[0, move]):

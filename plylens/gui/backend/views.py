@@ -13,6 +13,7 @@ from plylens.errors import PlylensError
 from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
 
 GUESSES = 64  # at what is hidden. A board shows only what all of them agree on
+CAPTION_DISTANCE = 0.82  # in cells, from the first column to the names of the rows
 
 
 def is_secret(game: Game) -> bool:
@@ -27,7 +28,7 @@ def layout_of(board: Board) -> Layout:
     (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
     if board.style == "drops":  # such games name a move by its column's number
         column_names = [f"{name} · {number}" for number, name in enumerate(column_names, start=1)]
-    captions = [(name, *place(row, -0.82)) for row, name in enumerate(row_names)]
+    captions = [(name, *place(row, -CAPTION_DISTANCE)) for row, name in enumerate(row_names)]
     captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
     centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
     return Layout(tuple(board.names), centres, columns, tuple(captions), board.style, board.tiling)
@@ -43,8 +44,7 @@ def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
     finished, is_shown = bool(game.finished(position)[0]), is_open(game, position, people)
     if not (finished or 0 <= movers[-1] < game.players):
         raise PlylensError(f"The rules of {game} give the turn to player {movers[-1]}. Run `plylens check`.")
-    seats = [seat for seat in movers[: len(movers) - finished] if seat in people or not people]
-    viewer = seats[-1] if seats else people[0] if people else 0
+    viewer = _viewer(movers[:-1] if finished else movers, people)
     owners = owners_of(game, position, viewer)
     before = owners_of(game, history[-2:-1], viewer) if len(history) > 1 else None
     last_cell = _placed(before, owners)
@@ -64,6 +64,13 @@ def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
     )
 
 
+def _viewer(movers: list[int], people: Sequence[int]) -> int:
+    for seat in reversed(movers):
+        if seat in people or not people:
+            return seat
+    return people[0] if people else 0
+
+
 def _text(game: Game, position: Positions, viewer: int) -> str:
     if game.rules.board and not game.rules.describe:  # its board is not for showing
         return np.array2string(game.observe(position, viewer)[0], precision=2)
@@ -81,9 +88,8 @@ def hides_pieces(game: Game, position: Positions) -> bool:
 def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
     if game.rules.board is None or (is_secret(game) and not game.rules.resample):
         return None
-    guesses = game.owners(
-        game.resample(position.repeat(GUESSES), 0, viewer) if game.rules.resample else position
-    )
+    possible = game.resample(position.repeat(GUESSES), 0, viewer) if game.rules.resample else position
+    guesses = game.owners(possible)
     return tuple(np.where((guesses == guesses[0]).all(axis=0), guesses[0], EMPTY).ravel().tolist())
 
 
@@ -93,10 +99,8 @@ def label_of(game: Game, position: Positions, move: int) -> str:
 
 def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) -> Ply:
     player = int(position["player"][0])
-    onlookers = (
-        [seat for seat in people if seat != player] if is_secret(game) and not game.rules.narrate else []
-    )
-    public = all(_can_tell(game, position, move, seat) for seat in onlookers)
+    may_hide = is_secret(game) and not game.rules.narrate
+    public = not may_hide or all(_can_tell(game, position, move, seat) for seat in people if seat != player)
     return Ply(game.notation.names[move], label_of(game, position, move) if public else "(hidden)", player)
 
 
@@ -107,10 +111,10 @@ def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step
         label, player = label_of(game, position, move), int(position["player"][0])
         if not game.predictable or is_secret(game):
             return (Step(label, player, _named_cell(game, move)),)
-        before, position = position, game.step(position, [move])
-        steps.append(
-            Step(label, player, _placed(*(owners_of(game, each, player) for each in (before, position))))
-        )
+        after = game.step(position, [move])
+        cell = _placed(owners_of(game, position, player), owners_of(game, after, player))
+        steps.append(Step(label, player, cell))
+        position = after
     return tuple(steps)
 
 
@@ -138,13 +142,9 @@ def _options(game: Game, position: Positions, owners: Owners | None) -> tuple[Op
         _placed(owners, board) if cell is None else cell for cell, board in zip(named, boards, strict=True)
     ]
     uses = Counter(cells)
+    cells = [cell if uses[cell] == 1 else None for cell in cells]
     return tuple(
-        Option(
-            game.notation.names[move],
-            label_of(game, position, move),
-            cell if uses[cell] == 1 else None,
-            board,
-        )
+        Option(game.notation.names[move], label_of(game, position, move), cell, board)
         for move, cell, board in zip(moves, cells, boards, strict=True)
     )
 
@@ -155,25 +155,22 @@ def _named_cell(game: Game, move: int) -> int | None:
 
 
 def _placed(before: Owners | None, after: Owners | None) -> int | None:
-    cells = [
-        cell for cell, (old, new) in enumerate(zip(before or (), after or (), strict=False)) if old < 0 <= new
-    ]
+    changes = zip(before or (), after or (), strict=False)
+    cells = [cell for cell, (old, new) in enumerate(changes) if old < 0 <= new]
     return cells[0] if len(cells) == 1 else None
 
 
 def _winning_cells(game: Game, history: Positions, last_cell: int) -> tuple[int, ...]:
     """Take the winner's pieces away one by one, and keep those without which the last move would not win."""
-    board, pieces, before, end = game.rules.board, game.rules.pieces, history[-2:-1], history[-1:]
+    board, pieces = game.rules.board, game.rules.pieces
+    before, end = history[-2:-1], history[-1:]
     if not (board and pieces and game.predictable and list(pieces.names) == board.names):
         return ()
     changed = np.flatnonzero(game.owners(before) != game.owners(end))
     if len(changed) != 1 or lead(end, before["player"])[0] <= 0:
         return ()
-    move = next(
-        each.move
-        for each in _options(game, before, owners_of(game, before, 0))
-        if each.owners == owners_of(game, end, 0)
-    )
+    options = _options(game, before, owners_of(game, before, 0))
+    move = next(each.move for each in options if each.owners == owners_of(game, end, 0))
     needed, cells = [last_cell], np.arange(len(board.names))
     for cell in np.flatnonzero(game.owners(before) == before["player"][0]).tolist():
         thinned = game.remove(before, cells == cell)

@@ -16,7 +16,8 @@ from PyQt5.QtWidgets import (
 
 from plylens.gui.widgets.theme import faded, theme_of
 
-DATA = Qt.ItemDataRole.UserRole
+LENGTH = Qt.ItemDataRole.UserRole
+KEY = LENGTH + 1
 LONG = 24  # characters, from which a name may be cut short
 
 
@@ -53,9 +54,9 @@ class Bars(QTreeWidget):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
             header.setSectionsMovable(False)
             header.setStretchLastSection(False)
-        self.itemEntered.connect(lambda item: self.pointed.emit(item.data(0, DATA + 1)))
+        self.itemEntered.connect(lambda item: self.pointed.emit(item.data(0, KEY)))
         self.viewportEntered.connect(lambda: self.pointed.emit(None))
-        self.itemActivated.connect(lambda item: self.chosen.emit(item.data(0, DATA + 1)))
+        self.itemActivated.connect(lambda item: self.chosen.emit(item.data(0, KEY)))
 
     def fill(self, rows: list[tuple[str, Sequence[Bar | str]]]) -> None:
         if rows == self._rows:
@@ -65,15 +66,14 @@ class Bars(QTreeWidget):
             self.takeTopLevelItem(len(rows))
         for place, (key, cells) in enumerate(rows):
             item = self.topLevelItem(place) or QTreeWidgetItem(self)
-            item.setData(0, DATA + 1, key)
+            item.setData(0, KEY, key)
             item.setToolTip(0, f"<p>{escape(str(cells[0]))}</p>" if len(str(cells[0])) > LONG else "")
             for index, cell in enumerate(cells):
                 item.setText(index, cell.text if isinstance(cell, Bar) else cell)
-                item.setData(index, DATA, cell.length if isinstance(cell, Bar) else None)
+                item.setData(index, LENGTH, cell.length if isinstance(cell, Bar) else None)
         if header := self.header():
-            widest = max(
-                (self.fontMetrics().horizontalAdvance(str(cells[0])) for _, cells in rows), default=0
-            )
+            metrics = self.fontMetrics()
+            widest = max((metrics.horizontalAdvance(str(cells[0])) for _, cells in rows), default=0)
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
             header.resizeSection(0, min(max(widest + 14, 60), self.width() // 2))
 
@@ -86,7 +86,7 @@ class BarDelegate(QStyledItemDelegate):
         return super().sizeHint(option, index) + QSize(0, 6)
 
     def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
-        if painter and (length := index.data(DATA)):
+        if painter and (length := index.data(LENGTH)):
             theme, box = theme_of(option.palette), QRectF(option.rect).adjusted(1, 3, -6, -3)
             box.setWidth(box.width() * min(1, abs(length)))
             painter.fillRect(box, faded(theme.accent if length > 0 else theme.hurts, 0.32))

@@ -16,6 +16,11 @@ ARROWS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1
 CONFIRM = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space
 
 
+def is_arrow(event: QKeyEvent) -> bool:
+    """With Alt, the arrow keys walk through the game instead."""
+    return event.key() in ARROWS and not event.modifiers() & Qt.KeyboardModifier.AltModifier
+
+
 class BoardWidget(QWidget):
     played = pyqtSignal(str)
     asked = pyqtSignal(str)
@@ -25,7 +30,8 @@ class BoardWidget(QWidget):
 
     def __init__(self, *, small: bool = False) -> None:
         super().__init__()
-        self.picking, self._small = False, small
+        self.picking = False
+        self._small = small
         self.picture = Picture(())
         self._layout: Layout | None = None
         self._options: dict[int, Option] = {}
@@ -49,7 +55,8 @@ class BoardWidget(QWidget):
 
     def show_picture(self, layout: Layout, picture: Picture, options: tuple[Option, ...] = ()) -> None:
         if layout != self._layout:
-            self._layout, self._pointed, self._cursor, self._before = layout, None, None, None
+            self._layout = layout
+            self._pointed = self._cursor = self._before = None
         elif picture.owners != self.picture.owners and not self._small:
             self._before = self.picture.owners
             self._animation.stop()
@@ -71,10 +78,9 @@ class BoardWidget(QWidget):
             preview=option.owners if option else None,
         )
         moving = self._animation.state() == QVariantAnimation.State.Running
+        progress = self._animation.currentValue() if moving else 1.0
         with smooth_painter(self) as painter:
-            BoardPainter(painter, self.frame, theme_of(self.palette())).paint(
-                picture, self._before, self._animation.currentValue() if moving else 1.0
-            )
+            BoardPainter(painter, self.frame, theme_of(self.palette())).paint(picture, self._before, progress)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         if event and (cell := self._cell_at(event.localPos())) != self._pointed:
@@ -99,24 +105,25 @@ class BoardWidget(QWidget):
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         if event is None or self._layout is None:
             return
-        columns, cells = self._layout.columns, len(self._layout.names)
-        if event.key() in ARROWS and not event.modifiers() & Qt.KeyboardModifier.AltModifier:
-            down, across = ARROWS[Qt.Key(event.key())] if self._cursor is not None else (0, 0)
-            row, column = divmod(
-                cells // columns // 2 * columns + columns // 2 if self._cursor is None else self._cursor,
-                columns,
-            )
-            self._cursor = (row + down) % (cells // columns) * columns + (column + across) % columns
-            self.update()
-        elif (
-            event.key() in CONFIRM
-            and self._cursor is not None
-            and (self._option_for(self._cursor) or self.picking)
-        ):
-            self._activate(self._cursor)
+        cursor = self._cursor
+        if is_arrow(event):
+            self._move_cursor(self._layout, *ARROWS[Qt.Key(event.key())])
+        elif event.key() in CONFIRM and cursor is not None and (self._option_for(cursor) or self.picking):
+            self._activate(cursor)
         else:
-            self._cursor = None if event.text().strip() else self._cursor  # a move is being typed
+            if event.text().strip():  # a move is being typed
+                self._cursor = None
             event.ignore()
+
+    def _move_cursor(self, layout: Layout, down: int, across: int) -> None:
+        """The cursor appears in the middle, and wraps around the edges."""
+        rows, columns = len(layout.names) // layout.columns, layout.columns
+        if self._cursor is None:
+            self._cursor = rows // 2 * columns + columns // 2
+        else:
+            row, column = divmod(self._cursor, columns)
+            self._cursor = (row + down) % rows * columns + (column + across) % columns
+        self.update()
 
     def _activate(self, cell: int) -> None:
         if self._layout and self._is_pickable(cell):
@@ -137,6 +144,5 @@ class BoardWidget(QWidget):
         if self._layout.style != "drops":
             return self._options.get(cell)
         columns = self._layout.columns
-        return next(
-            (option for place, option in self._options.items() if place % columns == cell % columns), None
-        )
+        in_column = (option for place, option in self._options.items() if place % columns == cell % columns)
+        return next(in_column, None)

@@ -14,6 +14,7 @@ from plylens.gui.widgets.theme import Theme, faded, piece_colour
 EMPTY = -1
 RADIUS = 0.41  # of a piece, in cells
 SHRUNK = 0.82  # its size on a heat map, so that the heat shows around it
+MIN_ODDS = 0.02  # that are worth showing
 NO_PEN, NO_BRUSH, PERCENT = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
 
 
@@ -107,19 +108,22 @@ class BoardPainter:
             box = QRectF(*(frame.point(each.x(), each.y()) for each in corners))
             painter.drawRoundedRect(box, 0.14 * frame.unit, 0.14 * frame.unit)
         for cell in range(len(layout.centres)):
-            weight = (picture.heat or {}).get(cell, (0.0, ""))[0]
-            for colour in (floor, faded(theme.helps if weight > 0 else theme.hurts, 0.62 * abs(weight)))[
-                : 1 + bool(weight)
-            ]:
-                painter.setBrush(colour)
-                if hexagonal:
-                    painter.drawPolygon(self._hexagon(cell, 0.555))
-                elif look == "drops":
-                    painter.drawEllipse(frame.square(frame.centre(cell), RADIUS))
-                else:
-                    painter.drawRoundedRect(frame.square(frame.centre(cell), 0.475), 15, 15, PERCENT)
+            self._fill(cell, floor, look)
+            weight, _ = (picture.heat or {}).get(cell, (0.0, ""))
+            if weight:
+                self._fill(cell, faded(theme.helps if weight > 0 else theme.hurts, 0.62 * abs(weight)), look)
         for text, x, y in frame.captions:
             write(painter, frame.square(frame.point(x, y), 0.4), text, theme.faint, min(0.3 * frame.unit, 16))
+
+    def _fill(self, cell: int, colour: QColor, look: str) -> None:
+        painter, frame = self._painter, self._frame
+        painter.setBrush(colour)
+        if self._layout.tiling == "hexagonal":
+            painter.drawPolygon(self._hexagon(cell, 0.555))
+        elif look == "drops":
+            painter.drawEllipse(frame.square(frame.centre(cell), RADIUS))
+        else:
+            painter.drawRoundedRect(frame.square(frame.centre(cell), 0.475), 15, 15, PERCENT)
 
     def _occupant(self, picture: Picture, cell: int, owner: int, earlier: int, progress: float) -> None:
         frame, centre = self._frame, self._frame.centre(cell)
@@ -132,12 +136,8 @@ class BoardPainter:
             self._piece(centre, owner, opacity=0.9)
             self._piece(centre, foreseen, opacity=0.6, size=1.0 if owner == EMPTY else 0.5)
         elif earlier == owner or progress == 1:
-            self._piece(
-                centre,
-                owner,
-                size=small,
-                opacity=0.4 if picture.winning and cell not in picture.winning else 1,
-            )
+            dimmed = picture.winning and cell not in picture.winning
+            self._piece(centre, owner, size=small, opacity=0.4 if dimmed else 1)
         elif earlier != EMPTY:  # it turns over
             self._piece(centre, owner if progress > 0.5 else earlier, size=small, width=abs(2 * progress - 1))
         elif self._layout.style == "drops":
@@ -149,7 +149,7 @@ class BoardPainter:
             if cell in picture.winning:
                 self._ring(cell, self._theme.helps if self._layout.style != "drops" else "white", 0.07)
             elif cell == picture.last and cell not in picture.removed:
-                self._dot(centre + QPointF(0.36, -0.36) * frame.unit * (self._layout.style == "marks"), owner)
+                self._dot(centre, owner)
 
     def _prospects(self, picture: Picture) -> None:
         painter, frame = self._painter, self._frame
@@ -157,24 +157,20 @@ class BoardPainter:
             if picture.preview is not None and picture.preview[cell] != picture.owners[cell]:
                 continue
             painter.setPen(NO_PEN)
-            if (odds := picture.odds.get(cell, 0)) >= 0.02:
-                strength = odds / max(picture.odds.values())
-                painter.setBrush(faded(self._theme.accent, 0.5 + 0.5 * strength))
-                box = frame.square(
-                    frame.centre(cell), min(0.25 + 0.08 * strength, (20 + 12 * strength) / frame.unit)
-                )
-                painter.drawEllipse(box)
-                write(
-                    painter,
-                    box.adjusted(-9, 0, 9, 0),
-                    f"{odds:.0%}",
-                    "white",
-                    min(0.2 * frame.unit, 15),
-                    bold=True,
-                )
+            if (odds := picture.odds.get(cell, 0)) >= MIN_ODDS:
+                self._odds(cell, odds, strength=odds / max(picture.odds.values()))
             else:
                 painter.setBrush(faded("black" if self._layout.style == "discs" else self._theme.faint, 0.28))
                 painter.drawEllipse(frame.square(frame.centre(cell), min(0.08, 7 / frame.unit)))
+
+    def _odds(self, cell: int, odds: float, strength: float) -> None:
+        painter, frame = self._painter, self._frame
+        radius = min(0.25 + 0.08 * strength, (20 + 12 * strength) / frame.unit)
+        box = frame.square(frame.centre(cell), radius)
+        painter.setBrush(faded(self._theme.accent, 0.5 + 0.5 * strength))
+        painter.drawEllipse(box)
+        size = min(0.2 * frame.unit, 15)
+        write(painter, box.adjusted(-9, 0, 9, 0), f"{odds:.0%}", "white", size, bold=True)
 
     def _line(self, picture: Picture) -> None:
         for number, step in enumerate(picture.line, start=1):
@@ -194,13 +190,13 @@ class BoardPainter:
             painter.setBrush(NO_BRUSH)
             if owner == 1:
                 painter.drawEllipse(centre, 0.26 * unit * width, 0.26 * unit)
-            for slope in (1, -1) if owner == 0 else ():
-                arm = QPointF(width, slope) * 0.23 * unit
-                painter.drawLine(centre - arm, centre + arm)
+            else:
+                for slope in (1, -1):
+                    arm = QPointF(width, slope) * 0.23 * unit
+                    painter.drawLine(centre - arm, centre + arm)
         else:
-            painter.setPen(
-                QPen(faded(colour.darker(135) if owner else colour.darker(150), opacity), 0.025 * unit)
-            )
+            rim = colour.darker(135 if owner else 150)
+            painter.setPen(QPen(faded(rim, opacity), 0.025 * unit))
             painter.setBrush(colour)
             painter.drawEllipse(centre, RADIUS * unit * width, RADIUS * unit)
 
@@ -210,23 +206,20 @@ class BoardPainter:
             box = frame.square(centre + QPointF(0, 0.36 * frame.unit), 0.5)
             write(self._painter, box, text, self._theme.ink, size * 0.55 * frame.unit, bold=True)
         else:
-            write(
-                self._painter,
-                frame.square(centre, 0.5),
-                text,
-                self._ink_on(owner),
-                size * frame.unit,
-                bold=True,
-            )
+            box = frame.square(centre, 0.5)
+            write(self._painter, box, text, self._ink_on(owner), size * frame.unit, bold=True)
 
     def _ink_on(self, owner: int) -> str:
         return "#1f2430" if piece_colour(self._layout.style, owner).lightness() > 155 else "white"
 
     def _dot(self, centre: QPointF, owner: int) -> None:
+        if self._layout.style == "marks":  # there is no disc to draw on
+            centre = centre + QPointF(0.36, -0.36) * self._frame.unit
+            colour = self._theme.faint
+        else:
+            colour = self._ink_on(owner)
         self._painter.setPen(NO_PEN)
-        self._painter.setBrush(
-            QColor(self._theme.faint if self._layout.style == "marks" else self._ink_on(owner))
-        )
+        self._painter.setBrush(QColor(colour))
         self._painter.drawEllipse(self._frame.square(centre, min(0.08, 8 / self._frame.unit)))
 
     def _ring(self, cell: int, colour: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> None:

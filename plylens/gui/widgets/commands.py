@@ -14,20 +14,11 @@ if TYPE_CHECKING:
     from plylens.gui.widgets.window import Window
 
 Key = QKeySequence.StandardKey
-TOOLS = (
-    "New game…",
-    "Rematch",
-    "",
-    "Undo",
-    "Redo",
-    "",
-    "Pause",
-    "Step",
-    "",
-    "Hint",
-    "Review",
-    "Previous mistake",
-    "Next mistake",
+TOOL_GROUPS = (
+    ("New game…", "Rematch"),
+    ("Undo", "Redo"),
+    ("Pause", "Step"),
+    ("Hint", "Review", "Previous mistake", "Next mistake"),
 )
 KEYS = """Click a cell, or choose it with the arrow keys and press Enter.
 Or type a move's name, such as 4, b2 or roll.
@@ -44,107 +35,99 @@ class Commands:
         self._window, self._session = window, window.session
         self.actions: dict[str, QAction] = {}
         self._conditions: dict[str, Callable[[], object]] = {}
-        session, coach, documents, add = window.session, window.coach, window.documents, self._add
-
-        def begun() -> bool:
-            return len(session.node.line()) > 1
-
-        def reviewed() -> bool:
-            return any(node.mistake for node in session.node.line())
-
-        menu = self._menu("&Game")
-        add(menu, "New game…", Key.New, documents.new)
-        add(menu, "Rematch", "Ctrl+Shift+N", documents.rematch)
-        add(menu, "Open…", Key.Open, documents.open)
-        menu.addSeparator()
-        add(menu, "Save", Key.Save, documents.save, lambda: session.info)
-        add(menu, "Save as…", "Ctrl+Shift+S", documents.save_as, lambda: session.info)
-        add(
-            menu,
-            "Export a picture…",
-            "Ctrl+E",
-            partial(documents.export_picture, window.stage.scene),
-            lambda: session.view,
-        )
-        add(menu, "Export a review…", "Ctrl+Shift+E", documents.export_review, begun)
-        menu.addSeparator()
-        add(menu, "Quit", "Ctrl+Q", window.close)
-
-        menu = self._menu("&Moves")
-        add(menu, "Undo", Key.Undo, session.undo, lambda: session.node.parent)
-        add(menu, "Redo", ["Ctrl+Y", "Ctrl+Shift+Z"], session.redo, lambda: session.node.children)
-        add(menu, "Back one move", "Alt+Left", partial(session.walk, -1), lambda: session.node.parent)
-        add(menu, "Forward one move", "Alt+Right", partial(session.walk, 1), lambda: session.node.children)
-        add(
-            menu,
-            "To the start",
-            "Home",
-            lambda: session.go(session.node.path()[0]),
-            lambda: session.node.parent,
-        )
-        add(
-            menu,
-            "To the end",
-            "End",
-            lambda: session.go(session.node.line()[-1]),
-            lambda: session.node.children,
-        )
-        menu.addSeparator()
-        add(
-            menu,
-            "Pause",
-            "Ctrl+P",
-            lambda: session.resume() if self._is_waiting() else session.pause(),
-            self._has_bots,
-        )
-        add(
-            menu,
-            "Step",
-            "Ctrl+.",
-            session.step,
-            lambda: session.bots_turn and session.held and not session.thinking,
-        )
-
-        menu = self._menu("&Coach")
-        add(menu, "Hint", "Ctrl+I", lambda: coach.set(hinting=True), lambda: session.can_play)
-        add(menu, "Review", "Ctrl+R", coach.review, begun)
-        add(menu, "Previous mistake", "Ctrl+[", partial(coach.visit_mistake, -1), reviewed)
-        add(menu, "Next mistake", "Ctrl+]", partial(coach.visit_mistake, 1), reviewed)
-        menu.addSeparator()
-        for place in range(window.tabs.count()):
-            add(
-                menu,
-                window.tabs.tabText(place),
-                f"Ctrl+{place + 1}",
-                partial(window.tabs.setCurrentIndex, place),
-            )
-
-        menu, group = self._menu("&View"), QActionGroup(window)
-        for appearance in APPEARANCES:
-            action = add(menu, f"{appearance} colours", [], partial(window.set_appearance, appearance))
-            action.setCheckable(True)
-            action.setChecked(appearance == window.appearance)
-            group.addAction(action)
-        add(
-            self._menu("&Help"),
-            "How to play",
-            Key.HelpContents,
-            lambda: QMessageBox.about(window, "How to play", KEYS),
-        )
-
-        tools = QToolBar("Commands", window)
-        tools.setObjectName("commands")
-        tools.setMovable(False)
-        tools.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        tools.setStyleSheet("QToolButton { padding: 4px 8px; }")
-        for title in TOOLS:
-            tools.addAction(self.actions[title]) if title else tools.addSeparator()
-        window.addToolBar(tools)
+        self._add_game_menu()
+        self._add_moves_menu()
+        self._add_coach_menu()
+        self._add_view_menu()
+        self._add_help_menu()
+        self._add_tool_bar()
 
     def refresh(self) -> None:
         for title, applies in self._conditions.items():
             self.actions[title].setEnabled(bool(applies()))
         self.actions["Pause"].setText("Resume" if self._is_waiting() else "Pause")
+
+    def _add_game_menu(self) -> None:
+        session, documents = self._session, self._window.documents
+        export_picture = partial(documents.export_picture, self._window.stage.scene)
+        menu = self._menu("&Game")
+        add = partial(self._add, menu)
+        add("New game…", Key.New, documents.new)
+        add("Rematch", "Ctrl+Shift+N", documents.rematch)
+        add("Open…", Key.Open, documents.open)
+        menu.addSeparator()
+        add("Save", Key.Save, documents.save, lambda: session.info)
+        add("Save as…", "Ctrl+Shift+S", documents.save_as, lambda: session.info)
+        add("Export a picture…", "Ctrl+E", export_picture, lambda: session.view)
+        add("Export a review…", "Ctrl+Shift+E", documents.export_review, self._has_begun)
+        menu.addSeparator()
+        add("Quit", "Ctrl+Q", self._window.close)
+
+    def _add_moves_menu(self) -> None:
+        session = self._session
+        menu = self._menu("&Moves")
+        add = partial(self._add, menu)
+        add("Undo", Key.Undo, session.undo, lambda: session.node.parent)
+        add("Redo", ["Ctrl+Y", "Ctrl+Shift+Z"], session.redo, lambda: session.node.children)
+        add("Back one move", "Alt+Left", partial(session.walk, -1), lambda: session.node.parent)
+        add("Forward one move", "Alt+Right", partial(session.walk, 1), lambda: session.node.children)
+        add("To the start", "Home", lambda: session.go(session.node.path()[0]), lambda: session.node.parent)
+        add("To the end", "End", lambda: session.go(session.node.line()[-1]), lambda: session.node.children)
+        menu.addSeparator()
+        add("Pause", "Ctrl+P", self._toggle_pause, self._has_bots)
+        add("Step", "Ctrl+.", session.step, self._can_step)
+
+    def _add_coach_menu(self) -> None:
+        coach, tabs = self._window.coach, self._window.tabs
+        menu = self._menu("&Coach")
+        add = partial(self._add, menu)
+        add("Hint", "Ctrl+I", lambda: coach.set(hinting=True), lambda: self._session.can_play)
+        add("Review", "Ctrl+R", coach.review, self._has_begun)
+        add("Previous mistake", "Ctrl+[", partial(coach.visit_mistake, -1), self._has_mistakes)
+        add("Next mistake", "Ctrl+]", partial(coach.visit_mistake, 1), self._has_mistakes)
+        menu.addSeparator()
+        for place in range(tabs.count()):
+            add(tabs.tabText(place), f"Ctrl+{place + 1}", partial(tabs.setCurrentIndex, place))
+
+    def _add_view_menu(self) -> None:
+        window = self._window
+        menu, group = self._menu("&View"), QActionGroup(window)
+        for appearance in APPEARANCES:
+            action = self._add(menu, f"{appearance} colours", [], partial(window.set_appearance, appearance))
+            action.setCheckable(True)
+            action.setChecked(appearance == window.appearance)
+            group.addAction(action)
+
+    def _add_help_menu(self) -> None:
+        menu, title = self._menu("&Help"), "How to play"
+        self._add(menu, title, Key.HelpContents, lambda: QMessageBox.about(self._window, title, KEYS))
+
+    def _add_tool_bar(self) -> None:
+        tools = QToolBar("Commands", self._window)
+        tools.setObjectName("commands")
+        tools.setMovable(False)
+        tools.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        tools.setStyleSheet("QToolButton { padding: 4px 8px; }")
+        for place, titles in enumerate(TOOL_GROUPS):
+            if place:
+                tools.addSeparator()
+            tools.addActions([self.actions[title] for title in titles])
+        self._window.addToolBar(tools)
+
+    def _toggle_pause(self) -> None:
+        if self._is_waiting():
+            self._session.resume()
+        else:
+            self._session.pause()
+
+    def _has_begun(self) -> bool:
+        return len(self._session.node.line()) > 1
+
+    def _has_mistakes(self) -> bool:
+        return any(node.mistake for node in self._session.node.line())
+
+    def _can_step(self) -> bool:
+        return self._session.bots_turn and self._session.held and not self._session.thinking
 
     def _is_waiting(self) -> bool:
         return self._session.paused or (self._session.held and self._session.bots_turn)
@@ -168,11 +151,11 @@ class Commands:
         applies: Callable[[], object] = lambda: True,
     ) -> QAction:
         action = self.actions[title] = QAction(title, self._window)
-        action.setShortcuts(
-            keys
-            if isinstance(keys, Key)
-            else list(map(QKeySequence, keys if isinstance(keys, list) else [keys]))
-        )
+        if isinstance(keys, Key):
+            action.setShortcuts(keys)
+        else:
+            names = keys if isinstance(keys, list) else [keys]
+            action.setShortcuts([QKeySequence(name) for name in names])
 
         def trigger() -> None:
             if applies():  # it may have stopped applying since the window was last drawn

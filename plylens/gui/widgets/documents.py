@@ -23,7 +23,8 @@ class Documents:
         self._session = coach.session
         self._own = own
         self._settings = settings
-        self._first, self._trusted = first, {first.game, *own.games}
+        self._first = first
+        self._trusted = {first.game, *own.games}
 
     @property
     def setup(self) -> Setup:
@@ -32,7 +33,8 @@ class Documents:
     def new(self) -> None:
         dialog = NewGameDialog(self._window, self._own, self.setup)
         if dialog.exec() and self.may_discard():
-            self._trusted.add((setup := dialog.setup()).game)
+            setup = dialog.setup()
+            self._trusted.add(setup.game)
             self._session.start(setup)
         dialog.deleteLater()
 
@@ -41,9 +43,9 @@ class Documents:
             self._session.start(Setup(self.setup.game, self.setup.seats))
 
     def open(self) -> None:
-        if name := QFileDialog.getOpenFileName(
-            self._window, "Open a game", self._folder(), f"Games (*{SUFFIX});;All files (*)"
-        )[0]:
+        kinds = f"Games (*{SUFFIX});;All files (*)"
+        name, _ = QFileDialog.getOpenFileName(self._window, "Open a game", self._folder(), kinds)
+        if name:
             self._attempt(self._open, Path(name))
 
     def save(self) -> bool:

@@ -3,14 +3,14 @@
 from html import escape
 
 from PyQt5.QtCore import QPointF, QRectF, Qt, QUrl
-from PyQt5.QtGui import QColor, QMouseEvent, QPaintEvent, QPen, QPolygonF
+from PyQt5.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt5.QtWidgets import QTextBrowser, QWidget
 
 from plylens.gui import wording
 from plylens.gui.move_tree import Node
 from plylens.gui.session import Session
 from plylens.gui.widgets.parts import smooth_painter, write
-from plylens.gui.widgets.theme import faded, theme_of
+from plylens.gui.widgets.theme import Theme, faded, theme_of
 
 MIN_PLIES = 10  # that the graph has room for
 MOVES_AROUND = 60  # that are listed on each side of the position on show
@@ -32,8 +32,9 @@ class ValueGraph(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         theme, info, line = theme_of(self.palette()), self._session.info, self._session.node.line()
-        left, right = self.place(0), self.place(max(len(line) - 1, MIN_PLIES))
-        step, height = (right - left) / max(len(line) - 1, MIN_PLIES), left - self.place(0, -1)
+        plies = max(len(line) - 1, MIN_PLIES)
+        left, right = self.place(0), self.place(plies)
+        step, height = (right - left) / plies, left - self.place(0, -1)
         with smooth_painter(self) as painter:
             painter.setPen(QColor(theme.line))
             painter.setBrush(QColor(theme.panel))
@@ -46,28 +47,33 @@ class ValueGraph(QWidget):
                 for ply, node in enumerate(line)
                 if node.value is not None
             }
-            name = wording.player_name(info, info.setup.side).replace("You", "you")
-            for text, side in (
-                (f"Good for {name}", Qt.AlignmentFlag.AlignTop),
-                (f"Bad for {name}", Qt.AlignmentFlag.AlignBottom),
-            ):
-                write(painter, QRectF(self.rect()).adjusted(8, 2, -8, -2), text, theme.faint, 11, flags=side)
-            if curve := list(points.values()):
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(faded(theme.accent, 0.16))
-                painter.drawPolygon(
-                    QPolygonF([QPointF(curve[0].x(), left.y()), *curve, QPointF(curve[-1].x(), left.y())])
-                )
-                painter.setPen(QPen(QColor(theme.accent), 2))
-                painter.drawPolyline(QPolygonF(curve))
+            self._captions(painter, theme, wording.player_name(info, info.setup.side).replace("You", "you"))
+            if points:
+                self._curve(painter, theme, list(points.values()), baseline=left.y())
             here = left + step * len(self._session.node.moves)
             painter.setPen(QPen(QColor(theme.faint), 1, Qt.PenStyle.DotLine))
             painter.drawLine(here + height, here - height)
-            painter.setPen(Qt.PenStyle.NoPen)
-            for node, point in points.items():
-                if node.mistake or node is self._session.node:
-                    painter.setBrush(QColor(theme.alarm if node.mistake else theme.accent))
-                    painter.drawEllipse(point, 4, 4)
+            self._dots(painter, theme, points)
+
+    def _captions(self, painter: QPainter, theme: Theme, name: str) -> None:
+        box = QRectF(self.rect()).adjusted(8, 2, -8, -2)
+        write(painter, box, f"Good for {name}", theme.faint, 11, flags=Qt.AlignmentFlag.AlignTop)
+        write(painter, box, f"Bad for {name}", theme.faint, 11, flags=Qt.AlignmentFlag.AlignBottom)
+
+    def _curve(self, painter: QPainter, theme: Theme, curve: list[QPointF], baseline: float) -> None:
+        area = [QPointF(curve[0].x(), baseline), *curve, QPointF(curve[-1].x(), baseline)]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(faded(theme.accent, 0.16))
+        painter.drawPolygon(QPolygonF(area))
+        painter.setPen(QPen(QColor(theme.accent), 2))
+        painter.drawPolyline(QPolygonF(curve))
+
+    def _dots(self, painter: QPainter, theme: Theme, points: dict[Node, QPointF]) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        for node, point in points.items():
+            if node.mistake or node is self._session.node:
+                painter.setBrush(QColor(theme.alarm if node.mistake else theme.accent))
+                painter.drawEllipse(point, 4, 4)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event:
@@ -98,13 +104,13 @@ class MoveList(QTextBrowser):
         def link(node: Node, colour: str) -> str:
             assert node.ply
             self.nodes.append(node)
-            look = (
-                f"color: white; background: {theme.accent}"
-                if node is here
-                else f"color: {theme.alarm if node.mistake else colour}"
-            )
+            place = f'href="#{len(self.nodes) - 1}"'
+            if node is here:
+                place += ' name="here"'
+                look = f"color: white; background: {theme.accent}"
+            else:
+                look = f"color: {theme.alarm if node.mistake else colour}"
             text = f" {node.ply.label}{'?' if node.mistake else ''} ".replace(" ", "\N{NO-BREAK SPACE}")
-            place = f'href="#{len(self.nodes) - 1}"' + ' name="here"' * (node is here)
             return f'<a {place} style="{look}; text-decoration: none">{escape(text)}</a>'
 
         entries, first = [], max(1, len(here.moves) - MOVES_AROUND)
@@ -113,7 +119,7 @@ class MoveList(QTextBrowser):
             entries.append(f"<small>{len(node.moves)}.</small><b>{link(node, theme.ink)}</b>")
             if others := [link(each, theme.accent) for each in node.parent.children if each is not node]:
                 entries.append(f"({','.join(others)})")
-        body = "&nbsp; ".join(["…"] * (first > 1) + entries)
+        body = "&nbsp; ".join(["…", *entries] if first > 1 else entries)
         html = f'<p style="color: {theme.faint}; line-height: 135%">{body}</p>' if entries else ""
         if html != self._html:
             self._html = html

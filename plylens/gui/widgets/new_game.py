@@ -22,6 +22,7 @@ BOTS = {
     AUTO: "The bot that suits the game",
 }
 MAX_SEATS = 8
+SEAT_TITLES = {0: "First seat", 1: "Second seat"}
 
 
 class Picker(QComboBox):
@@ -66,15 +67,14 @@ class Seat(QWidget):
         self.level.setVisible(self._has_levels())
 
     def chosen(self) -> str:
-        return format_spec(
-            self.who.currentData(), {"level": self.level.currentData()} if self._has_levels() else {}
-        )
+        options = {"level": self.level.currentData()} if self._has_levels() else {}
+        return format_spec(self.who.currentData(), options)
 
     def _has_levels(self) -> bool:
         name = self.who.currentData()
-        return name in (PRETRAINED, "uct") or (
-            name is not None and name not in self._fixed and Path(name).is_dir()
-        )
+        if name in (PRETRAINED, "uct"):
+            return True
+        return name is not None and name not in self._fixed and Path(name).is_dir()
 
 
 class NewGameDialog(QDialog):
@@ -82,14 +82,9 @@ class NewGameDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("New game")
         self.setMinimumWidth(480)
-        games = {name: name for name in own.games} | {
-            name: listing.title for name, listing in BUILT_IN.items()
-        }
-        self.game = Picker(
-            games,
-            "A game's file…",
-            lambda: QFileDialog.getOpenFileName(self, "Choose a game", "", "Python (*.py)")[0],
-        )
+        built_in = {name: listing.title for name, listing in BUILT_IN.items()}
+        games = {name: name for name in own.games} | built_in
+        self.game = Picker(games, "A game's file…", self._browse)
         self.options, self._about = QLineEdit(), label(faint=True)
         self.options.setPlaceholderText("None. For example, size=6 or players=3")
         self.seats = [Seat(own) for _ in range(MAX_SEATS)]
@@ -103,9 +98,7 @@ class NewGameDialog(QDialog):
         self._form.addRow("", self._about)
         self._form.addRow("Options", self.options)
         for number, seat in enumerate(self.seats):
-            self._form.addRow(
-                ("First seat", "Second seat")[number] if number < 2 else f"Seat {number + 1}", seat
-            )
+            self._form.addRow(SEAT_TITLES.get(number, f"Seat {number + 1}"), seat)
             seat.choose(last.seats[min(number, len(last.seats) - 1)])
         self._form.addRow(buttons)
 
@@ -120,6 +113,9 @@ class NewGameDialog(QDialog):
     def setup(self) -> Setup:
         seats = tuple(seat.chosen() for seat in self.seats if seat.isVisibleTo(self))
         return Setup(self._spec(), seats)
+
+    def _browse(self) -> str:
+        return QFileDialog.getOpenFileName(self, "Choose a game", "", "Python (*.py)")[0]
 
     def _spec(self) -> str:
         return ":".join(filter(None, (self.game.currentData(), self.options.text().strip())))
@@ -147,6 +143,7 @@ class NewGameDialog(QDialog):
         except PlylensError as error:
             about = str(error)
         say(self._about, about)
+        shown = max(players, 1) if isinstance(players, int) else 2
         for number, seat in enumerate(self.seats):
             for widget in filter(None, (seat, self._form.labelForField(seat))):
-                widget.setVisible(number < (max(players, 1) if isinstance(players, int) else 2))
+                widget.setVisible(number < shown)

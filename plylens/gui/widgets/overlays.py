@@ -50,12 +50,10 @@ def table_of(table: CardTable, coach: Coach) -> tuple[CardTable, Marks]:
     odds = defaultdict[str, float](float)
     for move in policy.keys() & table.clicks.keys():
         odds[table.clicks[move][0]] += policy[move]
-    removed = frozenset(
-        tile.key for tile in table.tiles if tile.piece in coach.removed and coach.topic == "what if"
-    )
-    return table, Marks(
-        odds=odds, removed=removed, shown=table.clicks.get(coach.pointed_move or coach.hint or "", ())
-    )
+    taken = coach.removed if coach.topic == "what if" else frozenset()
+    removed = frozenset(tile.key for tile in table.tiles if tile.piece in taken)
+    pointed_out = coach.pointed_move or coach.hint or ""
+    return table, Marks(odds=odds, removed=removed, shown=table.clicks.get(pointed_out, ()))
 
 
 def heat_of(reason: Reason) -> dict[str, tuple[float, str]]:

@@ -14,6 +14,7 @@ from PyQt5.QtWidgets import (
 )
 
 from plylens.gui.coach import Coach
+from plylens.gui.records import Candidate
 from plylens.gui.widgets.bars import Bar, Bars, percent
 from plylens.gui.widgets.board import BoardWidget
 from plylens.gui.widgets.overlays import heat_of, plain_picture
@@ -31,9 +32,8 @@ class Panel(QWidget):
 
     def labels(self) -> dict[str, str]:
         """Of the legal moves, by name."""
-        return {
-            option.move: option.label for option in (self.session.view.options if self.session.view else ())
-        }
+        view = self.session.view
+        return {option.move: option.label for option in view.options} if view else {}
 
 
 class AnalysisPanel(Panel):
@@ -57,33 +57,26 @@ class AnalysisPanel(Panel):
         candidates = advice.candidates if advice else ()
         self.live.setChecked(coach.live)
         self._analyst.setText(f"by {advice.analyst}" if advice else "")
-        self.table.fill(
-            [
-                (
-                    each.move,
-                    [
-                        labels.get(each.move, each.move),
-                        percent(each.probability),
-                        percent(each.prior),
-                        "" if each.visits is None else f"{each.visits:,}",
-                        "" if each.value is None else f"{each.value:+.2f}",
-                    ],
-                )
-                for each in candidates
-            ]
-        )
-        line = next((each.line for each in candidates if each.move == coach.pointed_move), ())
-        tip = (
-            "Point at a move to see the expected line. Right-click it on the board to ask why."
-            if advice
-            else ""
-        )
-        waiting = "Analysing…" if coach.advice.question else ""
-        self._line.setText(
-            f"Expected: {', '.join(step.label for step in line)}"
-            if line
-            else coach.advice.problem or tip or waiting
-        )
+        self.table.fill([(each.move, _candidate_cells(each, labels)) for each in candidates])
+        if line := next((each.line for each in candidates if each.move == coach.pointed_move), ()):
+            footer = f"Expected: {', '.join(step.label for step in line)}"
+        elif coach.advice.problem:
+            footer = coach.advice.problem
+        elif advice:
+            footer = "Point at a move to see the expected line. Right-click it on the board to ask why."
+        else:
+            footer = "Analysing…" if coach.advice.question else ""
+        self._line.setText(footer)
+
+
+def _candidate_cells(candidate: Candidate, labels: dict[str, str]) -> list[Bar | str]:
+    return [
+        labels.get(candidate.move, candidate.move),
+        percent(candidate.probability),
+        percent(candidate.prior),
+        "" if candidate.visits is None else f"{candidate.visits:,}",
+        "" if candidate.value is None else f"{candidate.value:+.2f}",
+    ]
 
 
 class WhyPanel(Panel):
@@ -99,39 +92,38 @@ class WhyPanel(Panel):
         self._small_print = label(faint=True)
         self._pieces = Bars("Piece", "Weight")
         controls = row((self.move_box, 1), (self.method_box, 1), self.search_box)
-        self.setLayout(
-            column(
-                controls, self.question, self.sentence, (self._pieces, 1), self._small_print, margin=MARGIN
-            )
-        )
+        parts = controls, self.question, self.sentence, (self._pieces, 1), self._small_print
+        self.setLayout(column(*parts, margin=MARGIN))
 
     def refresh(self) -> None:
-        coach = self.coach
-        reason = self.coach.reason.content
-        last = self.coach.last_move
-        labels = self.labels()
-        first = f"Last move: {last.ply.label}" if last and last.ply else "Last move"
-        first = "The best move" if coach.keeps_secrets else first
-        _offer(
-            self.move_box,
-            {None: first} | {move: f"Candidate: {text}" for move, text in labels.items()},
-            coach.asked_move,
-        )
-        _offer(self.method_box, dict(self.session.info.methods if self.session.info else {}), coach.method)
-        self.search_box.setChecked(coach.with_search)
-        say(self.question, reason.question if reason else "")
-        waiting = "Taking pieces away to see which ones matter…" if coach.reason.question else ""
-        say(
-            self.sentence,
-            f"{reason.claim} {reason.summary}".strip() if reason else coach.reason.problem or waiting,
-        )
-        say(self._small_print, reason.provenance if reason else "")
-        heat = sorted(heat_of(reason).items(), key=lambda item: -abs(item[1][0])) if reason else []
-        tiles = reason.view.table.tiles if reason and reason.view.table else ()
+        self._refresh_controls()
+        answer = self.coach.reason
+        reason = answer.content
+        if reason is None:
+            waiting = "Taking pieces away to see which ones matter…" if answer.question else ""
+            say(self.question, "")
+            say(self.sentence, answer.problem or waiting)
+            say(self._small_print, "")
+            self._pieces.fill([])
+            return
+        say(self.question, reason.question)
+        say(self.sentence, f"{reason.claim} {reason.summary}".strip())
+        say(self._small_print, reason.provenance)
+        heat = sorted(heat_of(reason).items(), key=lambda item: -abs(item[1][0]))[:MAX_ROWS]
+        tiles = reason.view.table.tiles if reason.view.table else ()
         titles = {tile.piece: f"{tile.title} ({tile.piece})" for tile in tiles}
-        self._pieces.fill(
-            [(piece, [titles.get(piece, piece), Bar(*shown)]) for piece, shown in heat[:MAX_ROWS]]
-        )
+        self._pieces.fill([(piece, [titles.get(piece, piece), Bar(*shown)]) for piece, shown in heat])
+
+    def _refresh_controls(self) -> None:
+        coach, last = self.coach, self.coach.last_move
+        if coach.keeps_secrets:
+            first = "The best move"
+        else:
+            first = f"Last move: {last.ply.label}" if last and last.ply else "Last move"
+        candidates = {move: f"Candidate: {text}" for move, text in self.labels().items()}
+        _offer(self.move_box, {None: first} | candidates, coach.asked_move)
+        _offer(self.method_box, self.session.info.methods if self.session.info else {}, coach.method)
+        self.search_box.setChecked(coach.with_search)
 
 
 class WhatIfPanel(Panel):
@@ -156,15 +148,13 @@ class WhatIfPanel(Panel):
         if found is None and coach.what_if.question and not coach.what_if.problem and not moved:
             return  # the answer is a moment away, and an empty table would flicker
         listed = found is not None and not (view and (view.owners or view.table))
-        how = (
-            "Untick a piece to take it away."
-            if listed
-            else "Click a piece to take it away, and again to put it back."
-        )
-        self._intro.setText(
-            coach.what_if.problem
-            or ("There is no piece to take away yet." if found and not found.pieces else how)
-        )
+        if found and not found.pieces:
+            intro = "There is no piece to take away yet."
+        elif listed:
+            intro = "Untick a piece to take it away."
+        else:
+            intro = "Click a piece to take it away, and again to put it back."
+        self._intro.setText(coach.what_if.problem or intro)
         self.pieces.setVisible(listed)
         self._list(found.pieces if found and listed else ())
         ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
@@ -182,9 +172,8 @@ class WhatIfPanel(Panel):
             self.pieces.addItems(names)
         for place, name in enumerate(names):
             if item := self.pieces.item(place):
-                item.setCheckState(
-                    Qt.CheckState.Unchecked if name in self.coach.removed else Qt.CheckState.Checked
-                )
+                removed = name in self.coach.removed
+                item.setCheckState(Qt.CheckState.Unchecked if removed else Qt.CheckState.Checked)
         self.pieces.blockSignals(False)
 
     def _ticked(self, item: QListWidgetItem) -> None:
@@ -211,18 +200,19 @@ class ConceptsPanel(Panel):
     def refresh(self) -> None:
         fitting, kinship, info = self.coach.fitting, self.coach.kinship, self.session.info
         found, stage = kinship.content, fitting.content
-        learning = (
-            fitting.question is not None and not fitting.problem and (stage is None or stage.share_done < 1)
-        )
+        unfinished = stage is None or stage.share_done < 1
+        learning = fitting.question is not None and not fitting.problem and unfinished
         self.progress.setVisible(learning)
         self.progress.setValue(round(100 * stage.share_done) if stage else 0)
         doing = f"Finding what the network has learned. {stage.stage if stage else 'Starting'}…"
-        say(self.title, found.title if found else doing if learning else fitting.problem or kinship.problem)
+        excuse = doing if learning else fitting.problem or kinship.problem
+        say(self.title, found.title if found else excuse)
         say(self.rule, found.rule if found else "")
         say(self._notes, found.notes if found else "")
         views = found.prototypes if found else ()
         self._caption.setVisible(bool(views))
-        if (texts := "\n\n".join(view.text for view in views if view.text)) != self._texts.toPlainText():
+        texts = "\n\n".join(view.text for view in views if view.text)
+        if texts != self._texts.toPlainText():
             self._texts.setPlainText(texts)
         self._texts.setVisible(bool(texts))
         for board, view in zip_longest(self._boards, views):

@@ -1,6 +1,7 @@
 """The left of the window: who plays, the position, and the moves that have no place on a board."""
 
 from functools import partial
+from typing import NamedTuple
 
 from PyQt5.QtCore import QRectF, Qt, QTimer
 from PyQt5.QtGui import QColor, QFontDatabase, QKeyEvent, QPaintEvent
@@ -16,13 +17,15 @@ from plylens.gui.widgets.table import TableWidget
 from plylens.gui.widgets.theme import faded, piece_colour, theme_of
 
 MAX_BUTTONS, BUTTONS_A_ROW = 24, 6
+MAX_LARGE_BUTTONS = 4
 TYPING_MILLISECONDS = 2500
 
 
 class Stage(QWidget):
     def __init__(self, coach: Coach) -> None:
         super().__init__()
-        self._coach, self._session, self._typed = coach, coach.session, ""
+        self._coach, self._session = coach, coach.session
+        self._typed = ""
         self._forget = QTimer(self)
         self._forget.setSingleShot(True)
         self._forget.timeout.connect(partial(self._type, ""))
@@ -46,10 +49,9 @@ class Stage(QWidget):
         for each in (self._page, self.board, self.table):
             self.scene.addWidget(each)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        header = row((self.status, 1), self._seats)
         footer = row(None, self.curtain, self.moves, None)
-        self.setLayout(
-            column(row((self.status, 1), self._seats), self._verdict, (self.scene, 1), footer, margin=14)
-        )
+        self.setLayout(column(header, self._verdict, (self.scene, 1), footer, margin=14))
 
     def refresh(self) -> None:
         session, info, view = self._session, self._session.info, self._session.view
@@ -71,10 +73,11 @@ class Stage(QWidget):
         elif view:
             self._show_text(view.text)
         on_board = self.scene.currentWidget() is self.board
-        clicks = view.table.clicks if view and view.table else {}
-        others = tuple(
-            each for each in options if not (each.cell is not None if on_board else each.move in clicks)
-        )
+        if on_board:
+            others = tuple(each for each in options if each.cell is None)
+        else:
+            clicks = view.table.clicks if view and view.table else {}
+            others = tuple(each for each in options if each.move not in clicks)
         self.moves.offer(others, reserve=not on_board)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
@@ -98,7 +101,10 @@ class Stage(QWidget):
             matches = [move for move in legal if move.casefold() == typed] or legal
         decided = len(matches) == 1 and (complete or bool(typed))
         self._typed = typed if matches and not decided else ""
-        self._forget.start(TYPING_MILLISECONDS) if self._typed else self._forget.stop()
+        if self._typed:
+            self._forget.start(TYPING_MILLISECONDS)
+        else:
+            self._forget.stop()
         if decided:
             self._session.play(matches[0])
         self.refresh()
@@ -110,10 +116,11 @@ class Stage(QWidget):
         font.setPointSizeF(self.font().pointSizeF() * (1.3 if drawing else 1.9))
         self.text.setFont(font)
         self.text.setWordWrap(not drawing)
-        width = max(map(len, lines := text.splitlines()), default=0)
-        self.text.setText(
-            "\n".join(line.ljust(width, "\N{NO-BREAK SPACE}") for line in lines) if drawing else text
-        )
+        if drawing:
+            lines = text.splitlines()
+            width = max(map(len, lines))
+            text = "\n".join(line.ljust(width, "\N{NO-BREAK SPACE}") for line in lines)
+        self.text.setText(text)
         self._bring(self._page)
 
     def _bring(self, widget: QWidget) -> None:
@@ -145,11 +152,11 @@ class MoveButtons(QWidget):
             old.hide()
             old.deleteLater()
         options, play = self._options, self._coach.session.play
-        self.buttons = {
-            each.move: button(each.label, partial(play, each.move)) for each in options[:MAX_BUTTONS]
-        }
+        shown = options[:MAX_BUTTONS]
+        self.buttons = {each.move: button(each.label, partial(play, each.move)) for each in shown}
+        size = (130, 44) if len(options) <= MAX_LARGE_BUTTONS else (0, 0)
         for place, each in enumerate(self.buttons.values()):
-            each.setMinimumSize(*((130, 44) if len(options) <= BUTTONS_A_ROW // 2 + 1 else (0, 0)))
+            each.setMinimumSize(*size)
             self._grid.addWidget(each, *divmod(place, BUTTONS_A_ROW))
         if rest := options[MAX_BUTTONS:]:
             more = QComboBox()
@@ -158,32 +165,36 @@ class MoveButtons(QWidget):
             self._grid.addWidget(more, MAX_BUTTONS // BUTTONS_A_ROW, 0, 1, BUTTONS_A_ROW)
 
 
+class Chip(NamedTuple):
+    name: str
+    colour: QColor
+    moving: bool
+    width: int
+
+
 class Seats(QLabel):
     """Each seat's colour and name, with the mover's outlined."""
 
-    HEIGHT, PADDING, WIDEST = 32, 42, 170
+    HEIGHT, PADDING, GAP, WIDEST = 32, 42, 6, 170
 
     def __init__(self) -> None:
         super().__init__()
-        self._chips: list[tuple[str, QColor, bool, int]] = []
+        self._chips: list[Chip] = []
 
     def show_seats(self, info: Info | None, view: View | None) -> None:
-        self._chips = []
-        for seat in range(len(info.players)) if info else ():
-            assert info
-            name = wording.seat_name(info, seat)
-            if info.layout is None and not (view and view.table) and name != info.players[seat]:
-                name = f"{seat}: {name}"  # the text view knows players by their numbers
-            name = self.fontMetrics().elidedText(
-                name, Qt.TextElideMode.ElideRight, 2 * self.WIDEST // len(info.players)
-            )
-            colour = piece_colour(info.layout.style if info.layout else "marks", seat)
-            moving = view is not None and not view.finished and view.player == seat
-            self._chips.append(
-                (name, colour, moving, self.fontMetrics().horizontalAdvance(name) + self.PADDING)
-            )
-        self.setFixedSize(sum(width + 6 for *_, width in self._chips), self.HEIGHT)
+        self._chips = [self._chip(info, view, seat) for seat in range(len(info.players))] if info else []
+        self.setFixedSize(sum(chip.width + self.GAP for chip in self._chips), self.HEIGHT)
         self.update()
+
+    def _chip(self, info: Info, view: View | None, seat: int) -> Chip:
+        name = wording.seat_name(info, seat)
+        if info.layout is None and not (view and view.table) and name != info.players[seat]:
+            name = f"{seat}: {name}"  # the text view knows players by their numbers
+        metrics = self.fontMetrics()
+        name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 2 * self.WIDEST // len(info.players))
+        colour = piece_colour(info.layout.style if info.layout else "marks", seat)
+        moving = view is not None and not view.finished and view.player == seat
+        return Chip(name, colour, moving, metrics.horizontalAdvance(name) + self.PADDING)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         theme, left = theme_of(self.palette()), 5.0
@@ -197,4 +208,4 @@ class Seats(QLabel):
                 painter.setBrush(colour)
                 painter.drawEllipse(QRectF(left + 9, 9, 14, 14))
                 write(painter, box.adjusted(22, 0, -4, 0), name, theme.ink, self.fontInfo().pixelSize())
-                left += width + 6
+                left += width + self.GAP

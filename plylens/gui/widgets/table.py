@@ -8,7 +8,7 @@ from PyQt5.QtGui import QKeyEvent, QMouseEvent, QPaintEvent
 from PyQt5.QtWidgets import QWidget
 
 from plylens.envs.card_table import CardTable, Tile
-from plylens.gui.widgets.board import ARROWS, CONFIRM
+from plylens.gui.widgets.board import ARROWS, CONFIRM, is_arrow
 from plylens.gui.widgets.parts import smooth_painter
 from plylens.gui.widgets.theme import theme_of
 from plylens.gui.widgets.tiles import Marks, Spread, TablePainter
@@ -43,14 +43,13 @@ class TableWidget(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        aimed = (
-            (*self._chosen, self._cursor)
-            if self._chosen and self._cursor in self._next_keys() and self._cursor
-            else ()
-        )
+        clickable = frozenset(self._next_keys())
+        aimed: tuple[str, ...] = ()
+        if self._chosen and self._cursor and self._cursor in clickable:
+            aimed = (*self._chosen, self._cursor)
         marks = replace(
             self.marks,
-            clickable=frozenset(self._next_keys()),
+            clickable=clickable,
             chosen=self._chosen,
             cursor=self._cursor,
             shown=aimed or self.marks.shown,
@@ -71,12 +70,7 @@ class TableWidget(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         keys = self._next_keys()
-        if (
-            event
-            and keys
-            and event.key() in ARROWS
-            and not event.modifiers() & Qt.KeyboardModifier.AltModifier
-        ):
+        if event and keys and is_arrow(event):
             step = sum(ARROWS[Qt.Key(event.key())])
             self._cursor = keys[(keys.index(self._cursor) + step) % len(keys) if self._cursor in keys else 0]
         elif event and event.key() in CONFIRM and self._cursor:
@@ -91,7 +85,8 @@ class TableWidget(QWidget):
             self.picked.emit(tile.piece)
             return
         if tile is None or tile.key not in self._next_keys():
-            again, self._chosen = tile is not None and tile.key in self._chosen, ()
+            again = tile is not None and tile.key in self._chosen
+            self._chosen = ()
             if tile is None or again or (tile.key,) in self._moves or tile.key not in self._next_keys():
                 self.update()  # a stray click lets go, and never plays something else
                 return
@@ -104,9 +99,8 @@ class TableWidget(QWidget):
     def _next_keys(self) -> list[str]:
         """Of the tiles on which a click would go on with a move, in the table's order."""
         depth = len(self._chosen)
-        keys = {
-            clicks[depth] for clicks in self._moves if clicks[:depth] == self._chosen and len(clicks) > depth
-        }
+        begun = [clicks for clicks in self._moves if clicks[:depth] == self._chosen]
+        keys = {clicks[depth] for clicks in begun if len(clicks) > depth}
         return [tile.key for tile in self.table.tiles if tile.key in keys or (self.picking and tile.piece)]
 
     def _tile_at(self, point: QPointF) -> Tile | None:

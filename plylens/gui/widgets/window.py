@@ -28,7 +28,9 @@ class Window(QMainWindow):
 
     def __init__(self, session: Session, own: Own, first: Setup, settings: QSettings) -> None:
         super().__init__()
-        self.session, self.coach, self._settings = session, Coach(session), settings
+        self.session = session
+        self.coach = Coach(session)
+        self._settings = settings
         self._redraw = QTimer(self)  # many changes in a row are drawn once
         self._redraw.setSingleShot(True)
         self._redraw.timeout.connect(self.refresh)
@@ -36,7 +38,9 @@ class Window(QMainWindow):
         self.set_appearance(settings.value("appearance", "System", str))
         self.coach.live = settings.value("live", True, bool)
 
-        self.stage, self.graph, self.move_list = Stage(self.coach), ValueGraph(session), MoveList(session)
+        self.stage = Stage(self.coach)
+        self.graph = ValueGraph(session)
+        self.move_list = MoveList(session)
         self.panels = [panel(self.coach) for panel in (AnalysisPanel, WhyPanel, WhatIfPanel, ConceptsPanel)]
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -48,9 +52,8 @@ class Window(QMainWindow):
         self._banner = QFrame()
         self._banner.setObjectName("banner")
         self._banner.setStyleSheet("#banner { background: rgba(229, 72, 77, 55); }")
-        self._banner.setLayout(
-            row((self.message, 1), button("Dismiss", lambda: session.complain("")), margin=8)
-        )
+        dismiss = button("Dismiss", lambda: session.complain(""))
+        self._banner.setLayout(row((self.message, 1), dismiss, margin=8))
         self._lay_out()
 
         self.documents = Documents(self, self.coach, own, first, settings)
@@ -64,7 +67,8 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         session = self.session
-        name = session.path.stem if session.path else session.info.title if session.info else ""
+        title = session.info.title if session.info else ""
+        name = session.path.stem if session.path else title
         self.setWindowTitle(f"{name}[*] - plylens" if name else "plylens[*]")
         self.setWindowModified(session.unsaved)
         self.message.setText(session.message[:MAX_MESSAGE])
@@ -86,9 +90,10 @@ class Window(QMainWindow):
             return
         self.session.worker.notify = lambda: None
         self.session.worker.close()
-        remembered = {"geometry": self.saveGeometry(), "split": self._splitter.saveState()}
-        for key, value in (remembered | {"appearance": self.appearance, "live": self.coach.live}).items():
-            self._settings.setValue(key, value)
+        self._settings.setValue("geometry", self.saveGeometry())
+        self._settings.setValue("split", self._splitter.saveState())
+        self._settings.setValue("appearance", self.appearance)
+        self._settings.setValue("live", self.coach.live)
         self._settings.sync()
         self.closed.emit()
 
