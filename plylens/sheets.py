@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +41,8 @@ def read_sheet(path: str | Path) -> Sheet:
     columns = [name.strip() for name in header[1:]]
     if not rows or not columns:
         raise PlylensError(f"{path} needs a row of column names, and then a name and numbers on each line.")
+    if repeated := [name for name, uses in Counter(columns).items() if uses > 1]:
+        raise PlylensError(f"{path} has several columns named {repeated[0]!r}.")
     values = np.empty((len(rows), len(columns)), np.float32)
     for numbers, (line, fields) in zip(values, rows, strict=True):
         if len(fields) != len(header):

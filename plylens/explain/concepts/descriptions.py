@@ -30,7 +30,7 @@ class Condition:
     def __str__(self) -> str:
         if self.test in ("is", "not"):
             return self.feature if self.test == "is" else f"NOT {self.feature}"
-        return f"{self.feature} {self.test} {self.number:.{DIGITS}g}"
+        return f"{self.feature} {self.test} {np.format_float_positional(self.number, trim='-')}"
 
     def holds(self, features: Features) -> np.ndarray:
         compare = {">=": np.greater_equal, "<=": np.less_equal, "is": np.not_equal}.get(self.test, np.equal)

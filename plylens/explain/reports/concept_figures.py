@@ -48,7 +48,7 @@ def curves(finder: ConceptFinder) -> Figure:
     *panels, last = figure.subplots(1, 4)
     chosen = finder.layer_, finder.pooling_
     spaces = {(trial.layer, trial.pooling) for trial in finder.trials_}
-    for space in sorted(spaces, key=lambda space: space == chosen):
+    for space in sorted(spaces, key=lambda space: (space == chosen, space)):
         trials = [each for each in finder.trials_ if (each.layer, each.pooling) == space]
         colour, width = (CHOSEN, 2) if space == chosen else (GRID, 0.6)
         for axes, measure in zip(panels, ("stability", "gap", "spread"), strict=True):

@@ -44,9 +44,11 @@ def parse_log(text: str) -> Any:
         return False
 
     logging.root.addFilter(overhear)  # hslog logs such lines and goes on, which would give wrong numbers
-    with suppress(Exception):
-        parser.read(takewhile(lambda _: not complaints, lines))
-    logging.root.removeFilter(overhear)
+    try:
+        with suppress(Exception):
+            parser.read(takewhile(lambda _: not complaints, lines))
+    finally:
+        logging.root.removeFilter(overhear)
     parser.flush()
     return parser.games[0]
 
