@@ -62,11 +62,17 @@ class _Row(NamedTuple):
 
 
 def _read_rows(path: str | Path) -> list[_Row]:
-    """Blank rows are left out."""
-    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines()
+    """Blank rows are left out, and so are empty fields at the end of a row."""
+    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines(keepends=True)
     delimiter = max(",;\t", key=lines[0].count) if lines else ","
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        return [_Row(reader.line_num, fields) for fields in reader if any(map(str.strip, fields))]
+        return [_Row(reader.line_num, _trimmed(fields)) for fields in reader if any(map(str.strip, fields))]
     except csv.Error as error:
         raise PlylensError(f"{path}, line {reader.line_num}: {error}.") from None
+
+
+def _trimmed(fields: list[str]) -> list[str]:
+    while not fields[-1].strip():
+        fields.pop()
+    return fields

@@ -132,7 +132,7 @@ def test_a_damaged_file_gives_its_whole_games_and_names_what_is_lost(cli, tmp_pa
 
 
 def test_a_table_is_read_as_a_spreadsheet_saves_it_or_refused_by_line(tmp_path):
-    (path := tmp_path / "t.csv").write_bytes(b'\xef\xbb\xbfname;"a, b"; c\r\nx;1; 2.5\r\n;;\r\n')
+    (path := tmp_path / "t.csv").write_bytes(b'\xef\xbb\xbfname;"a, b"; c\r\nx;1; 2.5;\r\n;;\r\n')
     sheet = plylens.read_sheet(path)
     assert (sheet.index, sheet.columns, sheet.values.tolist()) == (["x"], ["a, b", "c"], [[1, 2.5]])
     for row, message in (("y;1;2,5", "line 3: could not convert"), ("y;1", "line 3: there are 2 fields")):

@@ -47,7 +47,8 @@ class ValueGraph(QWidget):
                 for ply, node in enumerate(line)
                 if node.value is not None
             }
-            self._captions(painter, theme, wording.player_name(info, info.setup.side).replace("You", "you"))
+            name = wording.player_name(info, info.setup.side)
+            self._captions(painter, theme, "you" if name == "You" else name)
             if points:
                 self._curve(painter, theme, list(points.values()), baseline=left.y())
             here = left + step * len(self._session.node.moves)
