@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from plylens.envs.games.hearthstone import board
-from plylens.envs.games.hearthstone.cards import CARDS, COIN, HEROES, NO_CARD, UNKNOWN
+from plylens.envs.games.hearthstone.cards import CARDS, COIN, EFFECTS, HEROES, NO_CARD, UNKNOWN
 from plylens.envs.games.hearthstone.moves import POWER, SPOTS
 from plylens.envs.games.hearthstone.state import (
     BLANK,
@@ -17,7 +17,7 @@ from plylens.envs.games.hearthstone.state import (
     in_mulligan,
 )
 from plylens.envs.games.hearthstone.turns import aims_of, is_guarded
-from plylens.envs.games.hearthstone.vocabulary import DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY
+from plylens.envs.games.hearthstone.vocabulary import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind, Op
 from plylens.envs.records import Record
 from plylens.envs.rules import Pieces, State
 
@@ -81,43 +81,42 @@ def threatened_damage(s: State) -> int:
     return total
 
 
+def cover(side: Record) -> int:
+    """The damage that it takes to kill the hero, with its taunts in the way."""
+    total = life(side)
+    for unit in side.units[1 : side.minions + 1]:
+        total += unit.health if has(unit, TAUNT) else 0
+    return total
+
+
+def damage_in_hand(s: State) -> int:
+    """What the cards that can be paid for add at once, each as if it were played alone."""
+    side, total = s.sides[s.player], 0
+    for held in side.hand[: side.held]:
+        card = CARDS[held.card]
+        if card.cost <= side.mana:
+            total += card.attack if card.kind == Kind.WEAPON or card.keywords & CHARGE else 0
+            for effect in EFFECTS[card.first_effect : card.end_of_effects]:
+                if (
+                    effect.op == Op.DAMAGE and effect.who.heroes and effect.who.enemies
+                ) or effect.op == Op.SURGE:
+                    total += effect.amount if card.aim.heroes or not card.aims else 0
+    return total
+
+
+def short_of_lethal(s: State) -> int:
+    return cover(s.sides[1 - s.player]) - ready_damage(s) - damage_in_hand(s)
+
+
+def health_to_spare(s: State) -> int:
+    return cover(s.sides[s.player]) - threatened_damage(s)
+
+
 def playable_cards(s: State) -> int:
     total = 0
     for index in range(0 if in_mulligan(s) or s.sides[s.player].offered else POWER):
         total += aims_of(s, index) != 0
     return total
-
-
-def _plays(hero: int) -> Callable[[State], bool]:
-    return lambda s: s.sides[s.player].hero == hero
-
-
-FEATURES: dict[str, Callable[[State], float]] = {
-    "lethal on board": lambda s: (
-        ready_damage(s) >= life(s.sides[1 - s.player]) and not is_guarded(s.sides[1 - s.player])
-    ),
-    "facing lethal": lambda s: (
-        threatened_damage(s) >= life(s.sides[s.player]) and not is_guarded(s.sides[s.player])
-    ),
-    "facing taunt": lambda s: is_guarded(s.sides[1 - s.player]),
-    "board advantage": lambda s: strength(s.sides[s.player]) - strength(s.sides[1 - s.player]),
-    "card advantage": lambda s: s.sides[s.player].held - s.sides[1 - s.player].held,
-    "lead in health": lambda s: life(s.sides[s.player]) - life(s.sides[1 - s.player]),
-    "own health": lambda s: life(s.sides[s.player]),
-    "enemy health": lambda s: life(s.sides[1 - s.player]),
-    "own minions": lambda s: s.sides[s.player].minions,
-    "enemy minions": lambda s: s.sides[1 - s.player].minions,
-    "damage ready to attack": ready_damage,
-    "enemy attack on board": threatened_damage,
-    "cards in hand": lambda s: s.sides[s.player].held,
-    "playable cards": playable_cards,
-    "mana left": lambda s: s.sides[s.player].mana,
-    "turn": lambda s: s.sides[s.player].turns,
-    "has a weapon": lambda s: s.sides[s.player].weapon.card != NO_CARD,
-    "in the mulligan": in_mulligan,
-    "placing a minion": lambda s: s.slot != 0,
-    **{f"plays {hero.name.lower()}": _plays(int(hero)) for hero in HEROES},
-}
 
 
 def heuristic(s: State, player: int) -> float:
@@ -146,3 +145,39 @@ def _standing(s: State, player: int) -> float:
             worth += 1 + has(unit, TAUNT) + 0.5 * unit.attack * extra_blows
             worth -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
     return worth
+
+
+def _plays(hero: int) -> Callable[[State], bool]:
+    return lambda s: s.sides[s.player].hero == hero
+
+
+FEATURES: dict[str, Callable[[State], float]] = {
+    "lethal on board": lambda s: (
+        ready_damage(s) >= life(s.sides[1 - s.player]) and not is_guarded(s.sides[1 - s.player])
+    ),
+    "facing lethal": lambda s: (
+        threatened_damage(s) >= life(s.sides[s.player]) and not is_guarded(s.sides[s.player])
+    ),
+    "damage short of lethal": short_of_lethal,
+    "health to spare": health_to_spare,
+    "lead in the race": lambda s: health_to_spare(s) - short_of_lethal(s),
+    "overall advantage": lambda s: int(_standing(s, int(s.player)) - _standing(s, 1 - s.player)),
+    "facing taunt": lambda s: is_guarded(s.sides[1 - s.player]),
+    "board advantage": lambda s: strength(s.sides[s.player]) - strength(s.sides[1 - s.player]),
+    "card advantage": lambda s: s.sides[s.player].held - s.sides[1 - s.player].held,
+    "lead in health": lambda s: life(s.sides[s.player]) - life(s.sides[1 - s.player]),
+    "own health": lambda s: life(s.sides[s.player]),
+    "enemy health": lambda s: life(s.sides[1 - s.player]),
+    "own minions": lambda s: s.sides[s.player].minions,
+    "enemy minions": lambda s: s.sides[1 - s.player].minions,
+    "damage ready to attack": ready_damage,
+    "enemy attack on board": threatened_damage,
+    "cards in hand": lambda s: s.sides[s.player].held,
+    "playable cards": playable_cards,
+    "mana left": lambda s: s.sides[s.player].mana,
+    "turn": lambda s: s.sides[s.player].turns,
+    "has a weapon": lambda s: s.sides[s.player].weapon.card != NO_CARD,
+    "in the mulligan": in_mulligan,
+    "placing a minion": lambda s: s.slot != 0,
+    **{f"plays {hero.name.lower()}": _plays(int(hero)) for hero in HEROES},
+}
