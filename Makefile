@@ -34,5 +34,5 @@ lint: .venv/everything
 	touch $@
 
 .venv/everything: .venv/product
-	$(INSTALL) --editable ".[bench,dev,gui,hearthstone,openspiel,tensorboard]"
+	$(INSTALL) --editable ".[bench,dev,gui,hearthstone,openspiel,ray,tensorboard]"
 	touch $@

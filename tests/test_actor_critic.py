@@ -9,6 +9,7 @@ import plylens
 from examples import paper_learner
 from plylens import TrainSettings, load_agent, load_game, match, train
 from plylens.training.actor_critic import ActorCritic
+from plylens.training.hardware import Hardware
 from plylens.training.recipe import resolve
 from tests import toy_games, truth
 
@@ -19,7 +20,9 @@ def experience(game, value=0.0, **settings):
     for weights in network.parameters():
         weights.data.zero_()
     network.value.bias.data.fill_(math.atanh(value))
-    return ActorCritic(game, network, resolve(TrainSettings(algo="ppo", **settings), game)).play(math.inf)
+    return ActorCritic(game, network, resolve(TrainSettings(algo="ppo", **settings), game), Hardware()).play(
+        math.inf
+    )
 
 
 def test_advantages_follow_the_mover_through_an_extra_turn():

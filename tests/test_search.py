@@ -8,7 +8,6 @@ import torch
 
 import plylens
 from plylens import Gumbel, NetworkAgent, PlylensError, Puct, load_game
-from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Uct
 from plylens.agents.search.driver import Search
@@ -268,13 +267,6 @@ def test_neither_the_cache_nor_the_other_rows_change_a_result(connect_four):
         together.visits, [alone.run(position, rng).visits[0] for position in positions[:, None]]
     )
     assert sum(cached) < 0.95 * sum(uncached)
-
-
-def test_a_new_network_is_never_answered_from_the_old_ones_cache(tictactoe):
-    search, rng = Search(tictactoe, "uniform", Puct(), 3, 1), np.random.default_rng(0)
-    for favourite in (2, 6):
-        search.use(NetworkEvaluator(tictactoe, Fixed([9.0 * (move == favourite) for move in range(9)])))
-        assert search.run(tictactoe.start(), rng).move == [favourite]
 
 
 def test_plain_and_compiled_rules_give_the_same_search():

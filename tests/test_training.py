@@ -9,6 +9,7 @@ import plylens
 from plylens import PlylensError, TrainSettings, train
 from plylens.training import alphazero
 from plylens.training.alphazero import AlphaZero
+from plylens.training.hardware import Hardware
 from plylens.training.muon import orthogonalise
 from plylens.training.recipe import resolve
 from plylens.training.replay import Replay, Samples
@@ -76,9 +77,9 @@ def test_one_seed_gives_the_same_weights_on_two_threads(tmp_path):
 
 @pytest.mark.parametrize(("score", "promoted"), [(0.54, False), (0.55, True)])
 def test_the_best_network_is_replaced_only_at_the_promotion_score(tictactoe, monkeypatch, score, promoted):
-    monkeypatch.setattr(alphazero, "match", lambda *agents, **options: SimpleNamespace(score=score))
+    monkeypatch.setattr(alphazero, "play_match", lambda *agents, **options: SimpleNamespace(score=score))
     network, settings = plylens.build_network(tictactoe), TrainSettings(**SMALL, promote=0.55)
-    trainer = AlphaZero(tictactoe, network, resolve(settings, tictactoe))
+    trainer = AlphaZero(tictactoe, network, resolve(settings, tictactoe), Hardware())
     trainer.iterate(0, np.inf)
     assert torch.equal(trainer.best.policy.weight, network.policy.weight) == promoted
 
@@ -110,7 +111,7 @@ def test_replay_turns_the_policy_with_the_board(tictactoe):
     replay.add(
         Samples(tictactoe.observe(position), tictactoe.legal(position), np.eye(9)[[2]], np.zeros((1, 2)))
     )
-    batch = replay.draw(100, np.random.default_rng(0))
+    batch = Samples(*map(np.asarray, replay.draw(100, np.random.default_rng(0))))
     marks = batch.observations.reshape(-1, 2, 9)
     assert len(np.unique(marks, axis=0)) == 8
     assert np.array_equal(batch.legal, marks.sum(axis=1) == 0)

@@ -6,17 +6,24 @@ import numpy as np
 import torch
 from torch import nn
 
+from plylens.agents.devices import device_of, memory_advice
 from plylens.agents.networks import predict
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
+
+RULED_OUT = -1e30  # a logit
+NOT_FINITE = "The network returned NaN or infinity. Its weights or its input are broken."
 
 
 class NetworkEvaluator:
     """A frozen copy of a network. The original keeps its mode and may go on learning."""
 
-    def __init__(self, game: Game, network: nn.Module, batch_size: int = 512) -> None:
+    def __init__(
+        self, game: Game, network: nn.Module, batch_size: int = 512, *, device: torch.device | None = None
+    ) -> None:
         self.game, self.batch_size = game, batch_size
-        self.network = copy.deepcopy(network).eval()
+        self.network = copy.deepcopy(network).eval().to(device)
+        self.device = device_of(self.network)
 
     def __call__(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return logits [rows, moves] and values [rows, players], in the game's own units."""
@@ -26,14 +33,20 @@ class NetworkEvaluator:
             rows = slice(start, start + self.batch_size)
             logits[rows], values[rows] = self.forward(observations[rows])
         if not np.isfinite(outputs).all():
-            np.maximum(logits, -1e30, out=logits)  # a network may rule out a move with minus infinity
+            np.maximum(logits, RULED_OUT, out=logits)  # a network may rule out a move with minus infinity
             if not np.isfinite(outputs).all():
-                raise PlylensError(
-                    "The network returned NaN or infinity. Its weights or its input are broken."
-                )
+                raise PlylensError(NOT_FINITE)
         return logits, values * self.game.rules.max_return
 
     def forward(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with torch.inference_mode():
+        with torch.inference_mode(), memory_advice():
             logits, values = predict(self.network, torch.from_numpy(observations), self.game)
             return logits.float().cpu().numpy(), values.float().cpu().numpy()
+
+    @torch.no_grad()
+    def predict(self, observations: torch.Tensor) -> torch.Tensor:
+        """[rows, moves + players]: the same answers side by side, unchecked and still on the device."""
+        logits, values = predict(self.network, observations, self.game)
+        return torch.cat(
+            [logits.float().clamp(min=RULED_OUT), values.float() * self.game.rules.max_return], 1
+        )

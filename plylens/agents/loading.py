@@ -37,11 +37,17 @@ NAMED: dict[str, Callable[..., Agent]] = {
 
 
 def load_agent(
-    game: GameLike, agent: AgentLike, *, network: "nn.Module | None" = None, **options: Any
+    game: GameLike,
+    agent: AgentLike,
+    *,
+    network: "nn.Module | None" = None,
+    device: str | None = "cpu",
+    **options: Any,
 ) -> Agent:
     """Make an agent from a name such as "uct:simulations=200", or open a run's folder.
 
-    `network` is needed only for a folder that holds the weights of a user's own module.
+    `network` is needed only for a folder that holds the weights of a user's own module. A saved network
+    goes on `device`, where None stands for an NVIDIA GPU if there is one.
     """
     game = load_game(game)
     if not isinstance(agent, (str, Path)):
@@ -56,7 +62,7 @@ def load_agent(
             folder = _pretrained_folder(game)
         elif not (folder := Path(name).expanduser()).exists():
             raise unknown("agent", name, [*NAMED, PRETRAINED], ", or give a run's folder")
-        make = partial(_open, name, folder, network)
+        make = partial(_open, name, folder, network, device=device)
     for_game = partial(make, game)
     return for_game(**fill_options(name, for_game, written | options))
 
@@ -78,16 +84,17 @@ def _open(
     simulations: int | None = None,
     proofs: bool = True,
     level: int | None = None,
+    device: str | None = "cpu",
 ) -> Agent:
     # Importing torch takes over a second, and only saved agents need it.
+    from plylens.agents.devices import choose_device
     from plylens.agents.neural import NetworkAgent
     from plylens.agents.storage import load_network
 
     rung = _rung(level, simulations)
     simulations = rung.simulations * game.can_look_ahead if rung else simulations
-    agent = NetworkAgent(
-        game, load_network(folder, game, own), simulations, Puct(proofs=proofs), name, folder
-    )
+    network, algorithm = load_network(folder, game, own), Puct(proofs=proofs)
+    agent = NetworkAgent(game, network, simulations, algorithm, name, folder, device=choose_device(device))
     return _weakened(agent, rung, f"{name}:level={level}")
 
 

@@ -22,6 +22,8 @@ Kind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
 MAX_MLP_CELLS = 64  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
 MLP_SIZES = {0: (128, 2), 400: (128, 3), 1800: (160, 4)}  # width and blocks, from so many seconds of training
+SMALL_SIZE, RESNET_SIZE = (64, 2), (32, 2)
+GPU_MLP_SIZE, GPU_RESNET_SIZE = (256, 4), (64, 4)
 MIN_SPREAD = 0.25  # good play goes where random play never does, so no entry is magnified much
 SAMPLE_GAMES, SAMPLE_PLIES = 16, 100
 # The first games should not follow an untrained network's whims, nor its first values drown rewards.
@@ -47,15 +49,21 @@ def choose_architecture(
     width: int | None = None,
     blocks: int | None = None,
     seconds: float = 0,
+    *,
+    gpu: bool = False,
 ) -> Architecture:
-    """Fill in whatever is not given from the shape of the game's observation, and the time to train it."""
+    """Fill in whatever is not given from the shape of the game's observation, and the means to train it."""
     shape = game.rules.observation
     if kind is None and game.rules.slots:
         kind = "slots"
     elif kind is None:
         kind = "resnet" if len(shape) == 3 and shape[1] * shape[2] > MAX_MLP_CELLS else "mlp"
-    affordable = max(size for needed, size in MLP_SIZES.items() if needed <= seconds)
-    size = (32, 2) if kind == "resnet" else (64, 2) if math.prod(shape) <= 32 else affordable
+    if kind == "resnet":
+        size = GPU_RESNET_SIZE if gpu else RESNET_SIZE
+    elif math.prod(shape) <= 32:
+        size = SMALL_SIZE
+    else:
+        size = GPU_MLP_SIZE if gpu else max(size for needed, size in MLP_SIZES.items() if needed <= seconds)
     return Architecture(kind, size[0] if width is None else width, size[1] if blocks is None else blocks)
 
 

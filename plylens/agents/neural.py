@@ -33,11 +33,13 @@ class NetworkAgent(Agent):
         algorithm: Algorithm | None = None,
         name: str = "network",
         folder: Path | None = None,
+        *,
+        device: torch.device | None = None,
     ) -> None:
         self.game, self.title, self._algorithm = game, name, algorithm or Puct()
         self.folder = folder
         """Where it was saved, perhaps with the checkpoints of its run."""
-        self.evaluate = NetworkEvaluator(game, network)
+        self.evaluate = NetworkEvaluator(game, network, device=device)
         self.network = self.evaluate.network
         self._fast: list[NetworkEvaluator] = []  # made when first needed, and shared with its copies
         self._search_with(DEFAULT_SIMULATIONS * game.can_look_ahead if simulations is None else simulations)

@@ -25,9 +25,16 @@ class RuntimeEvaluator(NetworkEvaluator):
     """
 
     def __init__(
-        self, game: Game, network: torch.nn.Module, examples: np.ndarray, *, int8: bool = False, threads: int
+        self,
+        game: Game,
+        network: torch.nn.Module,
+        examples: np.ndarray,
+        *,
+        int8: bool = False,
+        threads: int,
+        device: torch.device | None = None,
     ) -> None:
-        super().__init__(game, network)
+        super().__init__(game, network, device=device)
         self._graph, self._threads = b"", threads
         self._session: Any = None
         self._sides = np.array([1, -1], np.float32)[: game.players]

@@ -11,7 +11,7 @@ import plylens
 from plylens.cli import reports
 from plylens.envs.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_count
-from plylens.training.settings import TrainSettings
+from plylens.training.settings import Device, TrainSettings
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game
@@ -37,6 +37,9 @@ Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 MethodName = Annotated[
     Literal["subset-lime", "shapley", "sufficient", "counterfactual"],
     Parameter(help="How to find the pieces that matter."),
+]
+DeviceName = Annotated[
+    Device | None, Parameter(help="Where the network runs. The default is cuda, if present.")
 ]
 HtmlFile = Annotated[Path | None, Parameter(help="Also save one self-contained HTML page.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object a line.")]
@@ -88,6 +91,7 @@ def match(
     *others: Annotated[str, Parameter(help="More agents, for a round robin with ratings.")],
     games: int = 100,
     openings: int | None = None,
+    ray: str | None = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -96,9 +100,10 @@ def match(
     Args:
         games: How many games each pair plays.
         openings: Random plies that begin each game. The default is 2 if nothing else would vary the games.
+        ray: Play on Ray: local, or a cluster's HOST:PORT.
     """
     result = plylens.tournament(
-        game, first, second, *others, games=games, openings=openings, seed=_checked(seed)
+        game, first, second, *others, games=games, openings=openings, seed=_checked(seed), ray=ray
     )
     reports.tournament(result, openings_chosen=openings is None).show(json)
 
@@ -138,6 +143,7 @@ def explain(
     signed: bool = False,
     image: Path | None = None,
     html: HtmlFile = None,
+    device: DeviceName = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -166,6 +172,7 @@ def explain(
         regions=regions,
         budget=budget,
         tolerance=tolerance,
+        device=device,
         seed=seed,
     )
     for written, explanation in zip(lists, found, strict=True):
@@ -188,6 +195,7 @@ def review(
     threshold: float = 0.2,
     method: MethodName = "subset-lime",
     html: HtmlFile = None,
+    device: DeviceName = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -196,7 +204,9 @@ def review(
     Args:
         threshold: The least value that a mistake loses, where a win is worth 1.
     """
-    found = plylens.review_game(game, agent, moves, threshold=threshold, method=method, seed=_checked(seed))
+    found = plylens.review_game(
+        game, agent, moves, threshold=threshold, method=method, device=device, seed=_checked(seed)
+    )
     reports.Report(found.to_dict(), str(found)).show(json)
     if html:
         found.save(html)
@@ -215,6 +225,7 @@ def concepts(
     k: int | None = None,
     preset: Literal["thesis"] | None = None,
     move: str | None = None,
+    device: DeviceName = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -242,6 +253,7 @@ def concepts(
         observations=plylens.read_sheet(table) if table else None,
         move=move,
         preset=preset,
+        device=device,
         seed=seed,
         **chosen,
     )

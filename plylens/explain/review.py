@@ -94,6 +94,7 @@ def review_game(
     *,
     threshold: float = 0.2,
     method: Method = "subset-lime",
+    device: str | None = None,
     seed: int = 0,
 ) -> Review:
     """Judge each of a list of moves. A mistake loses over `threshold` times the game's `max_return`.
@@ -101,7 +102,7 @@ def review_game(
     A network explains the mistakes without its search, which would take minutes.
     """
     game = load_game(game)
-    agent = load_agent(game, agent)
+    agent = load_agent(game, agent, device=device)
     check_number("threshold", threshold, 0, 2)
     positions, played = game.history(moves, seed)
     if not len(played):

@@ -27,15 +27,20 @@ def explain_move(
 
 
 def explain_moves(
-    game: GameLike, agent: AgentLike, positions: Positions | Sequence[str], **options: Any
+    game: GameLike,
+    agent: AgentLike,
+    positions: Positions | Sequence[str],
+    *,
+    device: str | None = None,
+    **options: Any,
 ) -> list[Explanation]:
-    """Explain many positions, or lists of moves, at once."""
+    """Explain many positions, or lists of moves, at once. `device` is as for `load_agent`."""
     game, inquiry = load_game(game), _inquiry(options)
     if not isinstance(positions, np.ndarray):
         lists = [positions] if isinstance(positions, str) else positions
         positions = np.concatenate([game.start(0), *(game.position(each, inquiry.seed) for each in lists)])
     rng = np.random.default_rng(inquiry.seed)
-    return answer(subject_of(load_agent(game, agent), positions.copy(), rng), inquiry, rng)
+    return answer(subject_of(load_agent(game, agent, device=device), positions.copy(), rng), inquiry, rng)
 
 
 def explain_model(

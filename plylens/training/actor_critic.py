@@ -1,41 +1,26 @@
 """PPO and A2C. A2C is the special case of one step on all samples, where PPO's clipping never bites."""
 
-import time
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.contract import masked_softmax
 from plylens.agents.inference import NetworkEvaluator
-from plylens.envs.chance import sample
 from plylens.envs.game import Game
-from plylens.training.practice import Practice
+from plylens.training.hardware import Hardware
 from plylens.training.recipe import Recipe
-from plylens.training.returns import by_seat, lambda_returns, mover_first
+from plylens.training.rollouts import Experience, roll_out
 from plylens.training.trainer import Trainer
 
-# Lambda in generalised advantage estimation. An opponent's moves add noise, so a contest looks less far.
-TRACE_DECAY, TRACE_DECAY_ALONE = 0.8, 0.95
 CLIP = 0.2
 FIGURES = "policy_loss", "value_loss", "entropy"
 
 
-class Experience(NamedTuple):
-    observations: np.ndarray
-    legal: np.ndarray
-    moves: np.ndarray  # [rows, 1]
-    probabilities: np.ndarray  # [rows]: of each move, when it was made
-    advantages: np.ndarray  # [rows]: for whoever made it
-    values: np.ndarray  # [rows, players]: in max returns, the mover's first
-
-
 class ActorCritic(Trainer):
-    def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
-        super().__init__(game, network, recipe)
+    def __init__(self, game: Game, network: nn.Module, recipe: Recipe, hardware: Hardware) -> None:
+        super().__init__(game, network, recipe, hardware)
         network.eval()  # with dropout or batch statistics, learning would not see the policy that played
-        self.practices = [Practice(self.league, recipe.games, self.rng.spawn(1)[0])]
 
     def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:
         recipe, experience = self.recipe, self.play(deadline)
@@ -53,39 +38,9 @@ class ActorCritic(Trainer):
         return dict(zip(FIGURES, np.mean(figures, axis=0).tolist(), strict=True))
 
     def play(self, deadline: float) -> Experience:
-        """Make the iteration's moves in every game. Against itself, the learner makes both sides' moves."""
-        game, (practice,), evaluate, steps = (
-            self.game,
-            self.practices,
-            NetworkEvaluator(self.game, self.best),
-            [],
-        )
-        for _ in range(self.recipe.moves):
-            before = practice.positions
-            observations, legal = practice.show(before), game.legal(before)
-            logits, values = evaluate(observations)
-            policy = masked_softmax(logits, legal)
-            moves = sample(policy, self.rng)
-            chosen = policy[np.arange(len(moves)), moves]
-            steps.append(
-                (before, observations, legal, moves[:, None], chosen, values, practice.advance(moves))
-            )
-            if time.monotonic() > deadline:
-                break
-        before, observations, legal, moves, chosen, values, after = map(np.stack, zip(*steps, strict=True))
-
-        open_ended = game.finished(after)
-        open_ended[-1] = True
-        open_ended &= ~after["over"]
-        beyond, ends = np.zeros_like(values), after[open_ended]
-        beyond[open_ended] = by_seat(evaluate(game.observe(ends))[1], ends)
-        decay = TRACE_DECAY if game.players > 1 else TRACE_DECAY_ALONE
-        returns = lambda_returns(
-            game, before, after, by_seat(values, before), beyond, decay, self.recipe.discount
-        )
-        returns = mover_first(returns, before)
-        advantages, targets = (returns - values)[..., 0], returns / game.rules.max_return
-        return Experience(*map(np.concatenate, (observations, legal, moves, chosen, advantages, targets)))
+        evaluate = NetworkEvaluator(self.game, self.best, device=self.hardware.playing_device)
+        parts = self.crew.play(partial(roll_out, evaluate), deadline)
+        return Experience(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _learn(self, batch: Experience, learning_rate: float) -> list[float]:
         observations, legal, moves, probabilities, advantages, targets = self.learner.tensors(*batch)

@@ -7,26 +7,31 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from plylens.agents.neural import NetworkAgent
 from plylens.agents.search.algorithms import Puct
 from plylens.envs.game import Game
-from plylens.training.arena import match
+from plylens.training.arena import play_match
+from plylens.training.hardware import Hardware
 from plylens.training.recipe import Recipe
 from plylens.training.replay import Replay, Samples
+from plylens.training.searchers import CpuSearchers, GpuSearchers
 from plylens.training.trainer import Trainer
-from plylens.training.workers import Workers
 
 PROMOTION_GAMES = 100
 DOUBLINGS = 250_000, 3_000_000  # samples: once the easy lessons are learned, noise limits a small batch
 
 
 class AlphaZero(Trainer):
-    def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
-        super().__init__(game, network, recipe)
-        self.workers, self.replay = Workers(self.league, self.rng), Replay(game)
-        self.practices = self.workers.practices
+    def __init__(self, game: Game, network: nn.Module, recipe: Recipe, hardware: Hardware) -> None:
+        super().__init__(game, network, recipe, hardware)
+        self.replay = Replay(game, hardware.device, roomy=hardware.trees_on_gpu)
+        self._searchers = (
+            GpuSearchers(self.crew, network)
+            if hardware.trees_on_gpu
+            else CpuSearchers(self.crew, hardware.playing_device)
+        )
         if recipe.promote is not None:
             self.best = copy.deepcopy(network)
 
@@ -48,14 +53,14 @@ class AlphaZero(Trainer):
 
     @contextmanager
     def _playing(self, moves: int, deadline: float) -> Iterator[None]:
-        with self.workers.playing(self.best, moves, deadline) as parts:
+        with self.crew.playing(self._searchers.job(self.best, moves), deadline) as parts:
             yield
         samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
         self.replay.add(samples)
         self.samples += len(samples.legal)
 
-    def _learn(self, batch: Samples, learning_rate: float) -> tuple[float, float]:
-        observations, legal, policy, targets = self.learner.tensors(*batch)
+    def _learn(self, batch: list[Tensor], learning_rate: float) -> tuple[float, float]:
+        observations, legal, policy, targets = batch
         log_policy, values = self.learner.predict(observations, legal)
         policy_loss, value_loss = -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
         self.learner.descend(policy_loss + value_loss, learning_rate)
@@ -66,13 +71,18 @@ class AlphaZero(Trainer):
 
         Proofs are off, since they would hide the difference between the networks.
         """
+        game, recipe, hardware = self.game, self.recipe, self.hardware
         challenger, champion = (
-            NetworkAgent(self.game, network, self.recipe.simulations, Puct(proofs=False))
+            NetworkAgent(
+                game, network, recipe.simulations, Puct(proofs=False), device=hardware.playing_device
+            )
             for network in (self.learner.network, self.best)
         )
-        score = match(self.game, challenger, champion, games=PROMOTION_GAMES, seed=self.rng).score
+        score = play_match(
+            game, (challenger, champion), PROMOTION_GAMES, None, self.rng, hardware.cluster
+        ).score
         if score >= needed:
-            self.best = challenger.network
+            self.best.load_state_dict(challenger.network.state_dict())
         return score
 
     def state(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -12,9 +13,10 @@ from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.chance import Seed, streams
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
-from plylens.envs.positions import Positions, lead
+from plylens.envs.positions import lead
 from plylens.errors import check_count
-from plylens.progress import progress_bar
+from plylens.training.cluster import Cluster, open_cluster
+from plylens.training.playouts import play_out, play_out_on
 
 DEFAULT_OPENING = 2  # plies
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -44,13 +46,6 @@ class MatchResult:
     """The games that reached the move limit. They count as draws."""
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    positions: Positions  # where each game stopped
-    offender: np.ndarray  # the agent that made an illegal move, or -1
-    history: np.ndarray  # a hash of the moves
-
-
 def match(
     game: GameLike,
     first: AgentLike,
@@ -59,15 +54,28 @@ def match(
     games: int = 100,
     openings: int | None = None,
     seed: Seed = 0,
+    ray: str | None = None,
 ) -> MatchResult:
     """Play rounds in which `first` takes each seat once and `second` all the others.
 
     The games of a round share their opening and their dice. In a one-player game, each agent plays the same
     deal alone and the higher return wins. By default, games open with random moves only if nothing else
-    would vary them.
+    would vary them. `ray` is "local" or the address of a cluster to play on.
     """
-    game, rng = load_game(game), np.random.default_rng(seed)
+    game = load_game(game)
     agents = load_agent(game, first), load_agent(game, second)
+    with open_cluster(ray) as cluster:
+        return play_match(game, agents, games, openings, np.random.default_rng(seed), cluster)
+
+
+def play_match(
+    game: Game,
+    agents: tuple[Agent, Agent],
+    games: int,
+    openings: int | None,
+    rng: np.random.Generator,
+    cluster: Cluster | None,
+) -> MatchResult:
     check_count("games", games, 1, MAX_GAMES)
     openings = default_openings(game, agents) if openings is None else openings
     check_count("openings", openings, 0, game.rules.max_moves)
@@ -75,11 +83,12 @@ def match(
     rounds, seats = np.divmod(np.arange(games), game.players)
     dice = streams(rng, rounds[-1] + 1)
     starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
-    played = play_out(game, agents, seats, starts, dice[rounds], rng)
+    play = partial(play_out_on, cluster) if cluster else play_out
+    played = play(game, agents, seats, starts, dice[rounds], rng)
     offender, margin = played.offender, lead(played.positions, seats)
     truncated, returns = ~played.positions["over"], played.positions["returns"][np.arange(games), seats]
     if game.players == 1:
-        rival = play_out(game, agents, seats + 1, starts, dice[rounds], rng)
+        rival = play(game, agents, seats + 1, starts, dice[rounds], rng)
         margin -= lead(rival.positions, seats)
         offender = np.where(offender < 0, rival.offender, offender)
     else:
@@ -110,33 +119,6 @@ def match(
 def default_openings(game: Game, agents: Sequence[Agent]) -> int:
     """Random moves can decide a game, so play them only if two agents would otherwise repeat one."""
     return DEFAULT_OPENING if game.deterministic and sum(agent.deterministic for agent in agents) > 1 else 0
-
-
-def play_out(
-    game: Game,
-    agents: tuple[Agent, Agent],
-    seats: np.ndarray,
-    starts: Positions,
-    dice: np.ndarray,
-    rng: np.random.Generator,
-) -> Outcomes:
-    """Play every game to its end, with the first agent in `seats` and the second everywhere else."""
-    positions, offender = starts.copy(), np.full(len(starts), -1)
-    history = np.zeros(len(starts), np.uint64)
-    with progress_bar(len(starts), "games") as bar:
-        while (live := ~game.finished(positions)).any():
-            bar.update(int((~live).sum()) - bar.n)
-            turn = positions["player"] != seats
-            for index, agent in enumerate(agents):
-                if (rows := np.flatnonzero(live & (turn == index))).size == 0:
-                    continue
-                before, rolled = positions.take(rows), dice[rows]
-                moves = np.asarray(agent.act(before, rng))
-                history[rows] = history[rows] * np.uint64(1_000_003) + (moves + 1).astype(np.uint64)
-                positions[rows], illegal = game.step_or_forfeit(before, moves, rolled)
-                offender[rows[illegal]] = index
-                dice[rows] = rolled
-    return Outcomes(positions, offender, history)
 
 
 def uncertainty(points: np.ndarray, rounds: np.ndarray) -> tuple[tuple[float, float], float]:

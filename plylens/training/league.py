@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
 from plylens.agents.contract import Agent
+from plylens.agents.devices import CPU
 from plylens.agents.loading import load_agent
 from plylens.agents.neural import NetworkAgent
 from plylens.envs.chance import sample
@@ -22,8 +24,8 @@ LEAST_PRIORITY = 0.02  # so that a beaten opponent is still met, and can be noti
 class League:
     """The run's opponents. Each has a slot, and `past` has one for each snapshot."""
 
-    def __init__(self, game: Game, recipe: Recipe) -> None:
-        self.game, self.recipe = game, recipe
+    def __init__(self, game: Game, recipe: Recipe, device: torch.device = CPU) -> None:
+        self.game, self.recipe, self._device = game, recipe, device
         self.snapshots: dict[int, NetworkAgent] = {}
         """By iteration, spread evenly over the run so far."""
         self.entries = np.repeat(
@@ -41,7 +43,7 @@ class League:
         stride = 1 << (iteration // MAX_SNAPSHOTS).bit_length()
         if iteration % stride == 0:
             self.snapshots = {when: agent for when, agent in self.snapshots.items() if when % stride == 0}
-            self.snapshots[iteration] = NetworkAgent(self.game, network, simulations=0)
+            self.snapshots[iteration] = self._frozen(network)
 
     def act(self, slot: int, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         if self.names[slot] != PAST:
@@ -56,9 +58,16 @@ class League:
         return {str(when): agent.network.state_dict() for when, agent in self.snapshots.items()}
 
     def restore(self, state: Mapping[str, Any], like: nn.Module) -> None:
-        self.snapshots = {int(when): NetworkAgent(self.game, like, simulations=0) for when in state}
+        self.snapshots = {int(when): self._frozen(like) for when in state}
         for when, agent in self.snapshots.items():
             agent.network.load_state_dict(state[str(when)])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Snapshots travel to other machines only if they play."""
+        return vars(self) | {"snapshots": self.snapshots if PAST in self.recipe.opponents else {}}
+
+    def _frozen(self, network: nn.Module) -> NetworkAgent:
+        return NetworkAgent(self.game, network, simulations=0, device=self._device)
 
 
 class Draw:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from plylens.agents.devices import memory_advice, moved
 from plylens.agents.networks import build_network, choose_architecture
 from plylens.agents.neural import NetworkAgent
 from plylens.agents.storage import load_network
@@ -24,15 +26,21 @@ from plylens.envs.loading import GameLike, load_game
 from plylens.specs import parse_spec
 from plylens.training.actor_critic import ActorCritic
 from plylens.training.alphazero import AlphaZero
+from plylens.training.cluster import open_cluster
 from plylens.training.gauge import gauge
+from plylens.training.hardware import Hardware, survey
 from plylens.training.recipe import resolve
-from plylens.training.runs.folder import RunFolder
+from plylens.training.runs.folder import RunFolder, first_means
 from plylens.training.runs.metrics import Metrics
 from plylens.training.settings import TrainSettings
 from plylens.training.trainer import Trainer
 
 GAUGINGS = {True: 20, False: 8}  # over a run, with and without compiled rules
 MAX_SAVING_SHARE = 0.02  # of the time, once checkpoints grow large
+OUT_OF_MEMORY = (
+    "The last checkpoint is kept. Free some memory and run the same command again, or add --device cpu. "
+    "A new run needs less with fewer --games and a smaller --batch-size."
+)
 
 
 @dataclass(frozen=True)
@@ -65,24 +73,32 @@ def train(
     trained in place. If `on_iteration` returns True, the run is saved and stops. The same call again goes on
     with an unfinished run, and only opens a finished one.
     """
-    game = load_game(game)
-    recipe = resolve((settings or TrainSettings()).updated(changes), game)
-    run = RunFolder(Path(out).expanduser(), game, recipe, network)
-    if not run.finished:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(recipe.seed)
-            algorithm = AlphaZero if recipe.algo == "alphazero" else ActorCritic
-            first = _first_network(run, network)
-            # A rehearsal compiles the kernels off the clock, and meets most errors before a file is written.
-            rehearsal = replace(recipe, games=2, moves=2, simulations=2, batch_size=2, epochs=1, promote=None)
-            algorithm(game, copy.deepcopy(first), rehearsal).iterate(0, math.inf)
-            trainer = algorithm(game, first, recipe)
-            with run.claimed():
-                run.resume(trainer)
-                with closing(Metrics(run.path, run.iterations, tensorboard=recipe.tensorboard)) as metrics:
-                    _iterate(trainer, run, metrics, on_iteration)
-    network = load_network(run.path, game, network)
-    return NetworkAgent(game, network, name=str(out), folder=run.path)
+    game, path = load_game(game), Path(out).expanduser()
+    settings = (settings or TrainSettings()).updated(changes)
+    resolve(settings, game)  # refuses a mistake before any hardware is started
+    with open_cluster(settings.ray) as cluster, memory_advice(OUT_OF_MEMORY):
+        hardware = cache(lambda: survey(game, settings, cluster))  # a finished run needs none
+        means = first_means(path) or hardware().means(settings.seconds or 0.0)
+        run = RunFolder(path, game, resolve(settings, game, means), means, network)
+        if not run.finished:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(run.recipe.seed)
+                _go_on(run, _first_network(run, network), hardware(), on_iteration)
+    return NetworkAgent(game, load_network(path, game, network), name=str(out), folder=path)
+
+
+def _go_on(run: RunFolder, network: nn.Module, hardware: Hardware, on_iteration: Watcher | None) -> None:
+    game, recipe = run.game, run.recipe
+    algorithm = AlphaZero if recipe.algo == "alphazero" else ActorCritic
+    with moved(network, hardware.device):
+        # A rehearsal compiles the kernels off the clock, and meets most errors before a file is written.
+        small = replace(recipe, games=2 * recipe.workers, moves=2, simulations=2, batch_size=2, epochs=1)
+        algorithm(game, copy.deepcopy(network), replace(small, promote=None), hardware).iterate(0, math.inf)
+        trainer = algorithm(game, network, recipe, hardware)
+        with run.claimed():
+            run.resume(trainer)
+            with closing(Metrics(run.path, run.iterations, tensorboard=recipe.tensorboard)) as metrics:
+                _iterate(trainer, run, metrics, on_iteration)
 
 
 def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
@@ -93,12 +109,11 @@ def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
         )
     if own is not None:
         return own
-    seconds = run.planned_seconds if recipe.algo == "alphazero" and game.compiled else 0
-    return build_network(
-        game,
-        choose_architecture(game, recipe.architecture, recipe.width, recipe.blocks, seconds),
-        recipe.seed,
+    seconds = run.means.seconds if recipe.algo == "alphazero" and game.compiled else 0
+    architecture = choose_architecture(
+        game, recipe.architecture, recipe.width, recipe.blocks, seconds, gpu=bool(run.means.gpu_bytes)
     )
+    return build_network(game, architecture, recipe.seed)
 
 
 def _iterate(trainer: Trainer, run: RunFolder, metrics: Metrics, on_iteration: Watcher | None) -> None:

@@ -11,7 +11,8 @@ from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import check_count
-from plylens.training.arena import Z_95, MatchResult, default_openings, match
+from plylens.training.arena import Z_95, MatchResult, default_openings, play_match
+from plylens.training.cluster import open_cluster
 
 ELO = 400 / math.log(10)  # points for each unit of log-odds
 MAX_AGENTS = 100
@@ -36,17 +37,23 @@ class Tournament:
 
 
 def tournament(
-    game: GameLike, *agents: AgentLike, games: int = 100, openings: int | None = None, seed: Seed = 0
+    game: GameLike,
+    *agents: AgentLike,
+    games: int = 100,
+    openings: int | None = None,
+    seed: Seed = 0,
+    ray: str | None = None,
 ) -> Tournament:
     """Play a `match` of `games` games between each pair. All open with the same number of random plies."""
     check_count("The number of agents", len(agents), 2, MAX_AGENTS)
     game, rng = load_game(game), np.random.default_rng(seed)
     players = [load_agent(game, agent) for agent in agents]
     openings = default_openings(game, players) if openings is None else openings
-    results = {
-        (i, j): match(game, players[i], players[j], games=games, openings=openings, seed=rng)
-        for i, j in itertools.combinations(range(len(players)), 2)
-    }
+    with open_cluster(ray) as cluster:
+        results = {
+            (i, j): play_match(game, (players[i], players[j]), games, openings, rng, cluster)
+            for i, j in itertools.combinations(range(len(players)), 2)
+        }
     scores: list[list[float | None]] = [[None] * len(players) for _ in players]
     for (i, j), result in results.items():
         scores[i][j], scores[j][i] = result.score, 1 - result.score

@@ -5,9 +5,22 @@ from typing import Any
 
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.training.settings import Algo, NetworkKind, Rotation, SearchName, TrainSettings
+from plylens.training.settings import Algo, Device, NetworkKind, Rotation, SearchName, TrainSettings
 
 SELF, PAST = "self", "past"
+GAMES_A_THREAD = 256  # smaller batches waste the network
+FEWEST_A_TASK = {True: 64, False: 4}  # games, with and without compiled rules
+GPU_BYTES_A_GAME, MAX_GPU_GAMES = 4 * 2**20, 8192
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a run had when it began. Its defaults follow from these, wherever and however long it goes on."""
+
+    seconds: float = 0.0
+    gpu_bytes: int = 0
+    """Of the GPU that holds its trees, if one does."""
+    cluster_cores: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +38,9 @@ class Recipe:
     seconds: float | None = None
     seed: int = 0
     init: str | None = None
+    device: Device | None = None
+    ray: str | None = None
+    workers: int = 1
     architecture: NetworkKind | None = None
     width: int | None = None
     blocks: int | None = None
@@ -90,7 +106,7 @@ UNUSED = {
 }
 
 
-def resolve(settings: TrainSettings, game: Game) -> Recipe:
+def resolve(settings: TrainSettings, game: Game, means: Means | None = None) -> Recipe:
     algo, given = settings.algo or "alphazero", settings.given()
     defaults = {} if game.compiled else dict(UNCOMPILED[algo])
     if game.players == 1:
@@ -105,11 +121,16 @@ def resolve(settings: TrainSettings, game: Game) -> Recipe:
     if settings.seconds:
         defaults["iterations"] = None
     recipe = replace(RECIPES[algo], **defaults | given)
+    recipe = replace(recipe, **_fitted(recipe, game, means or Means()) | given)
+    if "workers" not in given:
+        recipe = replace(recipe, workers=min(recipe.workers, recipe.games))
 
     for name in sorted(given.keys() & UNUSED[algo]):
         raise PlylensError(f"{algo} has no use for the setting {name}.")
     if settings.init and given.keys() & {"architecture", "width", "blocks"}:
         raise PlylensError("init brings its own network. Leave out architecture, width and blocks.")
+    if recipe.workers > recipe.games:
+        raise PlylensError(f"{recipe.games} games cannot keep {recipe.workers} workers busy. Raise games.")
     if game.players == 1 and recipe.opponents != (SELF,):
         raise PlylensError(f"{game} has one player, so it takes no opponents.")
     if recipe.weights and (recipe.rotation == "turn" or len(recipe.weights) != len(recipe.opponents)):
@@ -119,3 +140,16 @@ def resolve(settings: TrainSettings, game: Game) -> Recipe:
     if algo == "alphazero":
         game.check_lookahead()
     return recipe
+
+
+def _fitted(recipe: Recipe, game: Game, means: Means) -> dict[str, Any]:
+    """The defaults that depend on the hardware."""
+    if means.gpu_bytes:
+        fitting = 1 << (means.gpu_bytes // GPU_BYTES_A_GAME).bit_length() >> 1
+        games = max(recipe.games, min(fitting, MAX_GPU_GAMES))
+        return {"games": games, "batch_size": max(games, recipe.batch_size), "grows": False}
+    if means.cluster_cores:
+        workers = max(means.cluster_cores, recipe.workers, 2)
+        return {"workers": workers, "games": max(recipe.games, workers * FEWEST_A_TASK[game.compiled])}
+    threaded = recipe.algo == "alphazero" and game.compiled
+    return {"workers": max(1, recipe.games // GAMES_A_THREAD) if threaded else 1}

@@ -2,13 +2,14 @@
 
 import math
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
 from plylens.envs.chance import sample
+from plylens.training.crews import NO_WAIT
 from plylens.training.practice import Practice
 from plylens.training.replay import Samples
 from plylens.training.returns import lambda_returns, mover_first
@@ -19,7 +20,6 @@ from plylens.training.returns import lambda_returns, mover_first
 HORIZON_SHARE = {True: 0.12, False: 0.5}
 MIN_HORIZON = 2.0  # plies
 STRAY_SHARE = 0.1  # of the moves are drawn evenly from those that the search has not ruled out
-NO_WAIT = nullcontext()
 
 
 def self_play(

@@ -12,15 +12,23 @@ from plylens.files import read_typed_text
 Algo: TypeAlias = Literal["alphazero", "ppo", "a2c"]
 Rotation: TypeAlias = Literal["turn", "weight", "priority"]
 SearchName: TypeAlias = Literal["gumbel", "puct"]
+Device: TypeAlias = Literal["cpu", "cuda", "mps"]
 NetworkKind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
-CHOICES = {"algo": Algo, "rotation": Rotation, "search": SearchName, "architecture": NetworkKind}
+CHOICES = {
+    "algo": Algo,
+    "rotation": Rotation,
+    "search": SearchName,
+    "architecture": NetworkKind,
+    "device": Device,
+}
 COUNTS = {
     "iterations": (1, 100_000_000),
     "seed": (0, 2**63 - 1),
     "width": (1, 4096),
     "blocks": (0, 40),
     "games": (1, 65_536),
+    "workers": (1, 4096),
     "moves": (1, 4096),
     "batch_size": (2, 1_000_000),
     "epochs": (1, 100),
@@ -51,6 +59,10 @@ class TrainSettings:
     """Seeds the network and the games. The default is 0."""
     init: str | Path | None = None
     """Start from the network of this saved agent."""
+    device: Device | None = None
+    """Where to train. The default is cuda if there is an NVIDIA GPU."""
+    ray: str | None = None
+    """Play the games on Ray: local, or a cluster's HOST:PORT."""
 
     architecture: NetworkKind | None = None
     """The kind of network. By default it follows from the shape of the observation."""
@@ -70,6 +82,8 @@ class TrainSettings:
 
     games: int | None = None
     """Games that are played side by side."""
+    workers: int | None = None
+    """How many shares the games are split into. Each keeps one core busy."""
     moves: int | None = None
     """Moves that the learner makes in each game in one iteration."""
     batch_size: int | None = None
@@ -141,7 +155,7 @@ def _checked(name: str, value: Any) -> Any:
             raise unknown(name, str(value), get_args(CHOICES[name]))
         return choice
     match name, value:
-        case "tensorboard", bool():
+        case ("tensorboard", bool()) | ("ray", str()):
             return value
         case "init", str() | Path():
             return str(Path(value))
@@ -153,5 +167,10 @@ def _checked(name: str, value: Any) -> Any:
             for weight in value:
                 check_number("Each weight", weight, 1e-6, 1_000_000)
             return tuple(map(float, value))
-    wanted = {"tensorboard": "true or false", "init": "a folder", "opponents": "a list of names"}
+    wanted = {
+        "tensorboard": "true or false",
+        "init": "a folder",
+        "ray": "an address",
+        "opponents": "a list of names",
+    }
     raise PlylensError(f"{name} must be {wanted.get(name, 'a list of numbers')}, not {value!r}.")

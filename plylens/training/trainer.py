@@ -1,7 +1,7 @@
 """What the learning algorithms have in common: a network, opponents, games, and a state to resume from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import torch
 from torch import nn
 
 from plylens.envs.game import Game
+from plylens.training.crews import RayTasks, Threads
+from plylens.training.hardware import Hardware
 from plylens.training.league import League
 from plylens.training.learner import Learner
 from plylens.training.practice import Practice
@@ -16,15 +18,22 @@ from plylens.training.recipe import Recipe
 
 
 class Trainer(ABC):
-    practices: Sequence[Practice]
-
-    def __init__(self, game: Game, network: nn.Module, recipe: Recipe) -> None:
-        self.game, self.recipe, self.rng = game, recipe, np.random.default_rng(recipe.seed)
-        self.learner, self.league = Learner(game, network), League(game, recipe)
+    def __init__(self, game: Game, network: nn.Module, recipe: Recipe, hardware: Hardware) -> None:
+        self.game, self.recipe, self.hardware = game, recipe, hardware
+        self.rng = np.random.default_rng(recipe.seed)
+        self.learner, self.league = Learner(game, network), League(game, recipe, hardware.playing_device)
         self.best = network
         """The network that plays, and that the run offers as its agent."""
         self.iterations = self.samples = 0
         self.league.remember(0, network)
+        shares = np.array_split(range(recipe.games), recipe.workers)
+        self.practices = [
+            Practice(self.league, len(share), stream)
+            for share, stream in zip(shares, self.rng.spawn(recipe.workers), strict=True)
+        ]
+        self.crew = (
+            RayTasks(self.practices, hardware.cluster) if hardware.cluster else Threads(self.practices)
+        )
 
     @abstractmethod
     def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:

@@ -42,33 +42,33 @@ class Search:
         game.check_lookahead()
         self.game, self.evaluator, self.algorithm = game, evaluator, algorithm
         moves, players = game.moves, game.players
-        self._forest = self._planted = tree.plant(rows, simulations, moves, players)
+        self._forest = tree.plant(rows, simulations, moves, players)
         self._batch = evaluations.new_batch(rows, game.rules.observation, moves, players)
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
         self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
         self._plan = _plan(game, algorithm, simulations, rows)
         self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.dtype.hasobject)
 
-    def use(self, evaluator: Evaluator) -> None:
-        """Change the evaluator, and forget all that earlier searches left behind."""
-        # Capacity decides which leaves share a batch, and so can change a network's rounding.
-        self.evaluator, self._forest = evaluator, self._planted
-        evaluations.forget(self._cache)
-
     def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:
         """Search unfinished positions. `noise` [rows, moves] replaces the algorithm's own root noise."""
-        game, rows = self.game, len(positions)
+        rows = len(positions)
         self._plan.noise[:rows] = self._root_noise(positions, rng) if noise is None else noise
-        games = self._games._replace(roots=copy_of(positions), rngs=streams(rng, rows))
+        return self._search(copy_of(positions), streams(rng, rows))
+
+    def _search(self, roots: Positions, rngs: np.ndarray) -> Summary:
+        game, games = self.game, self._games._replace(roots=roots, rngs=rngs)
         tree.reset(self._forest)
         self._simulate(games)
-        trees = self._forest.trees[:rows]
-        while ((trees["simulations"] < self._plan.simulations) & (trees["solved"] == 0)).any():
+        while self._unfinished(len(roots)):
             self._forest = tree.widen(self._forest)
             self._simulate(games)
-        summary = new_summary(rows, game.moves, game.players)
+        summary = new_summary(len(roots), game.moves, game.players)
         game.kernel(summarise)(self._forest, self._plan, summary)
         return summary
+
+    def _unfinished(self, rows: int) -> bool:
+        trees = self._forest.trees[:rows]
+        return bool(((trees["simulations"] < self._plan.simulations) & (trees["solved"] == 0)).any())
 
     def _simulate(self, games: simulation.Games) -> None:
         """Go on until every tree is complete or out of room."""

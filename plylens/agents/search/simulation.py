@@ -137,26 +137,39 @@ def run_until_asked(
     Return how many questions the batch then holds.
     """
     remember(cache, batch, answers)
-    for row, tree in enumerate(forest.trees):
-        if tree.request != NONE:
-            accept(forest, plan, row, batch.answers[tree.request])
-            tree.request = NONE
+    for row in range(len(games.roots)):
+        take_answer(forest, plan, batch, row)
     requests = 0
     for row in range(len(games.roots)):
-        s, tree = games.current[row, 0], forest.trees[row]
+        tree = forest.trees[row]
         while tree.request == NONE and can_go_on(forest, plan, row):
-            descend(forest, plan, games, batch, row, requests)
-            if s.over:
-                back_up(forest, row, plan.proofs, plan.jackpot)
-                continue
-            observe(s, batch, requests)
-            request = look_up(cache, batch, requests)
-            if request == ANSWERED:
-                accept(forest, plan, row, batch.answers[requests])
-            else:
-                tree.request = request
-                requests = max(requests, request + 1)
+            simulate(forest, plan, games, batch, cache, row, requests)
+        requests = max(requests, tree.request + 1)
     return requests
+
+
+def simulate(
+    forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache, row: int, free: int
+) -> None:
+    """Do one simulation, or begin one and leave its question in the batch, whose row `free` is unused."""
+    s = games.current[row, 0]
+    descend(forest, plan, games, batch, row, free)
+    if s.over:
+        back_up(forest, row, plan.proofs, plan.jackpot)
+        return
+    observe(s, batch, free)
+    request = look_up(cache, batch, free)
+    if request == ANSWERED:
+        accept(forest, plan, row, batch.answers[free])
+    else:
+        forest.trees[row].request = request
+
+
+def take_answer(forest: Forest, plan: Plan, batch: Batch, row: int) -> None:
+    tree = forest.trees[row]
+    if tree.request != NONE:
+        accept(forest, plan, row, batch.answers[tree.request])
+        tree.request = NONE
 
 
 def accept(forest: Forest, plan: Plan, row: int, answer: np.ndarray) -> None:

@@ -35,33 +35,37 @@ def new_summary(rows: int, moves: int, players: int) -> Summary:
 
 def summarise(forest: Forest, plan: Plan, summary: Summary) -> None:
     for row in range(len(summary.move)):
-        root = forest.nodes[row, ROOT]
-        edges, policy = forest.edges[row, span(root)], plan.scores[row]
-        best = favourite(root, edges, plan.jackpot)
-        if root.best != NONE:
-            for index, edge in enumerate(edges):
-                policy[index] = max(1, edge.visits) if edge.exact == edges[best].exact else 0
-        elif plan.algorithm == GUMBEL:
-            best = gumbel_root(root, edges, policy, plan.noise[row], edges[best].visits, plan.jackpot)
-            improve_policy(root, edges, policy, plan.jackpot)
-        else:
-            for index, edge in enumerate(edges):  # priors count only if every move that was tried is lost
-                policy[index] = 0 if is_lost(edge, plan.jackpot) else edge.visits or edge.prior * 1e-9
-        summary.move[row] = edges[best].move
-        trace(forest, row, edges[best], summary.variation[row], plan.jackpot)
+        summarise_tree(forest, plan, summary, row)
 
-        total = tried = 0.0
+
+def summarise_tree(forest: Forest, plan: Plan, summary: Summary, row: int) -> None:
+    root = forest.nodes[row, ROOT]
+    edges, policy = forest.edges[row, span(root)], plan.scores[row]
+    best = favourite(root, edges, plan.jackpot)
+    if root.best != NONE:
         for index, edge in enumerate(edges):
-            total += policy[index]
-            tried += policy[index] if edge.visits else 0.0
-        for index, edge in enumerate(edges):
-            summary.policy[row, edge.move] = policy[index] / total
-            summary.visits[row, edge.move], summary.q[row, edge.move] = edge.visits, worth(edge, np.nan)
-            if edge.visits:
-                # Where every move that was tried is lost, those moves are all that is known.
-                weight = policy[index] / tried / edge.visits if tried else 1 / root.visits
-                for player in range(summary.returns.shape[1]):
-                    summary.returns[row, player] += weight * forest.root_totals[row, edge.move, player]
+            policy[index] = max(1, edge.visits) if edge.exact == edges[best].exact else 0
+    elif plan.algorithm == GUMBEL:
+        best = gumbel_root(root, edges, policy, plan.noise[row], edges[best].visits, plan.jackpot)
+        improve_policy(root, edges, policy, plan.jackpot)
+    else:
+        for index, edge in enumerate(edges):  # priors count only if every move that was tried is lost
+            policy[index] = 0 if is_lost(edge, plan.jackpot) else edge.visits or edge.prior * 1e-9
+    summary.move[row] = edges[best].move
+    trace(forest, row, edges[best], summary.variation[row], plan.jackpot)
+
+    total = tried = 0.0
+    for index, edge in enumerate(edges):
+        total += policy[index]
+        tried += policy[index] if edge.visits else 0.0
+    for index, edge in enumerate(edges):
+        summary.policy[row, edge.move] = policy[index] / total
+        summary.visits[row, edge.move], summary.q[row, edge.move] = edge.visits, worth(edge, np.nan)
+        if edge.visits:
+            # Where every move that was tried is lost, those moves are all that is known.
+            weight = policy[index] / tried / edge.visits if tried else 1 / root.visits
+            for player in range(summary.returns.shape[1]):
+                summary.returns[row, player] += weight * forest.root_totals[row, edge.move, player]
 
 
 def favourite(node: Record, edges: np.ndarray, jackpot: float) -> int:

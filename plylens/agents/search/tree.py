@@ -61,12 +61,21 @@ class Forest(NamedTuple):
     root_totals: np.ndarray  # [rows, moves, players]: the sum of outcomes after each root move
 
 
-def plant(rows: int, simulations: int, moves: int, players: int) -> Forest:
-    """Allocate a forest. Its capacities are a guess, and `widen` adds more."""
+def plant(rows: int, simulations: int, moves: int, players: int, spare: int | None = None) -> Forest:
+    """Allocate a forest. Its capacities are a guess, and `widen` adds more.
+
+    With `spare`, they are sure to suffice for that many simulations beyond the budget.
+    """
+    if spare is None:
+        nodes = simulations + 1 + MAX_NEW_NODES
+        edges = (simulations + 1) * min(moves, 16) + MAX_NEW_NODES * moves
+    else:
+        nodes = (simulations + 1 + spare) * MAX_NEW_NODES
+        edges = nodes * moves
     return Forest(
         trees=np.zeros(rows, TREE),
-        nodes=np.empty((rows, simulations + 1 + MAX_NEW_NODES), NODE),
-        edges=np.empty((rows, (simulations + 1) * min(moves, 16) + MAX_NEW_NODES * moves), EDGE),
+        nodes=np.empty((rows, nodes), NODE),
+        edges=np.empty((rows, edges), EDGE),
         buckets=np.empty((rows, simulations + 1), np.int32),
         outcome=np.empty((rows, players), np.float32),
         root_totals=np.empty((rows, moves, players), np.float32),

@@ -9,6 +9,7 @@ import numpy as np
 from torch import nn
 
 from plylens.agents.careless import at_its_best
+from plylens.agents.devices import memory_advice
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.agents.neural import NetworkAgent
 from plylens.envs.loading import GameLike, load_game
@@ -37,6 +38,7 @@ def find_concepts(
     observations: Sheet | None = None,
     move: str | None = None,
     preset: str | None = None,
+    device: str | None = None,
     on_progress: Watcher | None = None,
     **settings: Any,
 ) -> ConceptReport:
@@ -46,7 +48,7 @@ def find_concepts(
     `move` as well if it is given.
     """
     game = load_game(game)
-    agent = at_its_best(load_agent(game, agent))
+    agent = at_its_best(load_agent(game, agent, device=device))
     if not isinstance(agent, NetworkAgent):
         raise PlylensError(f"{agent.name} has no network to look into. Name `pretrained` or a run's folder.")
     positions = POSITIONS[game.compiled] if positions is None else positions
@@ -126,7 +128,7 @@ def _study(
 
 @contextmanager
 def _watching(watcher: Watcher | None) -> Iterator[Watcher]:
-    with progress_bar(100, "%") as bar:
+    with progress_bar(100, "%") as bar, memory_advice():
 
         def show(stage: str, share: float) -> None:
             bar.set_description(stage, refresh=False)

@@ -19,21 +19,23 @@ from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.files import DRAFTS, write_atomically
 from plylens.specs import parse_spec
-from plylens.training.recipe import Recipe
+from plylens.training.recipe import Means, Recipe
 from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from plylens.training.trainer import Trainer
 
 FORMAT = 1
 RECORD, CHECKPOINT, LOCK = "run.json", "checkpoint.safetensors", ".lock"
-CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard"}
+CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard", "device", "ray"}
 PACKAGES = "plylens", "numba", "numpy", "torch"
 
 
 class RunFolder:
     """A new folder, or that of a run with the same game and settings. Any other is refused."""
 
-    def __init__(self, path: Path, game: Game, recipe: Recipe, own_network: nn.Module | None) -> None:
-        self.path, self.game, self.recipe = path, game, recipe
+    def __init__(
+        self, path: Path, game: Game, recipe: Recipe, means: Means, own_network: nn.Module | None
+    ) -> None:
+        self.path, self.game, self.recipe, self.means = path, game, recipe, means
         request = {
             "game": game.identity | {"deal": [str(game.options[name]) for name in game.rules.deal_options]},
             "network": own_network and describe_network(own_network),
@@ -41,8 +43,6 @@ class RunFolder:
         self._request = json.loads(
             json.dumps(request | {"settings": asdict(recipe), "opponent_checksums": _checksums(recipe)})
         )
-        self.planned_seconds = recipe.seconds or 0.0
-        """The budget that the run began with, by which its network was sized."""
         self.iterations, self.seconds = self._read_progress()
 
     @property
@@ -108,7 +108,7 @@ class RunFolder:
         record = (
             {"format": FORMAT}
             | self._request
-            | {"planned_seconds": self.planned_seconds, "versions": versions, "progress": progress}
+            | {"means": asdict(self.means), "versions": versions, "progress": progress}
         )
         write_atomically(self.path / RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
@@ -119,19 +119,10 @@ class RunFolder:
             if any(entry.name != LOCK and not entry.match(DRAFTS) for entry in entries):
                 raise PlylensError(f"{self.path} exists and is not a run. Choose a new or empty folder.")
             return 0, 0.0
-        try:
-            record = json.loads(path.read_bytes())
-            if record["format"] != FORMAT:
-                raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
+        with _reading(path) as record:
             if (record["progress"]["iterations"] or self.begun) and (difference := self._difference(record)):
                 raise PlylensError(f"{self.path} holds a run with {difference}. Choose another folder.")
-            if self.begun:
-                self.planned_seconds = float(record["planned_seconds"])
             return int(record["progress"]["iterations"]), float(record["progress"]["seconds"])
-        except PlylensError:
-            raise
-        except (ValueError, LookupError, TypeError) as error:
-            raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
 
     def _difference(self, record: dict[str, Any]) -> str | None:
         for part in ("game", "network"):
@@ -150,6 +141,28 @@ class RunFolder:
             if record["opponent_checksums"].get(name) != checksum:
                 return f"other weights for its opponent {name}"
         return None
+
+
+def first_means(folder: Path) -> Means | None:
+    """What the run in this folder had when it began, if it has begun."""
+    if not (folder / RECORD).is_file():
+        return None
+    with _reading(folder / RECORD) as record:
+        begun = record["progress"]["iterations"] or (folder / CHECKPOINT).exists()
+        return Means(**record["means"]) if begun else None
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format"] != FORMAT:
+            raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
+        yield record
+    except PlylensError:
+        raise
+    except (ValueError, LookupError, TypeError) as error:
+        raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
 
 
 def _checksums(recipe: Recipe) -> dict[str, int]:

@@ -1,0 +1,172 @@
+"""The same search on an NVIDIA GPU: one thread a tree, and one network call for all their leaves.
+
+A step finishes each tree's last simulation, begins its next, and asks the network. It is captured in a CUDA
+graph, so that a whole search is a few launches and never leaves the GPU.
+"""
+
+import importlib.util
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from numba import cuda
+from torch import Tensor, nn
+
+from plylens.agents.inference import NOT_FINITE, NetworkEvaluator
+from plylens.agents.search import tree
+from plylens.agents.search.algorithms import Algorithm, Gumbel
+from plylens.agents.search.driver import Search
+from plylens.agents.search.evaluations import Batch, Cache
+from plylens.agents.search.mirror import Mirror
+from plylens.agents.search.selection import Plan
+from plylens.agents.search.simulation import Games, can_go_on, simulate, take_answer
+from plylens.agents.search.summary import Summary, new_summary, summarise_tree
+from plylens.agents.search.tree import Forest
+from plylens.envs.bindings import bind
+from plylens.envs.chance import STREAM
+from plylens.envs.compiling.cuda import CudaCompiler
+from plylens.envs.game import Game
+from plylens.errors import PlylensError
+
+SIMULATED = bool(numba.config.ENABLE_CUDASIM)
+BLOCK = 32  # threads: trees branch apart and wait on memory, so small blocks over many processors do best
+SPARE_STEPS = 8  # in which a root that is proven at the last moment plays its proof
+TRIAL_TREES, TRIAL_SIMULATIONS = 16, 16
+
+
+def advance_trees(forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache) -> None:
+    row = cuda.grid(1)
+    if row < len(forest.trees):
+        take_answer(forest, plan, batch, row)
+        if can_go_on(forest, plan, row):
+            simulate(forest, plan, games, batch, cache, row, row)
+
+
+def summarise_trees(forest: Forest, plan: Plan, summary: Summary) -> None:
+    row = cuda.grid(1)
+    if row < len(forest.trees):
+        summarise_tree(forest, plan, summary, row)
+
+
+class GpuSearch(Search):
+    """Searches exactly `rows` positions, on the device of the evaluator's network.
+
+    The network's weights may be changed in place between searches.
+    """
+
+    def __init__(
+        self, game: Game, evaluator: NetworkEvaluator, algorithm: Algorithm, simulations: int, rows: int
+    ) -> None:
+        super().__init__(game, evaluator, algorithm, simulations, rows, cache=False)
+        # Memory cannot move once it is captured, so the trees get all that they could need.
+        self._forest = tree.plant(rows, simulations, game.moves, game.players, spare=SPARE_STEPS)
+        self._games = self._games._replace(roots=np.zeros(rows, game.dtype), rngs=np.zeros(rows, STREAM))
+        self._summary = new_summary(rows, game.moves, game.players)
+        self._mirror, self._predict = Mirror(evaluator.device), evaluator.predict
+        self._stream = None if SIMULATED else torch.cuda.Stream()  # beside a learner's
+        with torch.cuda.stream(self._stream):
+            self._advance = self._launcher(advance_trees, self._games, self._batch, self._cache)
+            self._summarise = self._launcher(summarise_trees, self._summary)
+            self._mirror.send(self._plan.halving, self._games.salts, self._batch.salts)
+            self._step = self._captured(self._take_step)
+
+    def _search(self, roots: np.ndarray, rngs: np.ndarray) -> Summary:
+        forest, games, summary, mirror = self._forest, self._games, self._summary, self._mirror
+        games.roots[:], games.rngs[:] = roots, rngs
+        tree.reset(forest)
+        with torch.cuda.stream(self._stream):
+            mirror.send(games.roots, games.rngs, self._plan.noise, forest.trees, forest.buckets)
+            mirror.send(forest.root_totals, *summary)
+            self._finish_trees()
+            self._summarise()
+            found = Summary(*map(np.empty_like, summary))
+            for result, array in zip(found, summary, strict=True):
+                mirror.fetch(array, into=result)
+        if not np.isfinite(found.returns).all() or not np.isfinite(found.policy).all():
+            raise PlylensError(NOT_FINITE)
+        return found
+
+    def _finish_trees(self) -> None:
+        for _ in range(self._plan.simulations + 1):  # the first evaluates the root
+            self._step()
+        for _ in range(SPARE_STEPS):
+            self._step()
+            self._mirror.fetch(self._forest.trees, into=self._forest.trees)
+            if not self._unfinished(len(self._forest.trees)):
+                return
+        raise PlylensError(f"The rules of {self.game} failed on the GPU. `plylens check` may find the line.")
+
+    def _take_step(self) -> None:
+        self._advance()
+        answers = self._predict(self._mirror.for_torch(self._batch.observations))
+        self._mirror.for_torch(self._batch.answers).copy_(answers)
+
+    def _launcher(self, kernel: Callable[..., None], *others: Any) -> Callable[[], None]:
+        arguments = self._mirror.for_kernels((self._forest, self._plan, *others))
+        stream = cuda.external_stream(self._stream.cuda_stream) if self._stream else 0
+        blocks = -(-len(self._forest.trees) // BLOCK)
+        specialised: Any = compiler_for(self.game).specialise(kernel)
+        return lambda: specialised[blocks, BLOCK, stream](*arguments)
+
+    def _captured(self, step: Callable[[], None]) -> Callable[[], None]:
+        if self._stream is None:
+            return step
+        tree.reset(self._forest)
+        self._forest.trees["solved"] = True  # so that these steps compile and warm up, and change nothing
+        self._mirror.send(self._forest.trees)
+        torch.cuda.synchronize()
+        for _ in range(3):
+            step()
+        with suppress(RuntimeError):  # a network that branches on its data cannot be captured
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, stream=self._stream):
+                step()
+            return graph.replay
+        return step
+
+
+@lru_cache(maxsize=8)
+def compiler_for(game: Game) -> CudaCompiler:
+    return CudaCompiler(bind(game.rules), compile=True)
+
+
+def obstacle(game: Game, device: torch.device) -> str | None:
+    """Say why a game's trees cannot be on this device. They can if a trial there agrees with the CPU."""
+    if device.type != "cuda" and not SIMULATED:
+        return "only NVIDIA GPUs can run a game's rules"
+    if not game.compiled:
+        return f"{game} is not compiled"
+    if not SIMULATED and importlib.util.find_spec("numba_cuda") is None:
+        return 'numba-cuda is missing, which pip install "plylens[cuda]" adds'
+    evaluator = NetworkEvaluator(game, _Indifferent(game).to(device))
+    positions = game.wander(game.start(TRIAL_TREES, 0), np.arange(TRIAL_TREES), 0)
+
+    def visits(kind: Callable[..., Search]) -> np.ndarray:
+        search = kind(game, evaluator, Gumbel(), TRIAL_SIMULATIONS, TRIAL_TREES)
+        return search.run(positions, np.random.default_rng(0)).visits
+
+    expected = visits(Search)
+    try:
+        found = visits(GpuSearch)
+    except Exception as error:  # the compiler, the driver and torch each have errors of their own
+        return f"{game} does not run there ({_first_line(error)})"
+    # Rounding may settle a close choice the other way.
+    return None if (found == expected).all(axis=1).mean() >= 0.75 else f"{game} plays differently there"
+
+
+class _Indifferent(nn.Module):
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        self.logits, self.values = (nn.Parameter(torch.zeros(size)) for size in (game.moves, game.players))
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        return self.logits.expand(len(observations), -1), self.values.expand(len(observations), -1)
+
+
+def _first_line(error: Exception) -> str:
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in ")]
+    return lines[0].strip()[:200] if lines else type(error).__name__
