@@ -16,7 +16,7 @@ play: .venv/window
 	$(BIN)/plylens play
 
 test: .venv/everything
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 lint: .venv/everything
 	$(BIN)/ruff check

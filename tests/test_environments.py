@@ -24,9 +24,9 @@ def test_pettingzoo_accepts_the_environment(name):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", ["TicTacToe", "ConnectFour", "Othello", "Pig", "KuhnPoker", "Hearthstone"])
 def test_gymnasium_accepts_the_environment(name):
-    check_env(gymnasium.make(f"plylens/{BUILT_IN[name].title}-v1", opponent="hard").unwrapped)
+    check_env(gymnasium.make(f"plylens/{name}-v1", opponent="hard").unwrapped)
 
 
 @pytest.mark.parametrize(("moves", "reward"), [((3, 4, 5), 1), ((8, 7, 3), -1)])

@@ -84,6 +84,7 @@ class Driver:
         worker.cancel(*worker._waiting)
         self.window.hide()
         self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.DeferredDelete)
 
 
 @contextmanager

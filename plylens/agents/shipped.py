@@ -19,8 +19,8 @@ class Level(NamedTuple):
 LEVELS = {
     1: Level("Beginner", 0.7, 0, 30),
     2: Level("Casual", 0.3, 0, 150),
-    3: Level("Skilled", 0.0, 0, 150),
-    4: Level("Expert", 0.0, 24, 1000),
+    3: Level("Skilled", 0.1, 0, 300),
+    4: Level("Expert", 0.0, 8, 1000),
     5: Level("Master", 0.0, 1600, 8000),
 }
 DEFAULT_LEVEL = 2

@@ -90,6 +90,7 @@ def _check_display() -> None:
 
 
 def _run(session: Session, own: Own, setup: Setup) -> None:
+    from PyQt5 import sip
     from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
     from PyQt5.QtWidgets import QApplication
 
@@ -122,3 +123,4 @@ def _run(session: Session, own: Own, setup: Setup) -> None:
     finally:
         sys.excepthook = hook
         signal.signal(signal.SIGINT, before)
+        sip.delete(window)  # or else its timers could call what Python has half collected

@@ -121,8 +121,8 @@ FEATURES: dict[str, Callable[[State], float]] = {
     "own threats": lambda s: count(threats_of(s, 0)),
     "opponent's threats": lambda s: count(threats_of(s, 1)),
     "lead in threats": lambda s: count(threats_of(s, 0)) - count(threats_of(s, 1)),
-    "own threats on its rows": lambda s: count(threats_of(s, 0) & ODD_ROWS << s.player),
-    "opponent's threats on its rows": lambda s: count(threats_of(s, 1) & ODD_ROWS << 1 - s.player),
+    "own threats on its rows": lambda s: count(threats_of(s, 0) & ODD_ROWS << int(s.player)),
+    "opponent's threats on its rows": lambda s: count(threats_of(s, 1) & ODD_ROWS << 1 - int(s.player)),
     "unsafe columns": lambda s: count(threats_of(s, 1) >> 1 & playable(s.filled)),
     "stones in the centre": lambda s: count(s.filled & CENTRE),
     "lead in the centre": lambda s: (

@@ -42,7 +42,7 @@ class BoardWidget(QWidget):
         self._animation.setStartValue(0.0)
         self._animation.setEndValue(1.0)
         self._animation.setDuration(ANIMATION_MILLISECONDS)
-        self._animation.valueChanged.connect(lambda: self.update())
+        self._animation.valueChanged.connect(self._animate)
         self.setMinimumSize(*((70, 70) if small else (240, 240)))
         self.setMouseTracking(not small)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus if small else Qt.FocusPolicy.StrongFocus)
@@ -114,6 +114,9 @@ class BoardWidget(QWidget):
             if event.text().strip():  # a move is being typed
                 self._cursor = None
             event.ignore()
+
+    def _animate(self) -> None:
+        self.update()
 
     def _move_cursor(self, layout: Layout, down: int, across: int) -> None:
         """The cursor appears in the middle, and wraps around the edges."""
