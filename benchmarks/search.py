@@ -1,19 +1,23 @@
-"""Simulations a second in self-play on one core: plylens beside mctx + Pgx, in one run.
+"""Simulations a second in self-play on one core or one GPU: plylens beside mctx + Pgx, in one run.
 
-Both sides search 256 games with 64 simulations a move, by PUCT with root noise, and play a move drawn from
-the visits. Games begin at mixed stages and restart when they end. The untrained networks have the same
-shapes. Ours run as in training, in 8 bits. With proofs a search stops once its root is solved, and only
-the simulations that ran are counted. Compiling is not timed. The sides take turns, and each figure is a
-median over the turns.
+Both sides search the same number of games with 64 simulations a move, by PUCT with root noise, and play a
+move drawn from the visits. Games begin at mixed stages and restart when they end. The untrained networks
+have the same shapes. Ours run as in training: in 8 bits, or on a GPU in bfloat16. With proofs a search
+stops once its root is solved, and only the simulations that ran are counted. Compiling is not timed. The
+sides take turns, and each figure is a median over the turns.
 """
 
 import json as json_format
 import math
 import os
+import sys
 import time
 
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before any library counts the cores
-os.environ["JAX_PLATFORMS"] = "cpu"
+if "--gpu" in sys.argv:
+    os.environ |= {"JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+else:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before any library counts the cores
 
 import cyclopts
 import numpy as np
@@ -22,15 +26,17 @@ from mctx_peer import peer_self_play
 from torch import nn
 
 import plylens
+from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.networks import random_observations
 from plylens.agents.runtime import RuntimeEvaluator
 from plylens.agents.search.driver import Search
+from plylens.agents.search.gpu import GpuSearch
 from plylens.training.league import League
 from plylens.training.practice import Practice
 from plylens.training.recipe import ALPHAZERO
 from plylens.training.selfplay import self_play
 
-TREES, SIMULATIONS, OPENING_PLIES = 256, 64, 20
+SIMULATIONS, OPENING_PLIES = 64, 20
 MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
 VARIANTS = {
     "default": {},
@@ -72,25 +78,35 @@ class ResNet(nn.Module):
         return outputs[:, :-1], outputs[:, -1].tanh()
 
 
-class CountedSearch(Search):
-    simulations_run = 0
+class Counted:
+    def __init__(self, search):
+        self.search, self.algorithm, self.simulations_run = search, search.algorithm, 0
 
     def run(self, positions, rng):
-        found = super().run(positions, rng)
+        found = self.search.run(positions, rng)
         self.simulations_run += int(found.visits.sum())
         return found
 
 
-def our_self_play(name, evaluator, *, cache=True, proofs=True, int8=True):
-    game, rng = plylens.load_game(name), np.random.default_rng(0)
-    if evaluator != "uniform":
-        torch.manual_seed(0)
-        network = {"mlp": Mlp, "resnet": ResNet}[evaluator](math.prod(game.rules.board.shape), game.moves)
-        evaluator = RuntimeEvaluator(game, network, random_observations(game)[::4], int8=int8, threads=1)
+def our_search(game, kind, trees, gpu, *, cache=True, proofs=True, int8=True):
     algorithm = plylens.Puct(1.25, noise=0.25, proofs=proofs, temperature=1)
-    search = CountedSearch(game, evaluator, algorithm, SIMULATIONS, TREES, cache=cache)
-    practice = Practice(League(game, ALPHAZERO), TREES, rng)
-    practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=TREES), rng)
+    if kind == "uniform":
+        return Search(game, kind, algorithm, SIMULATIONS, trees, cache=cache)
+    torch.manual_seed(0)
+    network = {"mlp": Mlp, "resnet": ResNet}[kind](math.prod(game.rules.board.shape), game.moves)
+    if gpu:
+        return GpuSearch(
+            game, NetworkEvaluator(game, network.cuda().bfloat16()), algorithm, SIMULATIONS, trees
+        )
+    evaluator = RuntimeEvaluator(game, network, random_observations(game)[::4], int8=int8, threads=1)
+    return Search(game, evaluator, algorithm, SIMULATIONS, trees, cache=cache)
+
+
+def our_self_play(name, kind, trees, gpu, **options):
+    game, rng = plylens.load_game(name), np.random.default_rng(0)
+    search = Counted(our_search(game, kind, trees, gpu, **options))
+    practice = Practice(League(game, ALPHAZERO), trees, rng)
+    practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=trees), rng)
 
     def play(moves):
         search.simulations_run = 0
@@ -105,29 +121,38 @@ def rate(play, moves):
     return play(moves) / (time.perf_counter() - began)
 
 
-def compare(game, evaluator, turns):
+def compare(game, evaluator, trees, gpu, turns):
     moves, precisions, variants = MOVES_A_TURN[evaluator], ["float32", "bfloat16"], VARIANTS
     if evaluator == "uniform":
         precisions, variants = ["float32"], {name: VARIANTS[name] for name in ("default", "plain")}
-    peers = [peer_self_play(game, evaluator, each, TREES, SIMULATIONS, OPENING_PLIES) for each in precisions]
-    ours = [our_self_play(game, evaluator, **options) for options in variants.values()]
+    if gpu:
+        moves, precisions = 16, ["float16", "bfloat16"]
+        variants = {name: VARIANTS[name] for name in ("default", "proofs off")}
+    peers = [peer_self_play(game, evaluator, each, trees, SIMULATIONS, OPENING_PLIES) for each in precisions]
+    ours = [our_self_play(game, evaluator, trees, gpu, **options) for options in variants.values()]
     for play in peers + ours:
         play(1)
     sides = [max(peers, key=lambda play: rate(play, moves)), *ours]
     peer, *rates = np.median([[rate(play, moves) for play in sides] for _ in range(turns)], axis=0)
     for variant, own in zip(variants, rates, strict=True):
         figures = {"ours": round(own), "peer": round(peer), "ratio": round(own / peer, 2)}
-        yield {"game": game, "evaluator": evaluator, "variant": variant} | figures
+        yield {"game": game, "evaluator": evaluator, "trees": trees, "variant": variant} | figures
 
 
 def main(
-    *, game: str = "connect_four", evaluator: list[str] | None = None, turns: int = 5, json: bool = False
+    *,
+    game: str = "connect_four",
+    evaluator: list[str] | None = None,
+    trees: int = 256,
+    gpu: bool = False,
+    turns: int = 5,
+    json: bool = False,
 ):
     """Print one line for each evaluator and variant. Plain search has no cache, no proofs and no 8 bits."""
     torch.set_num_threads(1)
-    layout = "{game} {evaluator:8} {variant:9}  ours {ours:>10,}  peer {peer:>8,}  ratio {ratio}"
-    for name in evaluator or MOVES_A_TURN:
-        for line in compare(game, name, turns):
+    layout = "{game} {evaluator:8} {trees} {variant:10}  ours {ours:>10,}  peer {peer:>8,}  ratio {ratio}"
+    for name in evaluator or (["mlp", "resnet"] if gpu else MOVES_A_TURN):
+        for line in compare(game, name, trees, gpu, turns):
             print(json_format.dumps(line) if json else layout.format(**line), flush=True)
 
 

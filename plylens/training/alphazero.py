@@ -27,7 +27,7 @@ class AlphaZero(Trainer):
     def __init__(self, game: Game, network: nn.Module, recipe: Recipe, hardware: Hardware) -> None:
         super().__init__(game, network, recipe, hardware)
         self.replay = Replay(game, hardware.device, roomy=hardware.trees_on_gpu)
-        self._searchers = (
+        self.searchers = (
             GpuSearchers(self.crew, network)
             if hardware.trees_on_gpu
             else CpuSearchers(self.crew, hardware.playing_device)
@@ -45,7 +45,7 @@ class AlphaZero(Trainer):
         steps = max(1, recipe.epochs * recipe.games * recipe.moves // recipe.batch_size)
         with self._playing(growth * recipe.moves, deadline):
             batches = (self.replay.draw(growth * recipe.batch_size, self.rng) for _ in range(steps))
-            losses = [self._learn(batch, learning_rate) for batch in batches]
+            losses = [self.learn(batch, learning_rate) for batch in batches]
         figures = dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
         return (
             figures if recipe.promote is None else figures | {"against_best": self._challenge(recipe.promote)}
@@ -53,13 +53,13 @@ class AlphaZero(Trainer):
 
     @contextmanager
     def _playing(self, moves: int, deadline: float) -> Iterator[None]:
-        with self.crew.playing(self._searchers.job(self.best, moves), deadline) as parts:
+        with self.crew.playing(self.searchers.job(self.best, moves), deadline) as parts:
             yield
         samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
         self.replay.add(samples)
         self.samples += len(samples.legal)
 
-    def _learn(self, batch: list[Tensor], learning_rate: float) -> tuple[float, float]:
+    def learn(self, batch: list[Tensor], learning_rate: float) -> tuple[float, float]:
         observations, legal, policy, targets = batch
         log_policy, values = self.learner.predict(observations, legal)
         policy_loss, value_loss = -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
