@@ -25,7 +25,7 @@ def unknown(
 
 
 def check_number(name: str, value: object, low: float, high: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
         raise PlylensError(f"{name} must be a number from {low:,} to {high:,}, not {value!r}.")
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from plylens.errors import PlylensError
 from plylens.files import read_typed_text, write_file
 
+FORMAT = 1
 MAX_BYTES = 2**30
 
 
@@ -28,7 +30,7 @@ class Sheet:
 
     def save(self, path: str | Path) -> None:
         writer = csv.writer(text := io.StringIO())
-        writer.writerow(["name", *self.columns])
+        writer.writerow([f"name (format {FORMAT})", *self.columns])
         for name, row in zip(self.index, self.values.tolist(), strict=True):
             writer.writerow([name, *(f"{each:.9g}" for each in row)])
         write_file(path, text.getvalue().encode())
@@ -41,6 +43,10 @@ def read_sheet(path: str | Path) -> Sheet:
     columns = [name.strip() for name in header[1:]]
     if not rows or not columns:
         raise PlylensError(f"{path} needs a row of column names, and then a name and numbers on each line.")
+    if (marked := re.fullmatch(r"name \(format (\d+)\)", header[0])) and marked[1] != str(FORMAT):
+        raise PlylensError(
+            f"{path} has format {marked[1]}, but this plylens reads {FORMAT}. Upgrade plylens."
+        )
     if repeated := [name for name, uses in Counter(columns).items() if uses > 1]:
         raise PlylensError(f"{path} has several columns named {repeated[0]!r}.")
     values = np.empty((len(rows), len(columns)), np.float32)
@@ -50,9 +56,12 @@ def read_sheet(path: str | Path) -> Sheet:
                 f"{path}, line {line}: there are {len(fields)} fields, but {len(header)} columns."
             )
         try:
-            numbers[:] = list(map(float, fields[1:]))
+            with np.errstate(over="ignore"):
+                numbers[:] = list(map(float, fields[1:]))
         except ValueError as error:
             raise PlylensError(f"{path}, line {line}: {error}.") from None
+        if not (finite := np.isfinite(numbers)).all():
+            raise PlylensError(f"{path}, line {line}: {fields[1 + finite.argmin()]} is not a finite number.")
     return Sheet([row.fields[0].strip() for row in rows], columns, values)
 
 
@@ -63,8 +72,8 @@ class _Row(NamedTuple):
 
 def _read_rows(path: str | Path) -> list[_Row]:
     """Blank rows are left out, and so are empty fields at the end of a row."""
-    lines = read_typed_text(path, MAX_BYTES).lstrip("\n").splitlines(keepends=True)
-    delimiter = max(",;\t", key=lines[0].count) if lines else ","
+    lines = io.StringIO(read_typed_text(path, MAX_BYTES)).readlines()
+    delimiter = max(",;\t", key=next(filter(str.strip, lines), "").count)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         return [_Row(reader.line_num, _trimmed(fields)) for fields in reader if any(map(str.strip, fields))]

@@ -14,7 +14,7 @@ from torch import nn
 from plylens.agents.networks import Architecture, PolicyValueNetwork, SlotNetwork, new_network
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.files import write_atomically
+from plylens.files import read_typed_text, write_atomically
 from plylens.specs import format_spec
 
 FORMAT = 1
@@ -56,14 +56,19 @@ def load_network(folder: str | Path, game: Game, network: nn.Module | None = Non
             f"{folder} holds weights for your own module {saved}. "
             f"Open it from Python: load_agent(game, folder, network={saved}(...))."
         )
+    weights = _read_weights(folder / WEIGHTS)
+    misfit = PlylensError(f"The weights in {folder / WEIGHTS} do not fit the network.")
     if network is None:
         assert isinstance(saved, Architecture)
+        # Each block has a square matrix, so a wrong description is caught before it takes gigabytes.
+        if saved.blocks * saved.width**2 > sum(each.numel() for each in weights.values()):
+            raise misfit
         with torch.random.fork_rng(devices=[]):  # its first weights are random, and about to be replaced
             network = new_network(game, saved)
     try:
-        network.load_state_dict(_read_weights(folder / WEIGHTS))
+        network.load_state_dict(weights)
     except RuntimeError as error:
-        raise PlylensError(f"The weights in {folder / WEIGHTS} do not fit the network.") from error
+        raise misfit from error
     return network
 
 
@@ -72,14 +77,15 @@ def _read_description(folder: Path, game: Game) -> Architecture | str:
     path = folder / DESCRIPTION
     if not path.is_file():
         raise PlylensError(f"{folder} holds no agent: it has no {DESCRIPTION}. Name a run's folder.")
+    text = read_typed_text(path)
     try:
-        description = json.loads(path.read_bytes())
+        description = json.loads(text)
         version = description["format"]
         if version == FORMAT:
             trained_for = {key: description["game"][key] for key in game.identity}
             spec, network = format_spec(trained_for["name"], trained_for["options"]), description["network"]
             saved = str(network["class"]) if network["kind"] == "custom" else Architecture(**network)
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise PlylensError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
     if version != FORMAT:
         raise PlylensError(
@@ -96,10 +102,12 @@ def _read_description(folder: Path, game: Game) -> Architecture | str:
 def _read_weights(path: Path) -> dict[str, torch.Tensor]:
     try:
         with safetensors.safe_open(path, framework="pt") as file:
-            tensors, metadata = file.get_tensors(), file.metadata() or {}
+            if "sha256" not in (metadata := file.metadata() or {}):
+                raise PlylensError(f"{path} was not saved by plylens. Save a network with save_network.")
+            tensors = file.get_tensors()
     except (safetensors.SafetensorError, OSError) as error:
         raise PlylensError(f"{path} is damaged or missing ({error}). Restore it, or train again.") from error
-    if metadata.get("sha256") != checksum(tensors):
+    if metadata["sha256"] != checksum(tensors):
         raise PlylensError(f"{path} is damaged (its checksum does not match). Restore it, or train again.")
     return tensors
 

@@ -23,8 +23,8 @@ class Notation:
 
     def parse(self, text: str) -> list[int]:
         """Read move names in either letter case, separated by spaces or commas."""
-        words = [] if text.strip() == START else SEPARATORS.split(text)
-        return [self.move(name) for word in words if word for name in self._split(word)]
+        words = [word for word in SEPARATORS.split(text) if word]
+        return [] if words == [START] else [self.move(name) for word in words for name in self._split(word)]
 
     def move(self, name: str) -> int:
         try:

@@ -9,6 +9,8 @@ from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.files import read_typed_text
 
+MAX_LINES = 1_000_000
+
 
 def read_positions(game: Game, path: str | Path, seed: int = 0) -> tuple[list[str], Positions]:
     """Return the move lists in a UTF-8 file, and the unfinished positions that they lead to.
@@ -16,6 +18,8 @@ def read_positions(game: Game, path: str | Path, seed: int = 0) -> tuple[list[st
     `-` is the starting position. Blank lines, and anything after `#`, are skipped.
     """
     text = read_typed_text(path)
+    if text.count("\n", 0, -1) >= MAX_LINES:
+        raise PlylensError(f"{path} is over the limit of {MAX_LINES:,} lines. Split it.")
     lists, positions = [], []
     for number, line in enumerate(text.split("\n"), start=1):
         moves = line.partition("#")[0].strip()

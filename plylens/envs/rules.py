@@ -10,6 +10,7 @@ import numpy as np
 from plylens.envs.card_table import CardTable
 from plylens.envs.chance import Stream
 from plylens.envs.records import Record
+from plylens.errors import check_count
 
 State: TypeAlias = Record
 """One position: a record with the fields of `Rules.state`, all zero at the start, and these four.
@@ -167,6 +168,8 @@ def next_player(s: State) -> None:
 
 def cell_names(rows: int, columns: int) -> list[list[str]]:
     """Name a grid's cells with `a1` at the top left."""
+    check_count("The rows of cell_names", rows, 1, 1000)
+    check_count("The columns of cell_names", columns, 1, len(ascii_lowercase))
     return [[f"{ascii_lowercase[column]}{row + 1}" for column in range(columns)] for row in range(rows)]
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from plylens.envs.notation import SEPARATORS
+from plylens.envs.notation import SEPARATORS, START
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError, check_count, check_number
 
 MAX_PLAYERS, MAX_MOVES, MAX_OBSERVATION = 16, 1_000_000, 10_000_000
+MAX_STATE_BYTES = 64 * 2**20
 STANDARD_FIELDS = "returns", "ply", "player", "over"
 SIGNATURES = {
     "start": ("s", "s, rng"),
@@ -43,9 +44,9 @@ def validate(rules: Rules) -> None:
         )
     for side in (*rules.observation, math.prod(rules.observation)):
         check_count("The observation's size", side, 1, MAX_OBSERVATION)
+    check_count("moves", len(rules.moves) if isinstance(rules.moves, Sequence) else rules.moves, 1, MAX_MOVES)
     if isinstance(rules.moves, Sequence):
         _check_names("move", rules.moves)
-    check_count("moves", len(rules.moves) if isinstance(rules.moves, Sequence) else rules.moves, 1, MAX_MOVES)
     for name, signatures in SIGNATURES.items():
         function = getattr(rules, name)
         if function and required_parameters(function) not in [len(each.split()) for each in signatures]:
@@ -54,12 +55,16 @@ def validate(rules: Rules) -> None:
             )
     for name, kind in rules.state.items():
         _check_field(name, kind)
+    state_bytes = sum(record(field=kind).itemsize for kind in rules.state.values())
+    check_count("The state's size in bytes", state_bytes, 0, MAX_STATE_BYTES)
 
 
 def _check_names(kind: str, names: Sequence[str]) -> None:
     for name in names:
         if not isinstance(name, str) or not name or SEPARATORS.search(name) or "#" in name:
             raise PlylensError(f"A {kind}'s name must be text without spaces, commas or #, not {name!r}.")
+    if START in names:
+        raise PlylensError(f"No {kind} may be named {START}, which stands for the starting position.")
     for name, uses in Counter(name.casefold() for name in names).items():
         if uses > 1:
             raise PlylensError(f"{uses} {kind}s are named {name!r}. Letter case does not tell names apart.")
@@ -76,6 +81,6 @@ def _check_field(name: str, kind: Any) -> None:
         holds_objects = True
     if holds_objects:
         raise PlylensError(
-            f"The field {name!r} needs a NumPy type such as np.int8 or (np.int8, (3, 3)). "
-            "For a game made of lists and objects, see object_rules."
+            f"The field {name!r} needs a NumPy type such as np.int8 or (np.int8, (3, 3)), "
+            f"of at most {MAX_STATE_BYTES >> 20} MB. For a game made of lists and objects, see object_rules."
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from plylens.envs.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_count
 from plylens.files import read_typed_text, write_atomically
-from plylens.gui.records import Setup
+from plylens.gui.records import AUTO, PERSON, Setup
 from plylens.specs import parse_spec
 
 FORMAT = 1
@@ -38,9 +38,10 @@ def write_game(path: Path, saved: SavedGame) -> None:
 
 
 def read_game(path: Path) -> SavedGame:
+    text = read_typed_text(path)
     try:
-        record = json.loads(read_typed_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise PlylensError(f"{path.name} is not a saved game, or is cut off: {error}.") from None
     match record:
         case {"format": int(format)} if format != FORMAT:
@@ -58,9 +59,18 @@ def read_game(path: Path) -> SavedGame:
         } if all(isinstance(each, str) for each in (*seats, *lines)):
             check_count(f"The seed in {path.name}", seed, 0, 2**63 - 1)
             check_count(f"The move on show in {path.name}", shown, 0, MAX_MOVES)
-            moves = sum(len(line.split()) for line in lines)
+            check_count(f"The number of lines in {path.name}", len(lines), 1, MAX_MOVES)
+            moves = sum(len(line.replace(",", " ").split()) for line in lines)
             check_count(f"The number of moves in {path.name}", moves, 0, MAX_MOVES)
-            return SavedGame(Setup(game, tuple(seats), seed), version, tuple(lines), shown)
+            return SavedGame(
+                Setup(game.strip(), tuple(map(_seat, seats)), seed), version, tuple(lines), shown
+            )
     raise PlylensError(
         f"{path.name} is not a saved game: it needs format, game, seats, seed, version, lines and shown."
     )
+
+
+def _seat(written: str) -> str:
+    """Any other name may be a folder's, whose letter case matters."""
+    name = written.strip()
+    return name.lower() if name.lower() in (PERSON, AUTO) else name

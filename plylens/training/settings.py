@@ -1,5 +1,6 @@
 """What a user can set about training, from Python, flags or a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -43,6 +44,10 @@ NUMBERS = {
     "discount": (0, 1),
     "save_seconds": (0, 100_000_000),
 }
+MAX_AT_ONCE = 50_000_000  # tree nodes, or samples of an iteration, over all games
+KEYWORDS = {"opponents": ("self", "past"), "ray": ("local",)}
+CONTROL = re.compile(r"[\x00-\x1f]")
+BACKSLASHES = "Put a path with backslashes in single quotes."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +119,9 @@ class TrainSettings:
             object.__setattr__(self, name, _checked(name, value))
         if self.seconds is not None and self.iterations is not None:
             raise PlylensError("Give seconds or iterations, not both.")
+        for name, each in (("simulations", self.simulations), ("moves", self.moves)):
+            if self.games and each:
+                check_count(f"games times {name}", self.games * each, 1, MAX_AT_ONCE)
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -134,12 +142,34 @@ class TrainSettings:
         text = read_typed_text(path)
         try:
             written = tomllib.loads(text)
-            table = {key.lower().replace("-", "_"): value for key, value in written.items()}
-            if len(table) < len(written):
-                raise PlylensError("One setting is given twice, in two spellings.")
-            return cls().updated(table)
-        except (tomllib.TOMLDecodeError, PlylensError) as error:
-            raise PlylensError(f"{path}: {error}") from None
+        except (ValueError, RecursionError) as error:
+            hint = f" {BACKSLASHES}" if "\\" in text else ""
+            raise PlylensError(f"{path}: {error}.{hint}") from None
+        table: dict[str, Any] = {}
+        for key, value in written.items():
+            try:
+                if (name := key.lower().replace("-", "_")) in table:
+                    raise PlylensError(f"{name} is given twice, in two spellings.")
+                table[name] = value
+                cls().updated(table)  # after each key, so that a mistake has a line
+            except PlylensError as error:
+                raise PlylensError(f"{path}{_line_of(key, text)}: {error}") from None
+        return cls().updated(table)
+
+
+def _line_of(key: str, text: str) -> str:
+    """tomllib keeps no places."""
+    start = re.compile(rf"""[\s\["']*{re.escape(key)}["'\s]*[=.\]]""")
+    return next((f", line {n}" for n, line in enumerate(text.split("\n"), start=1) if start.match(line)), "")
+
+
+def _name(setting: str, value: str | Path) -> str:
+    """An agent, a folder or an address."""
+    if CONTROL.search(str(value)):  # in double quotes, TOML reads the \r of C:\runs as a carriage return
+        raise PlylensError(f"{setting} has a control character in {value!r}. {BACKSLASHES}")
+    if not (name := str(value).strip()):
+        raise PlylensError(f"{setting} has an empty name.")
+    return name.lower() if name.lower() in KEYWORDS.get(setting, ()) else name
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -155,14 +185,16 @@ def _checked(name: str, value: Any) -> Any:
             raise unknown(name, str(value), get_args(CHOICES[name]))
         return choice
     match name, value:
-        case ("tensorboard", bool()) | ("ray", str()):
+        case "tensorboard", bool():
             return value
+        case "ray", str():
+            return _name(name, value)
         case "init", str() | Path():
-            return str(Path(value))
+            return str(Path(_name(name, value)))
         case "opponents", str() | Path():
-            return (str(value),)
+            return (_name(name, value),)
         case "opponents", [_, *_] if all(isinstance(each, (str, Path)) for each in value):
-            return tuple(map(str, value))
+            return tuple(_name(name, each) for each in value)
         case "weights", [_, *_]:
             for weight in value:
                 check_number("Each weight", weight, 1e-6, 1_000_000)

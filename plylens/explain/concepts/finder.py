@@ -19,7 +19,7 @@ from plylens.explain.concepts.layers import BATCH_SIZE, Layers
 from plylens.explain.concepts.pooling import Pooling, Projection, check_pooling, has_places
 from plylens.explain.concepts.spaces import Reader, Sample, Source, Space
 from plylens.explain.threads import one_thread
-from plylens.files import write_file
+from plylens.files import user_path, write_file
 
 FORMAT = 1
 NO_CONCEPT = -1
@@ -115,8 +115,9 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
     def load(cls, path: str | Path, model: nn.Module) -> Self:
         """Open a saved finder for the very model that it was fitted on."""
         try:
-            with safetensors.safe_open(Path(path).expanduser(), framework="np") as file:
-                arrays, facts = file.get_tensors(), json.loads((file.metadata() or {})["concepts"])
+            with safetensors.safe_open(user_path(path), framework="np") as file:
+                facts = json.loads((file.metadata() or {})["concepts"])  # first: a foreign file may be huge
+                arrays = file.get_tensors()
             if facts["format"] == FORMAT:
                 projection = Projection(arrays["centre"], arrays["components"])
                 space = Space(facts["layer"], facts["pooling"], projection)

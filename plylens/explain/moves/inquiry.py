@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 
 from plylens.agents.contract import Analysis
-from plylens.errors import PlylensError, unknown
+from plylens.errors import PlylensError, check_number, unknown
 from plylens.explain.moves.explanation import Method
 from plylens.explain.moves.question import Question
 from plylens.explain.subjects.contract import Subject
@@ -43,6 +43,8 @@ class Inquiry:
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
             raise unknown("method", str(self.method), get_args(Method))
+        check_number("decay", self.decay, 0.01, 1)
+        check_number("tolerance", self.tolerance, 0, 1)
         if self.value and (self.move is not None or self.versus is not None):
             raise PlylensError("Explain the value or a move, not both.")
 

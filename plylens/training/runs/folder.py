@@ -17,7 +17,7 @@ from torch import nn
 from plylens.agents.storage import DESCRIPTION, SNAPSHOTS, WEIGHTS, describe_network, save_network
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.files import DRAFTS, write_atomically
+from plylens.files import DRAFTS, read_typed_text, user_path, write_atomically
 from plylens.specs import parse_spec
 from plylens.training.recipe import Means, Recipe
 from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
@@ -155,17 +155,17 @@ def first_means(folder: Path) -> Means | None:
 @contextmanager
 def _reading(path: Path) -> Iterator[dict[str, Any]]:
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(read_typed_text(path))
         if record["format"] != FORMAT:
             raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
         yield record
     except PlylensError:
         raise
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
 
 
 def _checksums(recipe: Recipe) -> dict[str, int]:
     """A saved opponent is known by its weights, since its folder may be trained on or replaced."""
-    files = {name: Path(parse_spec(name)[0]).expanduser() / WEIGHTS for name in recipe.opponents}
+    files = {name: user_path(parse_spec(name)[0]) / WEIGHTS for name in recipe.opponents}
     return {name: zlib.crc32(path.read_bytes()) for name, path in files.items() if path.is_file()}

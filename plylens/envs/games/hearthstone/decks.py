@@ -1,9 +1,10 @@
 """Reading decks as people share them: by class, by code, or as a list of names."""
 
 import difflib
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from plylens.envs.games.hearthstone.extra import needing_extra
 from plylens.envs.games.hearthstone.state import COPIES, DECK
 from plylens.envs.games.hearthstone.vocabulary import Hero
 from plylens.errors import PlylensError
-from plylens.files import read_typed_text
+from plylens.files import read_typed_text, user_path
 
 PRESETS = {"thesis": ("priest", "rogue")}
 MAX_LENGTH = 20_000  # characters
@@ -23,7 +24,7 @@ ENTRY = re.compile(
     (?P<name>.+?)(?:\s+[x\u00d7]\s*(?P<after>\d{1,3})|\s+(?P<bare>\d{1,3})[x\u00d7]?)?\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
-COUNT_COLUMN = re.compile(r"[,;\t]\s*(\d+)\s*$|^\s*(\d+)\s*[,;\t]")
+COUNT_COLUMN = re.compile(r"[,;\t][,;\s]*(\d+)$|^(\d+)\s*[,;\t]+")
 PORTRAITS = dict(zip((274, 31, 637, 671, 813, 930, 1066, 893, 7), HEROES, strict=True))
 """The numbers by which deck codes know the nine first heroes."""
 
@@ -43,23 +44,26 @@ def read_deck(deck: str | Path | Sequence[str]) -> np.ndarray:
     if isinstance(deck, Sequence) and not isinstance(deck, str):
         return _parse("\n".join(map(str, deck)))
     text = str(deck)
-    if isinstance(deck, str) and not _spells_out_deck(text):
-        if not (len(text) < 255 and Path(text).expanduser().is_file()):
-            raise PlylensError(
-                f"The deck {text[:60]!r} is not random, a class, a deck code, a list of cards or a file."
-            )
-        deck = Path(text)
-    if isinstance(deck, Path):
+    if isinstance(deck, Path) or (not _is_word(text) and _is_file(text)):
+        written = read_typed_text(deck)
         try:
-            return _parse(read_typed_text(deck))
+            return _parse(written)
         except PlylensError as error:
             raise PlylensError(f"{deck}: {error}") from None
-    return _parse(text)
+    if _is_word(text) or re.search(r"[\n;,]", text) or CODE.fullmatch(text.strip()):
+        return _parse(text)
+    raise PlylensError(
+        f"The deck {text[:60]!r} is not random, a class, a deck code, a list of cards or a file."
+    )
 
 
-def _spells_out_deck(text: str) -> bool:
-    is_word = text.strip().lower() in ("random", *CLASSES)
-    return bool(is_word or re.search(r"[\n;,]", text) or CODE.fullmatch(text.strip()))
+def _is_file(text: str) -> bool:
+    """Unlike `Path.is_file`, this takes text that is too long for a path."""
+    return "\0" not in text and os.path.isfile(user_path(text))  # noqa: PTH113
+
+
+def _is_word(text: str) -> bool:
+    return text.strip().lower() in ("random", *CLASSES)
 
 
 def _parse(text: str) -> np.ndarray:
@@ -71,16 +75,31 @@ def _parse(text: str) -> np.ndarray:
     if codes := [line.strip() for line in text.splitlines() if CODE.fullmatch(line.strip())]:
         if len(set(codes)) > 1:
             raise PlylensError("There are several deck codes. Keep one.")
-        return _checked(*_decode(codes[0]))
+        heroes, cards = _decode(codes[0])
+        # Other text around a code is a title, or cards in another language.
+        _, listed = _listed(each for each in _entries(text) if key_of(_name_in(each[1])) in BY_KEY)
+        for number in listed - cards:
+            raise PlylensError(f"The deck code and the list differ in {ALL[number].name}. Keep one of them.")
+        return _checked(heroes, cards)
+    return _checked(*_listed(_entries(text)))
+
+
+def _name_in(entry: str) -> str:
+    return found["name"] if (found := ENTRY.fullmatch(entry)) else ""
+
+
+def _listed(entries: Iterable[tuple[int, str]]) -> tuple[set[Hero], Counter[int]]:
     heroes: set[Hero] = set()
     cards: Counter[int] = Counter()
-    for line, entry in _entries(text):
+    for line, entry in entries:
         if (key := key_of(entry).removeprefix("class")) in CLASSES:
             heroes.add(CLASSES[key])
         elif (found := ENTRY.fullmatch(entry)) and key_of(found["name"]):
-            copies = found["before"] or found["tight"] or found["after"] or found["bare"] or 1
-            cards[_card_named(found["name"], line)] += int(copies)
-    return _checked(heroes, cards)
+            counts = {int(each) for each in found.group("before", "tight", "after", "bare") if each}
+            if len(counts) > 1:
+                raise PlylensError(f"Line {line}: {entry[:60]!r} has two counts. Keep one.")
+            cards[_card_named(found["name"], line)] += max(counts, default=1)
+    return heroes, cards
 
 
 def _card_named(name: str, line: int) -> int:
@@ -97,9 +116,9 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.splitlines(), start=1):
         copied = re.match(r"\s*#\s*(\d+x \(\d+\) .*|Class:.*)", line)
         content = copied[1] if copied else line.partition("#")[0]
-        content = COUNT_COLUMN.sub(r" \1\2 ", content)
+        content = COUNT_COLUMN.sub(r" \1\2 ", content.replace('"', "").strip(",; \t"))
         for entry in re.split("[,;]", content):
-            yield number, entry.strip(' \t"')
+            yield number, " ".join(entry.split())
 
 
 def _decode(code: str) -> tuple[set[Hero], Counter[int]]:
