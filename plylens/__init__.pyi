@@ -10,6 +10,9 @@ from .agents.storage import save_network as save_network
 from .environments import aec_env as aec_env
 from .environments import gym_env as gym_env
 from .environments import vector_env as vector_env
+from .envs.card_table import CardTable as CardTable
+from .envs.card_table import Row as Row
+from .envs.card_table import Tile as Tile
 from .envs.chance import Stream as Stream
 from .envs.chance import randint as randint
 from .envs.chance import random as random
@@ -55,6 +58,7 @@ from .explain.review import review_game as review_game
 from .explain.why import explain_model as explain_model
 from .explain.why import explain_move as explain_move
 from .explain.why import explain_moves as explain_moves
+from .sheets import Sheet as Sheet
 from .sheets import read_sheet as read_sheet
 from .training.arena import MatchResult as MatchResult
 from .training.arena import match as match

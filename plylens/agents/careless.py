@@ -16,7 +16,10 @@ class Careless(SamplingAgent):
         self.game, self.careful, self.share, self.name = careful.game, careful, share, name
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
-        found, legal = self.careful.analyze(positions, rng), self.game.legal(positions)
+        return self.analyze_masked(positions, self.game.legal(positions), rng)
+
+    def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
+        found = self.careful.analyze_masked(positions, legal, rng)
         best = np.arange(self.game.moves) == found.move[:, None]
         return replace(
             found, policy=(1 - self.share) * best + self.share * legal / legal.sum(axis=1, keepdims=True)

@@ -1,7 +1,9 @@
 """Where a network runs."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -14,12 +16,23 @@ def choose_device(name: str | None) -> torch.device:
     """Check a device's name. The default is an NVIDIA GPU if there is one, and else the CPU."""
     present = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if name is None:
-        return torch.device("cuda") if present["cuda"] else CPU
+        return torch.device("cuda") if present["cuda"] and _cuda_works() else CPU
     if (kind := str(name).strip().lower()) not in present:
         raise unknown("device", str(name), present, ", and pick among GPUs with CUDA_VISIBLE_DEVICES")
     if not present[kind]:
         raise PlylensError(f"torch {torch.__version__} finds no {kind} device here. Use the device cpu.")
     return torch.device(kind)
+
+
+@cache
+def _cuda_works() -> bool:
+    """torch also lists a GPU that is full, or too old for its build."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        print(f"Using the CPU, since the GPU fails: {str(error).splitlines()[0]}", file=sys.stderr)
+        return False
+    return True
 
 
 def device_of(module: torch.nn.Module) -> torch.device:

@@ -22,7 +22,8 @@ class NetworkEvaluator:
         self, game: Game, network: nn.Module, batch_size: int = 512, *, device: torch.device | None = None
     ) -> None:
         self.game, self.batch_size = game, batch_size
-        self.network = copy.deepcopy(network).eval().to(device)
+        with memory_advice():
+            self.network = copy.deepcopy(network).eval().to(device)
         self.device = device_of(self.network)
 
     def __call__(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ AgentLike: TypeAlias = str | Path | Agent
 
 NAMED: dict[str, Callable[..., Agent]] = {
     "blind": lambda game: ScriptedAgent(game, "blind"),
-    "random": lambda game: ScriptedAgent(game, "easy"),
+    "random": lambda game: ScriptedAgent(game, "random"),
     "easy": lambda game: ScriptedAgent(game, "easy"),
     "medium": lambda game: ScriptedAgent(game, "medium"),
     "hard": lambda game: ScriptedAgent(game, "hard"),
@@ -53,21 +53,25 @@ def load_agent(
     if not isinstance(agent, (str, Path)):
         if agent.game.identity != game.identity:
             raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
+        if options or network is not None:
+            raise PlylensError(f"{agent.name} is already made, so it takes no options.")
         return agent
 
     name, written = parse_spec(agent) if isinstance(agent, str) else (str(agent), {})
     make = NAMED.get(name.lower()) if isinstance(agent, str) else None
     if make is None:
-        if isinstance(agent, str) and name.lower() == PRETRAINED:
-            folder = _pretrained_folder(game)
-        elif not (folder := Path(name).expanduser()).exists():
-            raise unknown("agent", name, [*NAMED, PRETRAINED], ", or give a run's folder")
+        folder = agent_folder(game, name if isinstance(agent, str) else agent)
         make = partial(_open, name, folder, network, device=device)
     for_game = partial(make, game)
     return for_game(**fill_options(name, for_game, written | options))
 
 
-def _pretrained_folder(game: Game) -> Path:
+def agent_folder(game: Game, name: str | Path) -> Path:
+    """Find a saved agent, which is `pretrained` or a folder."""
+    if isinstance(name, Path) or name.lower() != PRETRAINED:
+        if not (folder := Path(name).expanduser()).exists():
+            raise unknown("agent", str(name), [*NAMED, PRETRAINED], ", or give a run's folder")
+        return folder
     if game.name not in shipped():
         raise PlylensError(
             f"There is no pretrained agent for {game}, only for {', '.join(shipped())}. "

@@ -143,7 +143,7 @@ class MinimaxAgent(SamplingAgent):
     def _stack(self) -> Stack:
         game, plies = self.game, self.depth + 1
         positions = np.zeros(plies, game.dtype)
-        words = np.zeros((plies, 0), np.uint8) if game.dtype.hasobject else positions[:, None].view(np.uint8)
+        words = np.zeros((plies, 0), np.uint8) if game.foreign else positions[:, None].view(np.uint8)
         table = np.zeros(min(TABLE_SIZE, 4 ** min(self.depth, 16)), ENTRY)
         table["key"] = NONE
         legal = np.zeros((plies, game.moves), np.bool_)

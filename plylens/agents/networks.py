@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from plylens.agents.slots import SlotPolicy, SlotStem
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
+from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
 
 Kind: TypeAlias = Literal["mlp", "resnet", "slots"]
@@ -177,8 +178,9 @@ def new_network(game: Game, architecture: Architecture) -> OwnNetwork:
     return (SlotNetwork if architecture.kind == "slots" else PolicyValueNetwork)(game, architecture)
 
 
-def build_network(game: Game, architecture: Architecture | None = None, seed: int = 0) -> OwnNetwork:
+def build_network(game: GameLike, architecture: Architecture | None = None, seed: int = 0) -> OwnNetwork:
     """Make an untrained network, leaving torch's global random state as it was."""
+    game = load_game(game)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = new_network(game, architecture or choose_architecture(game))

@@ -12,7 +12,7 @@ from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
 from plylens.envs.chance import Seed
-from plylens.envs.game import Game
+from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
 from plylens.errors import check_count
 
@@ -27,7 +27,7 @@ class NetworkAgent(Agent):
 
     def __init__(
         self,
-        game: Game,
+        game: GameLike,
         network: nn.Module,
         simulations: int | None = None,
         algorithm: Algorithm | None = None,
@@ -36,13 +36,15 @@ class NetworkAgent(Agent):
         *,
         device: torch.device | None = None,
     ) -> None:
-        self.game, self.title, self._algorithm = game, name, algorithm or Puct()
+        self.game, self.title, self._algorithm = load_game(game), name, algorithm or Puct()
         self.folder = folder
-        """Where it was saved, perhaps with the checkpoints of its run."""
-        self.evaluate = NetworkEvaluator(game, network, device=device)
+        """Where it was saved, perhaps with the snapshots of its run."""
+        self.evaluate = NetworkEvaluator(self.game, network, device=device)
         self.network = self.evaluate.network
         self._fast: list[NetworkEvaluator] = []  # made when first needed, and shared with its copies
-        self._search_with(DEFAULT_SIMULATIONS * game.can_look_ahead if simulations is None else simulations)
+        self._search_with(
+            DEFAULT_SIMULATIONS * self.game.can_look_ahead if simulations is None else simulations
+        )
 
     def searching(self, simulations: int) -> "NetworkAgent":
         """The same network with another budget, and none for the network alone."""

@@ -65,6 +65,7 @@ class RuntimeEvaluator(NetworkEvaluator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._threads = min(self._threads, torch.get_num_threads())  # this process may have fewer cores
         if self._graph:
             self._open(self._graph)
 

@@ -10,6 +10,7 @@ from plylens.envs.positions import Positions
 
 STYLES: dict[str, tuple[Tactic, tuple[Tactic, ...]]] = {
     "blind": (any_move, ()),
+    "random": (legal_moves, ()),
     "easy": (legal_moves, ()),
     "medium": (legal_moves, (blocking_moves,)),
     "hard": (legal_moves, (blocking_moves, winning_moves)),

@@ -161,6 +161,10 @@ def explain(
     """
     loaded = plylens.load_game(game)
     lists, batch = _positions(loaded, moves, positions, seed)
+    if html:
+        from plylens.explain.reports.pages import check_cards  # slow to import
+
+        check_cards(len(lists))
     found = plylens.explain_moves(
         loaded,
         agent,

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from plylens.errors import PlylensError
 
-NOT_THE_USERS = [Path(__file__).parents[1], *map(Path, map(sysconfig.get_path, ("stdlib", "purelib")))]
+NOT_THE_USERS = Path(__file__).resolve().parents[1], Path(sysconfig.get_path("stdlib")).resolve()
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 NUMBA_PLACE = re.compile(r'(?:File "|location: )(.+?)(?:", line | \()(\d+)')
 NUMBA_PREAMBLE = re.compile(r"Failed in |During: |\s*$")
 MAX_REASON = 200
@@ -53,4 +54,6 @@ def _first_of_the_users(places: Iterable[tuple[str, int]]) -> str | None:
 
 
 def is_users_file(file: str) -> bool:
-    return not file.startswith("<") and not any(map(Path(file).resolve().is_relative_to, NOT_THE_USERS))
+    path = Path(file).resolve()
+    installed = LIBRARY_FOLDERS & {*Path(file).parts, *path.parts}
+    return not (file.startswith("<") or installed or any(map(path.is_relative_to, NOT_THE_USERS)))

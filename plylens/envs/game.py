@@ -12,7 +12,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from plylens.envs import kernels
 from plylens.envs.bindings import bind, takes_rng
 from plylens.envs.blame import compile_error
-from plylens.envs.chance import STREAM, Seed, streams
+from plylens.envs.chance import STREAM, Seed, sample, streams
 from plylens.envs.compiling.compiler import Compiler
 from plylens.envs.hidden import find_secret, unseen_deal
 from plylens.envs.notation import Notation
@@ -22,6 +22,8 @@ from plylens.envs.rules import Rules
 from plylens.envs.validation import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
+
+TRIAL_GAMES = 16  # random ones, which show whether one player's gain is the other's loss
 
 
 class Game:
@@ -48,7 +50,9 @@ class Game:
         self.predictable: bool = bindings["predictable"]
         """Whether the mover can foresee exactly what each move leads to."""
         self.deterministic = self.predictable and not takes_rng(rules.start, after=1)
-        self.compiled = compile and not self.dtype.hasobject  # only foreign games have such a field
+        self.foreign = self.dtype.hasobject
+        """Whether its positions are Python objects."""
+        self.compiled = compile and not self.foreign
         self._compiler = Compiler(bindings, compile=self.compiled)
 
     def __repr__(self) -> str:
@@ -106,7 +110,7 @@ class Game:
 
     @cached_property
     def _lookahead_obstacle(self) -> str | None:
-        if self.rules.resample is None and not self.dtype.hasobject:
+        if self.rules.resample is None and not self.foreign:
             if field := unseen_deal(self):
                 return (
                     f"the mover cannot see all of s.{field}, but the rules have no `resample` to deal it anew"
@@ -115,6 +119,17 @@ class Game:
             if find_secret(self, shown_to_another=self.deterministic):
                 return "it hides something, but the rules have no `resample` (see `plylens check`)"
         return self.rules.no_lookahead
+
+    @cached_property
+    def zero_sum(self) -> bool:
+        """Whether two players' returns cancel out, as far as some random games show."""
+        rng = np.random.default_rng(0)
+        positions = self.start(TRIAL_GAMES if self.players == 2 else 0, rng)
+        while len(positions := positions[~self.finished(positions)]):
+            positions = self.step(positions, sample(self.legal(positions), rng), rng)
+            if not np.allclose(positions["returns"].sum(axis=1), 0, atol=1e-5):
+                return False
+        return self.players == 2
 
     def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
         positions = np.zeros(count, self.dtype)
@@ -157,10 +172,11 @@ class Game:
             raise PlylensError(f"Expected one whole number for each of {count} positions, not {moves}.")
         after, mask, illegal = copy_of(positions), np.empty(self.moves, np.bool_), np.empty(count, np.bool_)
         if self.kernel(kernels.step)(after, moves.astype(np.int64), self._streams(rng, count), mask, illegal):
-            offenders = np.arange(self.players) == after["player"][illegal, None]
+            charged = illegal & ~self.finished(positions)
+            offenders = np.arange(self.players) == after["player"][charged, None]
             shares = np.where(offenders, -1, 1 / max(1, self.players - 1))
-            after["returns"][illegal] += self.rules.max_return * shares
-            after["over"] |= illegal
+            after["returns"][charged] += self.rules.max_return * shares
+            after["over"] |= charged
         return after, illegal
 
     def observe(self, positions: Positions, players: Any = None) -> np.ndarray:

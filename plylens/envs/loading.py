@@ -80,6 +80,8 @@ def _from_rules(source: GameLike, name: str, define: Callable[..., Rules], optio
 def _from_foreign(source: GameLike, name: str, build: Callable[..., Rules], options: dict[str, Any]) -> Game:
     # Whether a game may be searched does not make it another game.
     own = {key: value for key, value in options.items() if key not in ("open", "compile")}
+    if options.get("open") not in (None, True, False):
+        raise PlylensError(f"open must be true or false, not {options['open']!r}.")
     rules = build(open=options.get("open"), **own)
     return Game(name, rules, own, partial(load_game, source, **options), compile=False)
 

@@ -8,6 +8,7 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from torch import Tensor, nn
 
+from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent, masked_softmax
 from plylens.agents.networks import predict
 from plylens.agents.neural import NetworkAgent
@@ -66,7 +67,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _with_network(agent: Agent) -> NetworkAgent:
-    if not isinstance(agent, NetworkAgent):
+    if not isinstance(agent := at_its_best(agent), NetworkAgent):
         raise PlylensError(
             f"{agent.name} has no network, and only a network can be asked about observations."
         )

@@ -6,23 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plylens.agents.budgets import has_network, without_search
 from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
-from plylens.envs.chance import sample
-from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.envs.text import player_name
 from plylens.errors import PlylensError, check_number
 from plylens.explain.moves.explanation import Explanation, Method
 from plylens.explain.reports.terminal import review_text
-from plylens.explain.subjects.games import has_network, without_search
 from plylens.explain.why import explain_moves
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-TRIAL_GAMES = 16  # random ones, which show whether one player's gain is the other's loss
 
 
 @dataclass(frozen=True)
@@ -107,7 +103,7 @@ def review_game(
     positions, played = game.history(moves, seed)
     if not len(played):
         raise PlylensError("There are no moves to review.")
-    zero_sum = is_zero_sum(game)
+    zero_sum = game.zero_sum
     best, promised, reached = _judge(agent, positions, played, zero_sum, seed)
     lost = np.where(best == played, 0, np.maximum(promised - reached, 0))
 
@@ -163,18 +159,6 @@ def _judge(
         )
     promised = banked + (found.value[plies] if found.q is None else found.q[plies, best])
     return best, promised, reached
-
-
-def is_zero_sum(game: Game) -> bool:
-    if game.players != 2:
-        return False
-    rng = np.random.default_rng(0)
-    positions = game.start(TRIAL_GAMES, rng)
-    while len(positions := positions[~game.finished(positions)]):
-        positions = game.step(positions, sample(game.legal(positions), rng), rng)
-        if not np.allclose(positions["returns"].sum(axis=1), 0, atol=1e-5):
-            return False
-    return True
 
 
 def _known(number: float) -> float | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from plylens.agents.careless import at_its_best
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
@@ -40,7 +41,8 @@ def explain_moves(
         lists = [positions] if isinstance(positions, str) else positions
         positions = np.concatenate([game.start(0), *(game.position(each, inquiry.seed) for each in lists)])
     rng = np.random.default_rng(inquiry.seed)
-    return answer(subject_of(load_agent(game, agent, device=device), positions.copy(), rng), inquiry, rng)
+    agent = at_its_best(load_agent(game, agent, device=device))
+    return answer(subject_of(agent, positions.copy(), rng), inquiry, rng)
 
 
 def explain_model(

@@ -94,9 +94,11 @@ class Cluster:
             try:
                 _knock(self._address)
                 ray.init(self._address, **quietly)
-            except (OSError, ValueError, ray.exceptions.RayError) as error:
-                reason = str(error).splitlines()[0]
-                raise PlylensError(f"Cannot join the Ray cluster at {self._address}: {reason}") from error
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                raise PlylensError(
+                    f"Cannot join the Ray cluster at {self._address}: {' '.join(str(error).split())[:400]}\n"
+                    "Run this on one of its machines, after `ray start`."
+                ) from error
         self._connected = True
         return ray
 

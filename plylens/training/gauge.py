@@ -6,13 +6,17 @@ from plylens.agents.neural import NetworkAgent
 from plylens.envs.game import Game
 from plylens.training.arena import match
 
-GAMES = {True: 200, False: 10}  # with and without compiled rules
+MOST_GAMES, FEWEST_GAMES, UNCOMPILED_GAMES = 200, 50, 10
+MOVES_TRIED = 4000  # the games times their moves: a wide game is slow to play, and gets fewer
 MAX_MOVES_TWO_DEEP = 100  # without `hand_over`, hard tries every reply to every move
 
 
 def gauge(game: Game, network: nn.Module) -> dict[str, float]:
     """The games have a seed of their own, so measuring never changes the training."""
-    agent, games = NetworkAgent(game, network, simulations=0), GAMES[game.compiled]
+    agent = NetworkAgent(game, network, simulations=0)
+    games = (
+        min(max(MOVES_TRIED // game.moves, FEWEST_GAMES), MOST_GAMES) if game.compiled else UNCOMPILED_GAMES
+    )
     if game.players == 1:
         return {
             "mean_return": match(game, agent, "random", games=1 if game.deterministic else games).mean_return

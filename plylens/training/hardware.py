@@ -33,8 +33,14 @@ def survey(game: Game, settings: TrainSettings, cluster: Cluster | None) -> Hard
     device = choose_device(settings.device)
     if device == CPU or cluster or settings.algo not in (None, "alphazero"):
         return Hardware(device, cluster)
-    from plylens.agents.search.gpu import obstacle  # imports CUDA
-
-    if reason := obstacle(game, device):
+    if reason := _obstacle(game, device):
         print(f"The network runs on {device}, and the trees on CPU threads: {reason}.", file=sys.stderr)
     return Hardware(device, trees_on_gpu=not reason)
+
+
+def _obstacle(game: Game, device: torch.device) -> str | None:
+    try:
+        from plylens.agents.search.gpu import obstacle
+    except (ImportError, AttributeError) as error:  # CUDA's packages may not fit each other, or NumPy
+        return f"numba-cuda cannot be imported ({error})"
+    return obstacle(game, device)

@@ -41,7 +41,7 @@ class Learner:
     def descend(self, loss: Tensor, learning_rate: float) -> None:
         self.network.zero_grad()
         loss.backward()
-        norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
+        norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=not loss.is_mps)
         if not (loss + norm).isfinite():
             raise PlylensError(
                 "The loss became NaN or infinite. The last checkpoint is kept. "

@@ -19,17 +19,19 @@ from torch import nn
 from tqdm import tqdm
 
 from plylens.agents.devices import memory_advice, moved
+from plylens.agents.loading import agent_folder
 from plylens.agents.networks import build_network, choose_architecture
 from plylens.agents.neural import NetworkAgent
 from plylens.agents.storage import load_network
 from plylens.envs.loading import GameLike, load_game
+from plylens.errors import PlylensError
 from plylens.specs import parse_spec
 from plylens.training.actor_critic import ActorCritic
 from plylens.training.alphazero import AlphaZero
 from plylens.training.cluster import open_cluster
 from plylens.training.gauge import gauge
 from plylens.training.hardware import Hardware, survey
-from plylens.training.recipe import resolve
+from plylens.training.recipe import SHAPE, resolve
 from plylens.training.runs.folder import RunFolder, first_means
 from plylens.training.runs.metrics import Metrics
 from plylens.training.settings import TrainSettings
@@ -75,14 +77,18 @@ def train(
     """
     game, path = load_game(game), Path(out).expanduser()
     settings = (settings or TrainSettings()).updated(changes)
+    if network is not None and settings.given().keys() & SHAPE:
+        raise PlylensError("Your own network has its own shape. Leave out architecture, width and blocks.")
     resolve(settings, game)  # refuses a mistake before any hardware is started
     with open_cluster(settings.ray) as cluster, memory_advice(OUT_OF_MEMORY):
         hardware = cache(lambda: survey(game, settings, cluster))  # a finished run needs none
         means = first_means(path) or hardware().means(settings.seconds or 0.0)
         run = RunFolder(path, game, resolve(settings, game, means), means, network)
         if not run.finished:
-            with torch.random.fork_rng(devices=[]):
+            with torch.random.fork_rng(devices=[0] if hardware().device.type == "cuda" else []):
                 torch.default_generator.manual_seed(run.recipe.seed)
+                if hardware().device.type == "cuda":
+                    torch.cuda.manual_seed(run.recipe.seed)
                 _go_on(run, _first_network(run, network), hardware(), on_iteration)
     return NetworkAgent(game, load_network(path, game, network), name=str(out), folder=path)
 
@@ -105,7 +111,7 @@ def _first_network(run: RunFolder, own: nn.Module | None) -> nn.Module:
     game, recipe = run.game, run.recipe
     if recipe.init:  # a run that has begun needs only the shape of the network, and has that itself
         return load_network(
-            run.path if run.begun else Path(parse_spec(recipe.init)[0]).expanduser(), game, own
+            run.path if run.begun else agent_folder(game, parse_spec(recipe.init)[0]), game, own
         )
     if own is not None:
         return own

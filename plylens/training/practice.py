@@ -46,7 +46,7 @@ class Practice(Tables):
         self.step(np.arange(len(moves)), moves, self.rng)
         after, ended = self.positions, np.flatnonzero(game.finished(self.positions))
         paid = after["returns"][~self.forfeited]
-        if not game.dtype.hasobject and not game.within_max_return(paid):  # a foreign game's bound is a guess
+        if not game.foreign and not game.within_max_return(paid):  # a foreign game's bound is a guess
             largest = np.abs(paid).max()
             raise PlylensError(
                 f"{game} paid {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise it."

@@ -10,7 +10,9 @@ from plylens.training.settings import Algo, Device, NetworkKind, Rotation, Searc
 SELF, PAST = "self", "past"
 GAMES_A_THREAD = 256  # smaller batches waste the network
 FEWEST_A_TASK = {True: 64, False: 4}  # games, with and without compiled rules
-GPU_BYTES_A_GAME, MAX_GPU_GAMES = 4 * 2**20, 8192
+MAX_GPU_GAMES = 8192
+# What a game may take on a GPU: for the network, and for each move and simulation of its tree.
+GPU_BYTES_A_GAME, GPU_BYTES_A_BRANCH = 4 * 2**20, 256
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ UNCOMPILED: dict[str, dict[str, Any]] = {
     "a2c": {"iterations": 400, "games": 32, "moves": 8, "learning_rate": 1e-3},
 }
 ALONE: dict[str, Any] = {"opponents": (SELF,), "opening_share": 0.0, "discount": 0.99, "entropy": 0.01}
+SHAPE = {"architecture", "width", "blocks"}
 UNUSED = {
     "alphazero": {"entropy", "discount"},
     "ppo": {"search", "simulations", "promote"},
@@ -127,7 +130,7 @@ def resolve(settings: TrainSettings, game: Game, means: Means | None = None) -> 
 
     for name in sorted(given.keys() & UNUSED[algo]):
         raise PlylensError(f"{algo} has no use for the setting {name}.")
-    if settings.init and given.keys() & {"architecture", "width", "blocks"}:
+    if settings.init and given.keys() & SHAPE:
         raise PlylensError("init brings its own network. Leave out architecture, width and blocks.")
     if recipe.workers > recipe.games:
         raise PlylensError(f"{recipe.games} games cannot keep {recipe.workers} workers busy. Raise games.")
@@ -145,8 +148,8 @@ def resolve(settings: TrainSettings, game: Game, means: Means | None = None) -> 
 def _fitted(recipe: Recipe, game: Game, means: Means) -> dict[str, Any]:
     """The defaults that depend on the hardware."""
     if means.gpu_bytes:
-        fitting = 1 << (means.gpu_bytes // GPU_BYTES_A_GAME).bit_length() >> 1
-        games = max(recipe.games, min(fitting, MAX_GPU_GAMES))
+        each = max(GPU_BYTES_A_GAME, GPU_BYTES_A_BRANCH * game.moves * recipe.simulations)
+        games = min(MAX_GPU_GAMES, 1 << max(1, means.gpu_bytes // each).bit_length() - 1)
         return {"games": games, "batch_size": max(games, recipe.batch_size), "grows": False}
     if means.cluster_cores:
         workers = max(means.cluster_cores, recipe.workers, 2)

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.networks import OwnNetwork, random_observations
+from plylens.agents.networks import PolicyValueNetwork, random_observations
 from plylens.agents.runtime import RuntimeEvaluator
 from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
 from plylens.agents.search.driver import Search
@@ -44,7 +44,8 @@ class GpuSearchers:
         game, recipe = crew.practices[0].game, crew.practices[0].league.recipe
         self._evaluator = evaluator = NetworkEvaluator(game, network)
         self._on_cuda = evaluator.device.type == "cuda"
-        if self._on_cuda and isinstance(network, OwnNetwork) and torch.cuda.is_bf16_supported(False):
+        # Other networks may read whole numbers from their input, which bfloat16 would round.
+        if self._on_cuda and isinstance(network, PolicyValueNetwork) and torch.cuda.is_bf16_supported(False):
             evaluator.network.bfloat16()
         self._searches = {
             practice: GpuSearch(game, evaluator, _algorithm(recipe), recipe.simulations, len(practice.seats))

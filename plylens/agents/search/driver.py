@@ -47,7 +47,7 @@ class Search:
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
         self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
         self._plan = _plan(game, algorithm, simulations, rows)
-        self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.dtype.hasobject)
+        self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.foreign)
 
     def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:
         """Search unfinished positions. `noise` [rows, moves] replaces the algorithm's own root noise."""
@@ -100,7 +100,7 @@ class Search:
 
 def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> selection.Plan:
     proofs = game.predictable and not isinstance(algorithm, Uct) and algorithm.proofs
-    foreign = game.dtype.hasobject  # its moves are slow, and its max_return may be a guess
+    foreign = game.foreign  # its moves are slow, and its max_return may be a guess
     # A lost root that probed replies would be solved before the network could offer its best hope.
     in_earnest = not isinstance(algorithm, Uct) and not algorithm.noise
     probes = 1, 2 if game.moves <= FEW_MOVES else int(in_earnest and game.moves <= MANY_MOVES)

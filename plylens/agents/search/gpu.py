@@ -5,9 +5,10 @@ graph, so that a whole search is a few launches and never leaves the GPU.
 """
 
 import importlib.util
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
+from copy import copy
+from functools import lru_cache, partial
 from typing import Any
 
 import numba
@@ -110,7 +111,9 @@ class GpuSearch(Search):
         stream = cuda.external_stream(self._stream.cuda_stream) if self._stream else 0
         blocks = -(-len(self._forest.trees) // BLOCK)
         specialised: Any = compiler_for(self.game).specialise(kernel)
-        return lambda: specialised[blocks, BLOCK, stream](*arguments)
+        specialised = copy(specialised) if SIMULATED else specialised  # the simulator keeps the grid in it
+        with warnings.catch_warnings(action="ignore"):  # of grids too small to fill the GPU
+            return partial(specialised[blocks, BLOCK, stream], *arguments)
 
     def _captured(self, step: Callable[[], None]) -> Callable[[], None]:
         if self._stream is None:
@@ -121,12 +124,23 @@ class GpuSearch(Search):
         torch.cuda.synchronize()
         for _ in range(3):
             step()
-        with suppress(RuntimeError):  # a network that branches on its data cannot be captured
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self._stream):
-                step()
-            return graph.replay
-        return step
+        if _waits_for_results(step):  # as a network that branches on its data does
+            return step
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=self._stream):
+            step()
+        return graph.replay
+
+
+def _waits_for_results(step: Callable[[], None]) -> bool:
+    """Such a step cannot be captured, and a capture that fails leaves torch in a bad state."""
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            step()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    return any("called a synchronizing" in str(each.message) for each in heard)
 
 
 @lru_cache(maxsize=8)

@@ -76,13 +76,13 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
             f"max_moves={game.rules.max_moves}. Set s.over in step, or raise max_moves.\n"
             f"Moves: {_written(game, lines[0].moves)}"
         )
-    if not game.dtype.hasobject and (secret := find_secret(game, seed)):
+    if not game.foreign and (secret := find_secret(game, seed)):
         raise PlylensError(
             f"{game} failed. Undeclared hidden information: two positions look alike to the mover, but play "
             "differently. Show the difference in observe, or deal it anew in resample.\n"
             f"Moves: {_written(game, secret[0])}, and with other cards or moves: {_written(game, secret[1])}"
         )
-    if not game.dtype.hasobject:
+    if not game.foreign:
         game.check_lookahead()
     inspected, truncated = sum(len(line.moves) + 1 for line in lines), int((~ends["over"]).sum())
     return CheckReport(str(game), inspected, len(ends), truncated, game.compiled, game.rules.no_lookahead)

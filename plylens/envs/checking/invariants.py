@@ -42,7 +42,7 @@ def check_gains(game: Game, position: Positions, least: Any, most: Any) -> None:
     """Search takes a gain of `max_return` for unbeatable, from whichever position it is counted."""
     s = position[0]
     gains = np.append(s.returns - least, s.returns - most)
-    if s.over and not game.dtype.hasobject and not game.within_max_return(gains):
+    if s.over and not game.foreign and not game.within_max_return(gains):
         raise Fault(
             "Wrong returns",
             f"a player's return changes by {np.abs(gains).max():g} between some position and the end, "
@@ -55,7 +55,7 @@ def check_position(game: Game, position: Positions, plies: int) -> dict[str, Any
     s, before = position[0], fields(position)
     if not s.over and not 0 <= s.player < game.players:
         raise Fault("Wrong player", f"s.player is {s.player}, but the players are 0 to {game.players - 1}.")
-    if s.ply != plies and not game.dtype.hasobject:
+    if s.ply != plies and not game.foreign:
         raise Fault("Wrong count", "the rules change s.ply, which is counted for them.")
     if not np.isfinite(s.returns).all():
         raise Fault("Wrong returns", f"s.returns is {s.returns}.")
@@ -81,7 +81,7 @@ def check_position(game: Game, position: Positions, plies: int) -> dict[str, Any
 
 
 def check_repeatable(game: Game, these: Positions, those: Positions) -> None:
-    look = (lambda position: outward(game, position)) if game.dtype.hasobject else fields
+    look = (lambda position: outward(game, position)) if game.foreign else fields
     if changed := difference(look(these), look(those)):
         raise Fault(
             "Not deterministic",

@@ -81,8 +81,6 @@ def probed_rules(
     maybe_simultaneous: bool = False,
 ) -> Rules:
     """Make rules for the games that `start(clones, seed)` begins. `open` overrides the probe's verdict."""
-    if open not in (None, True, False):
-        raise PlylensError(f"open must be true or false, not {open!r}.")
     found = probe(partial(start, True))
     if not found.repeats:
         raise PlylensError(

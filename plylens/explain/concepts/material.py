@@ -53,7 +53,7 @@ class Material:
     legal: np.ndarray | None = None
     urgent: Mapping[str, np.ndarray] = field(default_factory=dict)
     """See `urgent_moves`."""
-    checkpoints: Mapping[str, nn.Module] = field(default_factory=dict)
+    snapshots: Mapping[str, nn.Module] = field(default_factory=dict)
 
     value_unit: float = 1.0
     choosing: bool = True
@@ -75,7 +75,7 @@ class Material:
         return None
 
     def earlier_networks(self) -> Mapping[str, nn.Module]:
-        return self.checkpoints
+        return self.snapshots
 
 
 def model_material(

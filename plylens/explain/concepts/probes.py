@@ -25,7 +25,7 @@ PENALTIES = 1.0, 30.0, 1000.0
 @dataclass(frozen=True)
 class Probes:
     networks: list[str]
-    """The untrained control, any checkpoints, and last the network itself."""
+    """The untrained control, any snapshots, and last the network itself."""
     layers: list[str]
     features: list[str]
     scores: np.ndarray

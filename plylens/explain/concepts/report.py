@@ -234,8 +234,9 @@ class ConceptReport:
 def move_target(move: int) -> Target:
     """Only differences between a policy's logits mean anything."""
 
-    def read(outputs: Outputs) -> Tensor:
-        assert outputs.logits is not None
-        return outputs.logits[:, move] - outputs.logits.mean(dim=1)
+    def read(outputs: Any) -> Tensor:
+        logits = Outputs(outputs).logits
+        assert logits is not None
+        return logits[:, move] - logits.mean(dim=1)
 
     return read

@@ -51,6 +51,8 @@ def find_concepts(
     agent = at_its_best(load_agent(game, agent, device=device))
     if not isinstance(agent, NetworkAgent):
         raise PlylensError(f"{agent.name} has no network to look into. Name `pretrained` or a run's folder.")
+    if positions is not None and observations is not None:
+        raise PlylensError("Give a number of positions or a table of observations, not both.")
     positions = POSITIONS[game.compiled] if positions is None else positions
     example = game.observe(game.start(1, 0))[0]
     room = min(MAX_POSITIONS, MAX_BYTES // example.nbytes)
@@ -78,7 +80,7 @@ def find_model_concepts(
     names: Sequence[str] | None = None,
     classes: Sequence[str] | None = None,
     targets: Mapping[str, Target] | None = None,
-    checkpoints: Mapping[str, nn.Module] | None = None,
+    snapshots: Mapping[str, nn.Module] | None = None,
     preset: str | None = None,
     on_progress: Watcher | None = None,
     **settings: Any,
@@ -86,13 +88,11 @@ def find_model_concepts(
     """Find and describe the concepts of any torch module, in an array, a table or a torch Dataset.
 
     `features` maps names to one number for each input. `names` are the inputs', and `classes` the outputs'.
-    `targets` are for TCAV, and `checkpoints` are earlier states of the model to probe.
+    `targets` are for TCAV, and `snapshots` are earlier states of the model to probe.
     """
     finder = _finder(model, {}, preset, settings)
     rng = np.random.default_rng(finder.seed)
-    material = model_material(
-        model, inputs, features, names, rng, outputs=classes, checkpoints=checkpoints or {}
-    )
+    material = model_material(model, inputs, features, names, rng, outputs=classes, snapshots=snapshots or {})
     with _watching(on_progress) as tell:
         return _study(material, finder, targets, tell)
 

@@ -26,7 +26,7 @@ from plylens.explain.concepts.pooling import (
 )
 from plylens.explain.threads import one_blas_thread
 
-Target: TypeAlias = str | int | Callable[[Outputs], Tensor]
+Target: TypeAlias = str | int | Callable[[Any], Tensor]
 """The word "value", the index of a logit, or a function from the model's outputs to one number a row."""
 
 LEVEL = 0.05
@@ -254,4 +254,4 @@ def _reader(target: Target) -> Callable[[Outputs], Tensor]:
             choices.append(f"an index from 0 to {count - 1}")
         raise PlylensError(f"This model has no output {target!r}. Give the target as {' or '.join(choices)}.")
 
-    return target if callable(target) else read
+    return (lambda outputs: target(outputs.raw)) if callable(target) else read

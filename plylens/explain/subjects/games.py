@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plylens.agents.budgets import has_network, searches
 from plylens.agents.contract import Agent, Analysis
 from plylens.agents.minimax import MinimaxAgent
 from plylens.envs.positions import Positions
@@ -15,22 +16,6 @@ def subject_of(agent: Agent, positions: Positions, rng: np.random.Generator) -> 
     return (
         GameSubject(agent, positions, rng) if agent.game.rules.pieces else _by_observation(agent, positions)
     )
-
-
-def has_network(agent: Agent) -> bool:
-    """Tell a `NetworkAgent` without importing torch."""
-    return hasattr(agent, "alone")
-
-
-def with_simulations(agent: Agent, simulations: int) -> Agent:
-    """Return an agent with another budget for its search, or itself if it has none to set."""
-    searching = getattr(agent, "searching", None)
-    return searching(simulations) if searching and agent.game.can_look_ahead else agent
-
-
-def without_search(agent: Agent) -> Agent:
-    """Return an agent's network alone, or the agent itself if it has none."""
-    return getattr(agent, "alone", agent)
 
 
 class GameSubject(Subject):
@@ -78,7 +63,7 @@ class GameSubject(Subject):
 
 
 def _kind(agent: Agent) -> Kind:
-    if isinstance(agent, MinimaxAgent) or getattr(agent, "simulations", 0) > 0:
+    if isinstance(agent, MinimaxAgent) or searches(agent):
         return "search"
     return "network" if has_network(agent) else "policy"
 

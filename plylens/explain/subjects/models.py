@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from plylens.agents.inference import RULED_OUT
 from plylens.errors import PlylensError, check_count
 from plylens.explain.subjects.arrays import Model
-
-LOWEST_LOGIT = -1e30
 
 
 def as_model(source: Any, example: np.ndarray, batch_size: int) -> Model:
@@ -29,7 +28,7 @@ def as_model(source: Any, example: np.ndarray, batch_size: int) -> Model:
             np.log(np.maximum(np.concatenate(outputs), 1e-300)) if probabilities else np.concatenate(outputs)
         )
         value = None if values[0] is None else np.concatenate(values)
-        logits = np.maximum(logits, LOWEST_LOGIT)
+        logits = np.maximum(logits, RULED_OUT)
         if not (np.isfinite(logits).all() and (value is None or np.isfinite(value).all())):
             raise PlylensError("The model returned NaN or infinity.")
         return logits, value

@@ -2,17 +2,16 @@
 
 import time
 from dataclasses import replace
-from functools import lru_cache
 from math import isnan
 from pathlib import Path
 
 import numpy as np
 
+from plylens.agents.budgets import has_network, with_simulations, without_search
 from plylens.agents.contract import Agent, Analysis
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import PlylensError
-from plylens.explain.review import Review, is_zero_sum, review_game
-from plylens.explain.subjects.games import has_network, with_simulations, without_search
+from plylens.explain.review import Review, review_game
 from plylens.gui.backend.room import Call
 from plylens.gui.backend.views import is_secret, label_of, steps_of
 from plylens.gui.records import Advice, Candidate, Mistake, Moves, Setup
@@ -85,7 +84,7 @@ def evaluate(call: Call, setup: Setup, moves: Moves, plies: list[int]) -> dict[i
         return {}
     values = positions["returns"][:, setup.side].astype(float)
     own = positions["player"] == setup.side
-    others_count = _is_zero_sum(game) and not (secret and setup.people)
+    others_count = game.zero_sum and not (secret and setup.people)
     judged = ~game.finished(positions) & (own | others_count)
     if judged.any():
         found = with_simulations(analyst, FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
@@ -121,6 +120,3 @@ def _review(call: Call, setup: Setup, moves: Moves) -> Review:
         return found
     # A bot's better moves would tell its cards, and the same deal can be played on after an undo.
     return replace(found, mistakes=[each for each in found.mistakes if each.player in setup.people])
-
-
-_is_zero_sum = lru_cache(is_zero_sum)

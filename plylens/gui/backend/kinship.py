@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from plylens.agents.budgets import has_network
 from plylens.agents.contract import Agent
 from plylens.errors import PlylensError
 from plylens.explain.reports import concept_words
-from plylens.explain.subjects.games import has_network
 from plylens.gui.backend.room import Call
 from plylens.gui.backend.views import view_of
 from plylens.gui.records import Fitting, Kinship, Moves, Setup

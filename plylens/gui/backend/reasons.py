@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from plylens.agents.budgets import has_network, searches, with_simulations, without_search
 from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent
 from plylens.envs.game import Game
@@ -14,7 +15,7 @@ from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.moves.explanation import Explanation
 from plylens.explain.reports import words
-from plylens.explain.subjects.games import has_network, subject_of, with_simulations, without_search
+from plylens.explain.subjects.games import subject_of
 from plylens.explain.why import explain_move
 from plylens.gui.backend.room import Call
 from plylens.gui.backend.views import hides_pieces, is_open, steps_of, view_of
@@ -36,7 +37,7 @@ def explain(
     if own := call.room.own.explainers.get(method):
         found = own(game, agent, position.copy(), move)
     else:
-        budget = SUBSETS if getattr(agent, "simulations", 0) else None
+        budget = SUBSETS if searches(agent) else None
         found = explain_move(game, agent, position, move=move, versus=versus, method=method, budget=budget)
 
     if isinstance(found, Explanation):
@@ -87,7 +88,7 @@ def _check_pieces(game: Game, position: Positions) -> None:
 
 
 def _title(agent: Agent) -> str:
-    if getattr(agent, "simulations", 0):
+    if searches(agent):
         return "The search"
     return "The network" if has_network(agent) else agent.name
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
+from plylens.agents.budgets import has_network
 from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
@@ -15,7 +16,6 @@ from plylens.envs.game import Game
 from plylens.envs.loading import load_game
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
-from plylens.explain.subjects.games import has_network
 from plylens.gui.records import AUTO, PERSON, Moves, Own, Setup
 from plylens.specs import parse_spec
 
@@ -75,7 +75,7 @@ class Room:
 
     def history(self, setup: Setup, moves: Moves) -> Positions:
         game = self.game(setup.game)  # a foreign position holds an object, which threads must not share
-        return (_history.__wrapped__ if game.dtype.hasobject else _history)(game, setup.seed, moves)
+        return (_history.__wrapped__ if game.foreign else _history)(game, setup.seed, moves)
 
 
 class Dropped(BaseException):
