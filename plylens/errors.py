@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 
 MAX_CHOICES = 16
+MAX_SEED = 2**63 - 1
 
 
 class PlylensError(ValueError):
@@ -22,6 +23,21 @@ def unknown(
         names = [*names[:most], f"or {len(names) - most} more"]
     choices = f"Choose from {', '.join(names)}{otherwise}." if names else "There are none."
     return PlylensError(f"Unknown {kind} {name!r}.{hint} {choices}")
+
+
+def install_hint(extra: str) -> str:
+    return f'In your copy of plylens, run: pip install ".[{extra}]"'
+
+
+def check_format(path: object, found: object, known: int) -> None:
+    if found != known:
+        raise PlylensError(f"{path} has format {found!r}, but this plylens reads {known}. Upgrade plylens.")
+
+
+def check_seed(seed: object) -> None:
+    """None and NumPy's generators pass too."""
+    if seed is not None and not hasattr(seed, "bit_generator"):
+        check_count("seed", seed, 0, MAX_SEED)
 
 
 def check_number(name: str, value: object, low: float, high: float) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, check_format
 from plylens.files import read_typed_text, write_file
 
 FORMAT = 1
@@ -43,10 +43,8 @@ def read_sheet(path: str | Path) -> Sheet:
     columns = [name.strip() for name in header[1:]]
     if not rows or not columns:
         raise PlylensError(f"{path} needs a row of column names, and then a name and numbers on each line.")
-    if (marked := re.fullmatch(r"name \(format (\d+)\)", header[0])) and marked[1] != str(FORMAT):
-        raise PlylensError(
-            f"{path} has format {marked[1]}, but this plylens reads {FORMAT}. Upgrade plylens."
-        )
+    if marked := re.fullmatch(r"name \(format (\d{1,9})\)", header[0]):
+        check_format(path, int(marked[1]), FORMAT)
     if repeated := [name for name, uses in Counter(columns).items() if uses > 1]:
         raise PlylensError(f"{path} has several columns named {repeated[0]!r}.")
     values = np.empty((len(rows), len(columns)), np.float32)

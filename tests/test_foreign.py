@@ -198,3 +198,8 @@ def test_what_cannot_be_searched_is_refused_with_the_reason(name, cause, capfd):
 )
 def test_the_checker_passes_sound_foreign_games(name):
     assert plylens.check_game(name, positions=60).positions >= 60
+
+
+def test_a_misspelt_false_does_not_open_a_game_to_search():
+    with pytest.raises(PlylensError, match="open must be true or false"):
+        plylens.load_game("openspiel:phantom_ttt:open=no")

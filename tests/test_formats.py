@@ -84,3 +84,10 @@ def test_a_later_format_of_a_run_a_table_or_a_finder_asks_for_an_upgrade(tictact
     ):
         with pytest.raises(PlylensError, match=r"format 2.*Upgrade"):
             read()
+
+
+def test_a_table_whose_columns_were_moved_is_refused():
+    table = plylens.read_sheet(KEPT / "table_1.csv")
+    table.columns[:2] = table.columns[1::-1]
+    with pytest.raises(PlylensError, match=f"has the column '{table.columns[0]}'"):
+        plylens.find_concepts("hearthstone", "pretrained", observations=table)

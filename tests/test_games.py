@@ -237,3 +237,8 @@ def test_random_numbers_are_uniform_and_the_same_compiled_or_not(tictactoe):
     assert np.array_equal(plain, compiled)
     pairs = np.bincount(6 * plain[::2] + plain[1::2])
     assert ((pairs - 500) ** 2 / 500).sum() < 66.6  # chi-squared, 35 degrees of freedom, p = 0.001
+
+
+def test_a_move_after_the_end_is_refused_and_costs_nothing(tictactoe):
+    after, illegal = tictactoe.step_or_forfeit(tictactoe.position("a1 a2 b1 b2 c1"), [8])
+    assert illegal.all() and after["returns"].tolist() == [[1, -1]]

@@ -109,3 +109,16 @@ def test_the_lower_levels_rise_in_strength_from_near_random(connect_four, bot):
     )
     with pytest.raises(PlylensError, match="level must be"):
         plylens.load_agent(connect_four, f"{bot}:level=6")
+
+
+def test_a_weakened_agent_keeps_the_real_legal_moves_when_owners_are_hidden():
+    game = plylens.load_game("othello")
+    position = game.position("f5 d6 c3")
+    hidden, legal = game.remove(position, game.pieces(position)), game.legal(position)
+    policy = plylens.load_agent(game, "pretrained:level=2").analyze_masked(hidden, legal).policy
+    assert np.array_equal(policy > 0, legal)
+
+
+def test_an_agent_that_is_already_made_takes_no_options(tictactoe):
+    with pytest.raises(PlylensError, match="takes no options"):
+        plylens.load_agent(tictactoe, plylens.load_agent(tictactoe, "uct"), simulations=5)

@@ -269,3 +269,15 @@ def test_training_leaves_global_random_state_and_threads_alone(tmp_path):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     plylens.train("tictactoe", tmp_path, **SMALL)
     assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == threads
+
+
+def test_a_run_can_begin_from_the_pretrained_agent(tmp_path):
+    agent = train("tictactoe", tmp_path, init="pretrained", learning_rate=1e-8, **SMALL)
+    assert torch.allclose(
+        agent.network.policy.weight, load_agent("tictactoe", "pretrained").network.policy.weight, atol=1e-5
+    )
+
+
+def test_ones_own_network_takes_no_width(tmp_path):
+    with pytest.raises(PlylensError, match="its own shape"):
+        train("tictactoe", tmp_path, network=plylens.build_network("tictactoe"), width=9)

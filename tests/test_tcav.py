@@ -89,3 +89,12 @@ def test_bad_concepts_and_targets_are_refused(concept, target, message):
     model, inputs, _ = planted.factored([1], rows=50)
     with pytest.raises(PlylensError, match=message):
         tcav(model, "0", {"mine": concept}, inputs, target)
+
+
+def test_a_function_of_the_models_own_output_is_a_target():
+    model, inputs, factors = planted.factored([2, 0, -1.5])
+    concepts = {str(index): factor for index, factor in enumerate(factors.T)}
+    plain, negated = (
+        tcav(model, "0", concepts, inputs, target) for target in ("value", lambda out: -out.flatten())
+    )
+    assert verdicts(negated) == [-each for each in verdicts(plain)] != [0, 0, 0]

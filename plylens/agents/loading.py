@@ -16,6 +16,7 @@ from plylens.agents.shipped import LEVELS, PRETRAINED, Level, shipped
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
+from plylens.files import user_path
 from plylens.specs import fill_options, parse_spec
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def load_agent(
 def agent_folder(game: Game, name: str | Path) -> Path:
     """Find a saved agent, which is `pretrained` or a folder."""
     if isinstance(name, Path) or name.lower() != PRETRAINED:
-        if not (folder := Path(name).expanduser()).exists():
+        if not (folder := user_path(name)).exists():
             raise unknown("agent", str(name), [*NAMED, PRETRAINED], ", or give a run's folder")
         return folder
     if game.name not in shipped():

@@ -7,19 +7,18 @@ A network is any `torch.nn.Module` that maps observations [rows, *observation] t
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypeAlias, get_args
+from typing import TypeAlias, get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.agents.choices import NetworkKind
 from plylens.agents.slots import SlotPolicy, SlotStem
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
-
-Kind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
 MAX_MLP_CELLS = 64  # on boards up to this size an MLP learns more in a CPU minute than convolutions do
 MLP_SIZES = {0: (128, 2), 400: (128, 3), 1800: (160, 4)}  # width and blocks, from so many seconds of training
@@ -33,20 +32,20 @@ FIRST_POLICY, FIRST_VALUE = 0.1, 0.001
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: Kind
+    kind: NetworkKind
     width: int
     blocks: int
 
     def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise unknown("network", str(self.kind), get_args(Kind))
+        if self.kind not in get_args(NetworkKind):
+            raise unknown("network", str(self.kind), get_args(NetworkKind))
         check_count("width", self.width, 1, 1024 if self.kind == "resnet" else 4096)
         check_count("blocks", self.blocks, 0, 40)
 
 
 def choose_architecture(
     game: Game,
-    kind: Kind | None = None,
+    kind: NetworkKind | None = None,
     width: int | None = None,
     blocks: int | None = None,
     seconds: float = 0,

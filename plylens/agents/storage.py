@@ -13,8 +13,8 @@ from torch import nn
 
 from plylens.agents.networks import Architecture, PolicyValueNetwork, SlotNetwork, new_network
 from plylens.envs.game import Game
-from plylens.errors import PlylensError
-from plylens.files import read_typed_text, write_atomically
+from plylens.errors import PlylensError, check_format
+from plylens.files import read_typed_text, user_path, write_atomically
 from plylens.specs import format_spec
 
 FORMAT = 1
@@ -24,7 +24,7 @@ SNAPSHOTS = "snapshots"  # in a run's folder: one agent for each of a few iterat
 
 def save_network(folder: str | Path, game: Game, network: nn.Module) -> None:
     """Save a network as an agent, in place of any that the folder holds."""
-    folder = Path(folder)
+    folder = user_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     tensors = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
@@ -49,7 +49,7 @@ def describe_network(network: nn.Module) -> dict[str, Any]:
 
 def load_network(folder: str | Path, game: Game, network: nn.Module | None = None) -> nn.Module:
     """Open a saved agent's network. A user's own module must be passed in, and gets the saved weights."""
-    folder = Path(folder)
+    folder = user_path(folder)
     saved = _read_description(folder, game)
     if network is None and isinstance(saved, str):
         raise PlylensError(
@@ -87,10 +87,7 @@ def _read_description(folder: Path, game: Game) -> Architecture | str:
             saved = str(network["class"]) if network["kind"] == "custom" else Architecture(**network)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise PlylensError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
-    if version != FORMAT:
-        raise PlylensError(
-            f"{path} has format {version!r}, but this plylens reads {FORMAT}. Upgrade plylens."
-        )
+    check_format(path, version, FORMAT)
     if changed := [key for key, value in game.identity.items() if trained_for[key] != value]:
         key = changed[0]
         detail = "" if key in ("name", "options") else f" with {key} {trained_for[key]}"

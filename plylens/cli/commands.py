@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import plylens
+from plylens.agents.choices import Device
 from plylens.cli import reports
 from plylens.envs.catalog import BUILT_IN
-from plylens.errors import PlylensError, check_count
-from plylens.training.settings import Device, TrainSettings
+from plylens.errors import PlylensError, check_seed
+from plylens.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game
@@ -59,7 +60,7 @@ def check(game: GameName, /, *, positions: int = 600, seed: Seed = 0, json: Json
     Args:
         positions: How many positions to inspect in full.
     """
-    report = plylens.check_game(game, positions=positions, seed=_checked(seed))
+    report = plylens.check_game(game, positions=positions, seed=seed)
     reports.Report(asdict(report), str(report)).show(json)
 
 
@@ -103,7 +104,7 @@ def match(
         ray: Play on Ray: local, or a cluster's HOST:PORT.
     """
     result = plylens.tournament(
-        game, first, second, *others, games=games, openings=openings, seed=_checked(seed), ray=ray
+        game, first, second, *others, games=games, openings=openings, seed=seed, ray=ray
     )
     reports.tournament(result, openings_chosen=openings is None).show(json)
 
@@ -209,7 +210,7 @@ def review(
         threshold: The least value that a mistake loses, where a win is worth 1.
     """
     found = plylens.review_game(
-        game, agent, moves, threshold=threshold, method=method, device=device, seed=_checked(seed)
+        game, agent, moves, threshold=threshold, method=method, device=device, seed=seed
     )
     reports.Report(found.to_dict(), str(found)).show(json)
     if html:
@@ -300,16 +301,12 @@ def play(game: GameName | None = None, agent: AgentName | None = None, /) -> Non
 def _positions(
     game: "Game", moves: str | None, file: Path | None, seed: int
 ) -> tuple[list[str], "Positions"]:
+    check_seed(seed)
     if file is None:
-        return [moves or "-"], game.position(moves or "", _checked(seed))
+        return [moves or "-"], game.position(moves or "", seed)
     if moves is not None:
         raise PlylensError("Give --moves or --positions, not both.")
-    return plylens.read_positions(game, file, _checked(seed))
-
-
-def _checked(seed: int) -> int:
-    check_count("seed", seed, 0, 2**63 - 1)
-    return seed
+    return plylens.read_positions(game, file, seed)
 
 
 ALL: tuple[Callable[..., None], ...] = (

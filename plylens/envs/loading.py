@@ -13,6 +13,7 @@ from plylens.envs.game import Game
 from plylens.envs.game_file import run_file
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError, unknown
+from plylens.files import user_path
 from plylens.specs import fill_options, parse_spec
 
 GameLike: TypeAlias = str | Path | Callable[..., Rules] | Game
@@ -36,7 +37,7 @@ def load_game(game: GameLike, **options: Any) -> Game:
     options = written | options
     prefix, _, foreign_name = name.partition(":")
     if name.lower().endswith(".py"):
-        return _from_file(Path(name).expanduser().resolve(), options)
+        return _from_file(user_path(name).resolve(), options)
     if prefix.lower() in BRIDGES:
         name = f"{prefix.lower()}:{foreign_name}"
         return _from_foreign(name, name, partial(_bridge(prefix.lower()).by_name, foreign_name), options)

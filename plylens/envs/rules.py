@@ -143,6 +143,8 @@ class Rules:
     """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
     passes: Sequence[str] = ()
     """The moves that only give up the turn. `greedy` takes them to be worth what the position is."""
+    entries: Sequence[str] = ()
+    """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
     slots: Slots | None = None
     describe: Callable[[State, int], str] | None = None
     """`describe(s, player)` puts what `player` sees into words. It is never compiled."""

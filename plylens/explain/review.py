@@ -12,7 +12,7 @@ from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.envs.text import player_name
-from plylens.errors import PlylensError, check_number
+from plylens.errors import PlylensError, check_number, check_seed
 from plylens.explain.moves.explanation import Explanation, Method
 from plylens.explain.reports.terminal import review_text
 from plylens.explain.why import explain_moves
@@ -99,6 +99,7 @@ def review_game(
     """
     game = load_game(game)
     agent = load_agent(game, agent, device=device)
+    check_seed(seed)
     check_number("threshold", threshold, 0, 2)
     positions, played = game.history(moves, seed)
     if not len(played):

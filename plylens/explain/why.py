@@ -10,7 +10,7 @@ from plylens.agents.careless import at_its_best
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
-from plylens.errors import PlylensError, check_count, unknown
+from plylens.errors import MAX_SEED, PlylensError, check_count, unknown
 from plylens.explain.moves.answers import answer
 from plylens.explain.moves.explanation import Explanation
 from plylens.explain.moves.inquiry import Inquiry
@@ -83,5 +83,5 @@ def _inquiry(options: Mapping[str, Any]) -> Inquiry:
     known = [field.name for field in fields(Inquiry)]
     for name in options.keys() - known:
         raise unknown("option", name, known)
-    check_count("seed", options.get("seed", 0), 0, 2**63 - 1)
+    check_count("seed", options.get("seed", 0), 0, MAX_SEED)
     return Inquiry(**options)

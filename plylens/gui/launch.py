@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from plylens.envs.blame import describe_crash
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, install_hint
+from plylens.files import user_path
 from plylens.gui.records import AUTO, PERSON, Own, Setup
 from plylens.gui.session import Session
 from plylens.gui.worker import Worker
@@ -41,7 +42,7 @@ def play(
     a batch of one position and a move's name. It returns an `Explanation`, or a number for each piece's name.
     """
     if importlib.util.find_spec("PyQt5") is None:
-        raise PlylensError('The window needs PyQt5. In your copy of plylens, run: pip install ".[gui]"')
+        raise PlylensError(f"The window needs PyQt5. {install_hint('gui')}")
     if agent is not None and seats is not None:
         raise PlylensError("Give an agent or seats, not both.")
     own = Own(agents=dict(agents or {}), explainers=dict(explainers or {}))
@@ -61,7 +62,7 @@ def _named(thing: Any, known: dict[str, Any]) -> str:
     if isinstance(thing, (str, Path)):
         name, options = parse_spec(str(thing))  # a saved game must find its files from any folder
         is_path = isinstance(thing, Path) or os.sep in name or name.lower().endswith(".py")
-        if is_path and (path := Path(name).expanduser()).exists():
+        if is_path and (path := user_path(name)).exists():
             return format_spec(str(path.resolve()), options)
         return str(thing)
     name = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)

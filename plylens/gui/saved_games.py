@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plylens.envs.catalog import BUILT_IN
-from plylens.errors import PlylensError, check_count
+from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
 from plylens.files import read_typed_text, write_atomically
 from plylens.gui.records import AUTO, PERSON, Setup
 from plylens.specs import parse_spec
@@ -43,11 +43,9 @@ def read_game(path: Path) -> SavedGame:
         record = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise PlylensError(f"{path.name} is not a saved game, or is cut off: {error}.") from None
+    if isinstance(record, dict) and isinstance(record.get("format"), int):
+        check_format(path.name, record["format"], FORMAT)
     match record:
-        case {"format": int(format)} if format != FORMAT:
-            raise PlylensError(
-                f"{path.name} has format {format}, but this plylens reads {FORMAT}. Upgrade plylens."
-            )
         case {
             "format": int(),
             "game": str(game),
@@ -57,7 +55,7 @@ def read_game(path: Path) -> SavedGame:
             "lines": [_, *_] as lines,
             "shown": shown,
         } if all(isinstance(each, str) for each in (*seats, *lines)):
-            check_count(f"The seed in {path.name}", seed, 0, 2**63 - 1)
+            check_count(f"The seed in {path.name}", seed, 0, MAX_SEED)
             check_count(f"The move on show in {path.name}", shown, 0, MAX_MOVES)
             check_count(f"The number of lines in {path.name}", len(lines), 1, MAX_MOVES)
             moves = sum(len(line.replace(",", " ").split()) for line in lines)

@@ -14,7 +14,7 @@ from plylens.envs.chance import Seed, streams
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import lead
-from plylens.errors import check_count
+from plylens.errors import check_count, check_seed
 from plylens.training.cluster import Cluster, open_cluster
 from plylens.training.playouts import play_out, play_out_on
 
@@ -62,6 +62,7 @@ def match(
     deal alone and the higher return wins. By default, games open with random moves only if nothing else
     would vary them. `ray` is "local" or the address of a cluster to play on.
     """
+    check_seed(seed)
     game = load_game(game)
     agents = load_agent(game, first), load_agent(game, second)
     with open_cluster(ray) as cluster:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, install_hint
 from plylens.training.parcels import unwrap, wrap
 
 Result = TypeVar("Result")
@@ -83,7 +83,7 @@ class Cluster:
         try:
             import ray
         except ImportError:
-            raise PlylensError('Ray is not installed. Run: pip install "plylens[ray]"') from None
+            raise PlylensError(f"Ray is not installed. {install_hint('ray')}") from None
         if ray.is_initialized():
             return ray
         quietly: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}

@@ -34,7 +34,7 @@ def survey(game: Game, settings: TrainSettings, cluster: Cluster | None) -> Hard
     if device == CPU or cluster or settings.algo not in (None, "alphazero"):
         return Hardware(device, cluster)
     if reason := _obstacle(game, device):
-        print(f"The network runs on {device}, and the trees on CPU threads: {reason}.", file=sys.stderr)
+        print(f"The network runs on {device}, and the trees on CPU threads: {reason}", file=sys.stderr)
     return Hardware(device, trees_on_gpu=not reason)
 
 

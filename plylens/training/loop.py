@@ -25,6 +25,7 @@ from plylens.agents.neural import NetworkAgent
 from plylens.agents.storage import load_network
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError
+from plylens.files import user_path
 from plylens.specs import parse_spec
 from plylens.training.actor_critic import ActorCritic
 from plylens.training.alphazero import AlphaZero
@@ -75,7 +76,7 @@ def train(
     trained in place. If `on_iteration` returns True, the run is saved and stops. The same call again goes on
     with an unfinished run, and only opens a finished one.
     """
-    game, path = load_game(game), Path(out).expanduser()
+    game, path = load_game(game), user_path(out)
     settings = (settings or TrainSettings()).updated(changes)
     if network is not None and settings.given().keys() & SHAPE:
         raise PlylensError("Your own network has its own shape. Leave out architecture, width and blocks.")

@@ -10,7 +10,7 @@ import numpy as np
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
-from plylens.errors import check_count
+from plylens.errors import check_count, check_seed
 from plylens.training.arena import Z_95, MatchResult, default_openings, play_match
 from plylens.training.cluster import open_cluster
 
@@ -46,6 +46,7 @@ def tournament(
 ) -> Tournament:
     """Play a `match` of `games` games between each pair. All open with the same number of random plies."""
     check_count("The number of agents", len(agents), 2, MAX_AGENTS)
+    check_seed(seed)
     game, rng = load_game(game), np.random.default_rng(seed)
     players = [load_agent(game, agent) for agent in agents]
     openings = default_openings(game, players) if openings is None else openings

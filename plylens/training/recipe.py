@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from plylens.agents.choices import Device, NetworkKind
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.training.settings import Algo, Device, NetworkKind, Rotation, SearchName, TrainSettings
+from plylens.training.settings import Algo, Rotation, SearchName, TrainSettings
 
 SELF, PAST = "self", "past"
 GAMES_A_THREAD = 256  # smaller batches waste the network

@@ -7,14 +7,13 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
-from plylens.errors import PlylensError, check_count, check_number, unknown
+from plylens.agents.choices import Device, NetworkKind
+from plylens.errors import MAX_SEED, PlylensError, check_count, check_number, unknown
 from plylens.files import read_typed_text
 
 Algo: TypeAlias = Literal["alphazero", "ppo", "a2c"]
 Rotation: TypeAlias = Literal["turn", "weight", "priority"]
 SearchName: TypeAlias = Literal["gumbel", "puct"]
-Device: TypeAlias = Literal["cpu", "cuda", "mps"]
-NetworkKind: TypeAlias = Literal["mlp", "resnet", "slots"]
 
 CHOICES = {
     "algo": Algo,
@@ -25,7 +24,7 @@ CHOICES = {
 }
 COUNTS = {
     "iterations": (1, 100_000_000),
-    "seed": (0, 2**63 - 1),
+    "seed": (0, MAX_SEED),
     "width": (1, 4096),
     "blocks": (0, 40),
     "games": (1, 65_536),

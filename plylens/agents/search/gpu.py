@@ -31,7 +31,7 @@ from plylens.envs.bindings import bind
 from plylens.envs.chance import STREAM
 from plylens.envs.compiling.cuda import CudaCompiler
 from plylens.envs.game import Game
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, install_hint
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 BLOCK = 32  # threads: trees branch apart and wait on memory, so small blocks over many processors do best
@@ -155,7 +155,7 @@ def obstacle(game: Game, device: torch.device) -> str | None:
     if not game.compiled:
         return f"{game} is not compiled"
     if not SIMULATED and importlib.util.find_spec("numba_cuda") is None:
-        return 'numba-cuda is missing, which pip install "plylens[cuda]" adds'
+        return f"numba-cuda is missing. {install_hint('cuda')}"
     evaluator = NetworkEvaluator(game, _Indifferent(game).to(device))
     positions = game.wander(game.start(TRIAL_TREES, 0), np.arange(TRIAL_TREES), 0)
 

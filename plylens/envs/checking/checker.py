@@ -13,7 +13,7 @@ from plylens.envs.checking.lines import Fault, Inspector, Line, play, shortest
 from plylens.envs.game import Game
 from plylens.envs.hidden import find_secret
 from plylens.envs.loading import GameLike, load_game
-from plylens.errors import PlylensError, check_count
+from plylens.errors import PlylensError, check_count, check_seed
 from plylens.progress import progress_bar
 
 SWEEP_GAMES = 2000
@@ -50,6 +50,7 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
     """Check a game's rules in about `positions` positions. A fault raises `PlylensError`."""
     check_count("positions", positions, 1, 10_000_000)
     game = load_game(game, **options)
+    check_seed(seed)
     plain, rng = load_game(game, compile=False) if game.compiled else game, np.random.default_rng(seed)
     with _reporting(game, None):
         inspector = PlainInspector(plain)

@@ -12,14 +12,12 @@ import numpy as np
 
 from plylens.envs.foreign.objects import GameObject, object_rules
 from plylens.envs.rules import Rules
-from plylens.errors import PlylensError, unknown
+from plylens.errors import PlylensError, install_hint, unknown
 
 try:
     import pyspiel
 except ImportError:
-    raise PlylensError(
-        'OpenSpiel is not installed. In the plylens folder, run: pip install ".[openspiel]"'
-    ) from None
+    raise PlylensError(f"OpenSpiel is not installed. {install_hint('openspiel')}") from None
 
 Kind = pyspiel.GameType
 

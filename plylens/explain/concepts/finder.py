@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from torch import nn
 
 from plylens.agents.storage import checksum
-from plylens.errors import PlylensError, check_count
+from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
 from plylens.explain.concepts.choice import CAREFUL, Legibility, choose, silhouettes
 from plylens.explain.concepts.clustering import Clusters, cluster, stability
 from plylens.explain.concepts.inputs import Inputs, some_rows
@@ -88,8 +88,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def transform(self, inputs: Any) -> np.ndarray:
         """[rows, components]: where the inputs lie in the space that was clustered."""
-        if not hasattr(self, "space_"):
-            raise PlylensError("This finder has not been fitted. Call fit first.")
+        self._check_fitted()
         inputs = Inputs(inputs)
         return self._reader(inputs).points(inputs, self.space_)
 
@@ -99,6 +98,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def save(self, path: str | Path) -> None:
         """Save what `predict` needs, apart from the model, as one safetensors file."""
+        self._check_fitted()
         arrays = vars(self.space_.projection) | {"centres": self.centres_}
         if self.symmetries is not None:
             arrays["symmetries"] = self.symmetries
@@ -124,10 +124,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
                 centres, weights = arrays["centres"], facts["model"]
         except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
             raise PlylensError(f"{path} is damaged, or is not a saved concept finder ({error!r}).") from error
-        if facts["format"] != FORMAT:
-            raise PlylensError(
-                f"{path} has format {facts['format']!r}, but this plylens reads {FORMAT}. Upgrade plylens."
-            )
+        check_format(path, facts["format"], FORMAT)
         if weights != checksum(model.state_dict()):
             raise PlylensError(f"{path} was fitted on a model with other weights.")
         k = len(centres) or None
@@ -136,7 +133,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         return finder
 
     def check_settings(self) -> None:
-        check_count("seed", self.seed, 0, 2**63 - 1)
+        check_count("seed", self.seed, 0, MAX_SEED)
         if self.k is not None:
             check_count("k", self.k, 2, MAX_K)
         if self.components not in ("auto", None):
@@ -178,6 +175,10 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
             else:
                 sources.append(Source(name, "none"))
         return sources
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "space_"):
+            raise PlylensError("This finder has not been fitted. Call fit first.")
 
     def _adopt(self, space: Space, centres: np.ndarray) -> None:
         self.space_, self.centres_ = space, centres

@@ -115,6 +115,9 @@ def observed_material(agent: NetworkAgent, table: Sheet, rng: np.random.Generato
         raise PlylensError(
             f"The table has {len(table.columns)} columns, but {game} shows {math.prod(shape)} numbers."
         )
+    for found, wanted in zip(table.columns, game.rules.entries, strict=False):
+        if found.lower() != wanted.lower():
+            raise PlylensError(f"The table has the column {found!r} where {game.name} shows {wanted!r}.")
     features = dict(zip(table.columns, table.values.T, strict=True))
     material = model_material(agent.network, table.values.reshape(-1, *shape), features, table.index, rng)
     material.title = f"{agent.title} in {game.name}"

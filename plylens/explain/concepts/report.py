@@ -68,6 +68,9 @@ class Lapse:
 class ConceptReport:
     """Made by `find_concepts` and `find_model_concepts`. The costlier parts wait until they are read."""
 
+    FORMAT = 1
+    """Of the files that it saves."""
+
     def __init__(
         self, material: Material, finder: ConceptFinder, targets: Mapping[str, Target] | None
     ) -> None:
@@ -150,6 +153,7 @@ class ConceptReport:
     def export(self, path: str | Path) -> None:
         """Save all datasets as one .npz file, under the names concept_1, concept_2 and so on."""
         with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.comment = f"format {self.FORMAT}".encode()
             for concept in self.concepts:  # one at a time, which `np.savez` cannot do
                 with archive.open(f"concept_{concept.number}.npy", "w", force_zip64=True) as file:
                     np.save(file, self.dataset(concept.number))

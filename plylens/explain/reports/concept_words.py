@@ -84,6 +84,7 @@ def tests_of(report: ConceptReport, concept: Concept) -> dict[str, Tcav]:
 
 def report_data(report: ConceptReport) -> dict[str, Any]:
     return {
+        "format": report.FORMAT,
         "k": report.k,
         "stability": report.stability,
         "layer": report.finder.layer_,

@@ -16,7 +16,7 @@ from torch import nn
 
 from plylens.agents.storage import DESCRIPTION, SNAPSHOTS, WEIGHTS, describe_network, save_network
 from plylens.envs.game import Game
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, check_format
 from plylens.files import DRAFTS, read_typed_text, user_path, write_atomically
 from plylens.specs import parse_spec
 from plylens.training.recipe import Means, Recipe
@@ -156,8 +156,7 @@ def first_means(folder: Path) -> Means | None:
 def _reading(path: Path) -> Iterator[dict[str, Any]]:
     try:
         record = json.loads(read_typed_text(path))
-        if record["format"] != FORMAT:
-            raise PlylensError(f"{path} has format {record['format']!r}, not {FORMAT}. Upgrade plylens.")
+        check_format(path, record["format"], FORMAT)
         yield record
     except PlylensError:
         raise

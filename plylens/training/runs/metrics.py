@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, install_hint
 from plylens.files import write_atomically
 
 METRICS, CURVE, TENSORBOARD = "metrics.jsonl", "curve.png", "tensorboard"
@@ -71,7 +71,5 @@ def _summary_writer(folder: Path, iterations: int) -> Any:
     try:
         from torch.utils.tensorboard import SummaryWriter
     except ImportError:
-        raise PlylensError(
-            'TensorBoard is not installed. In the plylens folder, run: pip install ".[tensorboard]"'
-        ) from None
+        raise PlylensError(f"TensorBoard is not installed. {install_hint('tensorboard')}") from None
     return SummaryWriter(str(folder), purge_step=iterations + 1)

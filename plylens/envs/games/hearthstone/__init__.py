@@ -53,6 +53,7 @@ def rules(
         observe=observe,
         resample=hands.resample,
         deal_options=("first", "second", "preset", "open_decks"),
+        entries=chosen.names,
         slots=chosen.slots,
         pieces=judgement.PIECES,
         features=judgement.FEATURES,

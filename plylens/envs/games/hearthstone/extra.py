@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, install_hint
 
 
 @contextmanager
@@ -14,6 +14,4 @@ def needing_extra(purpose: str) -> Iterator[None]:
             warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # it is for their makers to fix
             yield
     except ImportError as error:
-        raise PlylensError(
-            f'{purpose} needs {error.name}. In your copy of plylens, run: pip install ".[hearthstone]"'
-        ) from error
+        raise PlylensError(f"{purpose} needs {error.name}. {install_hint('hearthstone')}") from error

@@ -11,6 +11,7 @@ from plylens.envs.games.hearthstone.extra import needing_extra
 from plylens.envs.games.hearthstone.outsiders import encode_views
 from plylens.envs.records import Record
 from plylens.errors import PlylensError
+from plylens.files import user_path
 from plylens.progress import progress_bar
 from plylens.sheets import Sheet
 
@@ -65,7 +66,7 @@ def _files(paths: str | Path | Iterable[str | Path]) -> list[Path]:
     """A folder stands for all .xml and .log files beneath it."""
     files: list[Path] = []
     for given in [paths] if isinstance(paths, (str, Path)) else paths:
-        path = Path(given).expanduser()
+        path = user_path(given)
         if path.is_dir():
             files += sorted(each for each in path.rglob("*") if each.suffix.lower() in SUFFIXES)
         else:
