@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
 
-.PHONY: demo play test lint
+.PHONY: demo play test test-slow lint
 
 demo: .venv/product
 	$(BIN)/plylens train tictactoe --out runs/demo
@@ -16,7 +17,10 @@ play: .venv/window
 	$(BIN)/plylens play
 
 test: .venv/everything
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/everything
+	$(PYTEST) -m slow
 
 lint: .venv/everything
 	$(BIN)/ruff check

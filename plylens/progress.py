@@ -3,5 +3,5 @@
 from tqdm import tqdm
 
 
-def progress_bar(total: int | None, unit: str) -> tqdm:
-    return tqdm(total=total, unit=f" {unit}", delay=2, leave=False, disable=None)
+def progress_bar(total: int | None, unit: str, layout: str | None = None) -> tqdm:
+    return tqdm(total=total, unit=f" {unit}", bar_format=layout, delay=2, leave=False, disable=None)

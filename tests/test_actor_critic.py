@@ -54,6 +54,7 @@ def test_a_cut_off_game_is_worth_what_the_network_says_and_not_a_draw():
     assert np.allclose(found.values, 0.6)
 
 
+@pytest.mark.slow
 def test_default_ppo_cannot_be_beaten_at_tictactoe_and_its_network_serves_search_and_explanation(tmp_path):
     agent = train("tictactoe", tmp_path, algo="ppo")
     assert truth.strength(load_agent("tictactoe", tmp_path, simulations=0))[1] == 0
@@ -71,6 +72,7 @@ def test_a2c_learns_to_block_from_an_opponent_that_takes_its_wins(tictactoe, tmp
     )
 
 
+@pytest.mark.slow
 def test_ppo_learns_a_game_that_cannot_be_searched(tmp_path):
     game = load_game("gymnasium:CartPole-v1")
     agent = train(game, tmp_path, algo="ppo", iterations=12)

@@ -148,3 +148,8 @@ def test_moves_are_read_however_they_are_typed(tictactoe, typed):
 )
 def test_options_are_told_apart_from_paths(spec, expected):
     assert parse_spec(spec) == expected
+
+
+def test_training_a_finished_run_says_that_nothing_was_done(cli, tmp_path):
+    command = "train", "tictactoe", "--out", tmp_path, "--iterations", 1, "--games", 4
+    assert ["already finished" in cli(*command)[1] for _ in range(2)] == [False, True]

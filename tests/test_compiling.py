@@ -79,6 +79,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_every_edit_that_the_rules_can_reach_recompiles_and_no_other(run, tmp_path):
     assert run() == ["0 compiled"]
     edit(tmp_path / "game.py", "def rules", "# A comment moves every line.\ndef rules")

@@ -42,6 +42,7 @@ def test_pooling_finds_a_concept_wherever_it_lies():
 
 
 @pytest.mark.parametrize("rows", [60, 1500])
+@pytest.mark.slow
 def test_one_elongated_cloud_has_no_clear_structure(rows, tmp_path):
     inputs = np.random.default_rng(rows).normal(size=(rows, 10)) / np.arange(1, 11)
     report = find_model_concepts(nn.Sequential(planted.linear(np.eye(10)), nn.Linear(10, 1)), inputs)

@@ -67,6 +67,7 @@ def test_prototypes_are_the_middles_of_a_clusters_parts():
     assert points[find_prototypes(points, points[:, 0] < 500, RNG), 0].tolist() == [100, 300, 200, 0]
 
 
+@pytest.mark.slow
 def test_a_table_is_described_by_its_columns_which_stay_text(tmp_path):
     model, inputs, _ = planted.clustered(3)
     names = ["<b>$x_{$</b>", "hot", "wet", *(f"noise {each}" for each in range(12))]
@@ -152,6 +153,7 @@ def holds(condition, table):
     return table[condition.removeprefix("NOT ")] == (not condition.startswith("NOT "))
 
 
+@pytest.mark.slow
 def test_the_command_writes_what_anyone_needs_to_rescore_it(cli, tmp_path, tictactoe):
     agent = plylens.train(tictactoe, tmp_path / "run", iterations=4, games=64)
     for folder in ("pretrained", tmp_path / "run"):  # nothing of the first model may be left for the second

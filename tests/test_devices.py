@@ -13,6 +13,7 @@ from plylens.training.learner import Learner
 SMALL = {"iterations": 3, "games": 8, "moves": 3, "save_seconds": 0}
 
 
+@pytest.mark.slow
 def test_explaining_concepts_and_training_follow_the_network_and_a_run_moves_with_it(tmp_path):
     script = Path(__file__).with_name("elsewhere.py")
     done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)

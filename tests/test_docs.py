@@ -8,11 +8,17 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|toml|console)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SLOW = "blind-spots", "concepts", "tutorial"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda p: p.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem in SLOW))
+        for page in PAGES
+        if BLOCK.search(page.read_text())
+    ],
 )
 def test_the_pages_code_runs(page, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)

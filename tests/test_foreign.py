@@ -153,6 +153,7 @@ def test_search_in_openspiels_poker_does_not_see_the_other_card():
     assert len(queens) > 3 and np.abs(calls).max() < 0.6  # with the card known, calling is worth 2 or -2
 
 
+@pytest.mark.slow
 def test_a_foreign_game_trains_saves_and_plays(tmp_path):
     game = load("openspiel:tic_tac_toe")
     plylens.train(game, tmp_path, iterations=8)

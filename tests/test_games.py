@@ -242,3 +242,20 @@ def test_random_numbers_are_uniform_and_the_same_compiled_or_not(tictactoe):
 def test_a_move_after_the_end_is_refused_and_costs_nothing(tictactoe):
     after, illegal = tictactoe.step_or_forfeit(tictactoe.position("a1 a2 b1 b2 c1"), [8])
     assert illegal.all() and after["returns"].tolist() == [[1, -1]]
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda game, p: p[0],
+        lambda game, p: "a1 b2",
+        lambda game, p: game.observe(p),
+        lambda game, p: plylens.load_game("pig").start(),
+    ],
+    ids=["record", "moves", "observation", "another game"],
+)
+def test_anything_but_a_batch_of_its_own_positions_is_refused(tictactoe, slip):
+    wrong = slip(tictactoe, tictactoe.position("a1 b2"))
+    for call in (tictactoe.legal, tictactoe.observe, plylens.load_agent(tictactoe, "hard").act):
+        with pytest.raises(PlylensError, match=r"game\.position\(moves\)"):
+            call(wrong)

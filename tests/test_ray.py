@@ -19,7 +19,7 @@ from plylens.training import crews
 from plylens.training.cluster import kept_to_this_machine
 from plylens.training.recipe import Means, resolve
 
-pytestmark = pytest.mark.xdist_group("ray")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
 PATIENCE = 300  # seconds
 SMALL = {"iterations": 5, "games": 32, "workers": 2, "moves": 6, "simulations": 8, "save_seconds": 0}
@@ -61,6 +61,7 @@ def rules(trap=""):
 def nodes(tmp_path_factory):
     """The driver's node has no cores, so all play happens on the other."""
     with kept_to_this_machine(), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_TQDM_PATCH_PRINT", "0")
         patch.setenv("RAY_AUTH_TOKEN", os.urandom(32).hex())
         nodes = Nodes(initialize_head=True, head_node_args=node(0) | {"include_dashboard": False})
         nodes.add_node(**node(1))

@@ -139,6 +139,7 @@ def test_stopping_after_every_iteration_changes_nothing(tmp_path, game, settings
     assert metrics(tmp_path / "parts") == metrics(tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_killed_run_ends_with_the_weights_of_an_uninterrupted_one(tmp_path):
     flags = ["tictactoe", "--iterations", "12", "--moves", "4", "--save-seconds", "0", "--out"]
     command, rng = [sys.executable, "-m", "plylens", "train", *flags], np.random.default_rng(0)

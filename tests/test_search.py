@@ -227,6 +227,7 @@ def test_trees_grow_when_there_are_more_legal_moves_than_expected():
     assert (analysis.move[0], analysis.visits.sum()) == (123, 400)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_over_10000_searches(tictactoe):
     agent, position, rng = searcher(tictactoe, Puct(), 2), tictactoe.start(), np.random.default_rng(0)
     agent.analyze(position, rng)

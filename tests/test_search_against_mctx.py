@@ -30,6 +30,7 @@ def theirs(states):
 
 
 @pytest.mark.parametrize(("simulations", "considered"), [(5, 16), (32, 4), (100, 16)])
+@pytest.mark.slow
 def test_gumbel_search_agrees_with_mctx(connect_four, simulations, considered):
     env, rng = pgx.make("connect_four"), np.random.default_rng(simulations)
     step = jax.jit(jax.vmap(env.step))

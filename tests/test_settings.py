@@ -63,7 +63,7 @@ def test_flags_override_the_file_even_with_a_default_value(cli, tmp_path):
         ("tictactoe", {"algo": "ppo", "simulations": 8}, "ppo has no use for the setting simulations"),
         ("tictactoe", {"weights": [1, 2]}, "one weight for each of self"),
         ("tictactoe", {"init": "other", "width": 8}, "init brings its own network"),
-        ("tictactoe", {"init": "nowhere"}, "nowhere holds no agent"),
+        ("tictactoe", {"init": "nowhere"}, "Unknown agent 'nowhere'"),
         ("gymnasium:CartPole-v1", {"algo": "ppo", "opponents": ["hard"]}, "takes no opponents"),
         ("gymnasium:CartPole-v1", {}, "--algo ppo"),
     ],

@@ -56,6 +56,7 @@ def test_a_scripted_bot_answers_for_its_own_last_move_by_each_method(app):
     assert "a1 and b1 alone are enough" in panel.sentence.text()
 
 
+@pytest.mark.slow
 def test_concepts_are_fitted_with_progress_and_then_follow_the_position(app):
     app.start("tictactoe")
     stages = set()

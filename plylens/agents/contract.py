@@ -39,6 +39,9 @@ class Agent(Protocol):
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         """Analyse unfinished positions. The same seed gives the same analysis."""
 
+    def __repr__(self) -> str:
+        return f"<{self.name} in {self.game}>"
+
     def act(self, positions: Positions, rng: Seed = None) -> np.ndarray:
         """[rows]: the moves that it plays."""
         return self.analyze(positions, rng).move

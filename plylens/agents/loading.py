@@ -52,6 +52,8 @@ def load_agent(
     """
     game = load_game(game)
     if not isinstance(agent, (str, Path)):
+        if not hasattr(agent, "analyze") or isinstance(agent, type):
+            raise PlylensError(f"An agent is a name, a folder or a plylens.Agent, not {agent!r}.")
         if agent.game.identity != game.identity:
             raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
         if options or network is not None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from plylens.cli import commands
+from plylens.cli.waiting import CLOCK
 from plylens.envs.blame import describe_crash, is_the_users
 from plylens.errors import PlylensError
 
@@ -19,7 +20,7 @@ app = App(
     result_action="return_value",
 )
 for order, command in enumerate(commands.ALL):
-    app.command(command, sort_key=order)
+    app.command(command if command is commands.play else CLOCK.around(command), sort_key=order)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -80,8 +80,11 @@ def train(
         config: A TOML file of settings. Flags override it.
     """
     loaded = plylens.load_game(game)
-    plylens.train(loaded, out, TrainSettings.from_toml(config) if config else None, **settings.given())
-    reports.Report({"game": str(loaded), "out": str(out)}, f"The trained agent is in {out}.").show(json)
+    written, iterations = TrainSettings.from_toml(config) if config else None, list[object]()
+    plylens.train(loaded, out, written, on_iteration=lambda _: iterations.append(None), **settings.given())
+    note = "" if iterations else "The run was already finished. Raise its budget, or choose another folder.\n"
+    data = {"game": str(loaded), "out": str(out), "new_iterations": len(iterations)}
+    reports.Report(data, f"{note}The trained agent is in {out}.").show(json)
 
 
 def match(

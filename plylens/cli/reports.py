@@ -9,6 +9,7 @@ from math import isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import plylens
+from plylens.cli.waiting import CLOCK
 from plylens.envs.catalog import BUILT_IN
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Report(NamedTuple):
     text: str
 
     def show(self, as_json: bool) -> None:
+        CLOCK.stop()
         print(json.dumps(self.data, allow_nan=False) if as_json else self.text)
 
 

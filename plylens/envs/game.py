@@ -145,12 +145,23 @@ class Game:
         """Whether all `returns` keep to the rules' bound, but for rounding. NaN does not."""
         return bool((np.abs(returns) <= self.rules.max_return * 1.0001).all())
 
+    def check_positions(self, positions: object) -> None:
+        if not isinstance(positions, np.ndarray) or positions.ndim != 1:
+            raise PlylensError(
+                f"Expected a batch of positions, not a {type(positions).__name__}. "
+                "Make one with game.position(moves), and take one out of another as positions[[row]]."
+            )
+        if positions.dtype is not self.dtype and positions.dtype != self.dtype:
+            raise PlylensError(f"These are not positions of {self}. Make some with game.position(moves).")
+
     def check_unfinished(self, positions: Positions) -> None:
+        self.check_positions(positions)
         if self.finished(positions).any():
             raise PlylensError("The game is over in this position, so there is no move to choose.")
 
     def legal(self, positions: Positions) -> np.ndarray:
         """[rows, moves]: the legal moves. A finished game has none."""
+        self.check_positions(positions)
         masks = np.zeros((len(positions), self.moves), np.bool_)
         self.kernel(kernels.legal)(np.ascontiguousarray(positions), masks)
         return masks
@@ -167,6 +178,7 @@ class Game:
         self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None
     ) -> tuple[Positions, np.ndarray]:
         """Also return which moves were illegal. Each ends its game, and its player pays `max_return`."""
+        self.check_positions(positions)
         moves, count = np.asarray(moves), len(positions)
         if moves.shape != positions.shape or (count and moves.dtype.kind not in "iu"):
             raise PlylensError(f"Expected one whole number for each of {count} positions, not {moves}.")
@@ -181,6 +193,7 @@ class Game:
 
     def observe(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows, *observation]: what `players` see, by default those to move."""
+        self.check_positions(positions)
         viewers = self._viewers(positions, players)
         observations = np.zeros((len(positions), *self.rules.observation), np.float32)
         self.kernel(kernels.observe)(np.ascontiguousarray(positions), viewers, observations)
@@ -188,6 +201,7 @@ class Game:
 
     def wander(self, positions: Positions, plies: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play `plies` random moves in each unfinished position, stopping short of the game's end."""
+        self.check_positions(positions)
         after, counts = copy_of(positions), np.full(len(positions), plies, np.int64)
         if counts.any():
             mask, trial = np.empty(self.moves, np.bool_), np.zeros(1, self.dtype)
@@ -196,6 +210,7 @@ class Game:
 
     def resample(self, positions: Positions, rng: Seed | np.ndarray = None, players: Any = None) -> Positions:
         """Deal anew all that `players` cannot see, by default those to move."""
+        self.check_positions(positions)
         after = copy_of(positions)
         if self.rules.resample:
             self.kernel(kernels.resample)(after, self._viewers(after, players), streams(rng, len(after)))
@@ -203,6 +218,7 @@ class Game:
 
     def hand_over(self, positions: Positions) -> Positions:
         """Give the turn to the opponent without a move, in a game whose rules have `hand_over`."""
+        self.check_positions(positions)
         after = copy_of(positions)
         self.kernel(kernels.hand_over)(after)
         return after
@@ -234,12 +250,14 @@ class Game:
 
     def features(self, positions: Positions) -> dict[str, np.ndarray]:
         """The game's named features, each [rows]."""
+        self.check_positions(positions)
         table = np.zeros((len(positions), len(self.rules.features)))
         self.kernel(kernels.features)(np.ascontiguousarray(positions), table)
         return dict(zip(self.rules.features, table.T, strict=True))
 
     def heuristic(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows]: how well `players` stand, in a game whose rules have a `heuristic`."""
+        self.check_positions(positions)
         worths = np.zeros(len(positions))
         self.kernel(kernels.heuristic)(
             np.ascontiguousarray(positions), self._viewers(positions, players), worths
@@ -248,6 +266,7 @@ class Game:
 
     def owners(self, positions: Positions) -> np.ndarray:
         """[rows, *board]: each cell's player, `EMPTY` or `NOBODY`."""
+        self.check_positions(positions)
         if self.rules.board is None:
             raise PlylensError(f"{self} has no board.")
         grids = np.zeros((len(positions), *self.rules.board.shape), np.int8)
@@ -283,6 +302,7 @@ class Game:
         return viewers
 
     def _piece_masks(self, positions: Positions) -> np.ndarray:
+        self.check_positions(positions)
         if self.rules.pieces is None:
             raise PlylensError(f"{self} has no pieces to remove. Give its rules `pieces`.")
         return np.zeros((len(positions), len(self.rules.pieces.names)), np.bool_)

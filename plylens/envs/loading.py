@@ -31,6 +31,8 @@ def load_game(game: GameLike, **options: Any) -> Game:
     """
     if isinstance(game, Game):
         return game.reload(**options) if options else game
+    if isinstance(game, Rules):
+        raise PlylensError("Pass the function that returns Rules, without calling it.")
     if callable(game):
         return _from_rules(game, _name_of(game), game, options)
     name, written = parse_spec(game) if isinstance(game, str) else (str(game), {})
@@ -42,6 +44,8 @@ def load_game(game: GameLike, **options: Any) -> Game:
         name = f"{prefix.lower()}:{foreign_name}"
         return _from_foreign(name, name, partial(_bridge(prefix.lower()).by_name, foreign_name), options)
     if name.lower() not in BUILT_IN:
+        if Path(f"{name}.py").is_file():
+            raise PlylensError(f"Unknown game {name!r}. Did you mean {name}.py?")
         raise unknown("game", name, BUILT_IN, ", a .py file, pettingzoo:ID, openspiel:NAME or gymnasium:ID")
     # A list cannot be a key, and a file may have changed.
     lasting = all(

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ def validate(rules: Rules) -> None:
             raise PlylensError(
                 f"{name} must be written {' or '.join(f'{name}({each})' for each in signatures)}."
             )
+    if not isinstance(rules.features, Mapping) or not all(map(callable, rules.features.values())):
+        raise PlylensError('features must give each function a name, as in {"lead": lead}.')
     for name, kind in rules.state.items():
         _check_field(name, kind)
     state_bytes = sum(record(field=kind).itemsize for kind in rules.state.values())

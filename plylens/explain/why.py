@@ -19,10 +19,12 @@ from plylens.explain.subjects.games import subject_of
 
 
 def explain_move(
-    game: GameLike, agent: AgentLike, position: str | Positions = "", **options: Any
+    game: GameLike, agent: AgentLike, position: str | Sequence[str] | Positions = "", **options: Any
 ) -> Explanation:
     """Explain an agent's move or value, in a batch of one position or after a list of moves."""
-    if not isinstance(position, str) and position.shape != (1,):
+    if isinstance(position, (list, tuple)):
+        position = " ".join(map(str, position))
+    if not isinstance(position, str) and np.shape(position) != (1,):
         raise PlylensError("explain_move takes a batch of one position. For more, use explain_moves.")
     return explain_moves(game, agent, position, **options)[0]
 

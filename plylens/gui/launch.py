@@ -45,6 +45,8 @@ def play(
         raise PlylensError(f"The window needs PyQt5. {install_hint('gui')}")
     if agent is not None and seats is not None:
         raise PlylensError("Give an agent or seats, not both.")
+    if not all(isinstance(each, Mapping | None) for each in (agents, explainers)):
+        raise PlylensError('Give each of agents and explainers a name, as in {"Mine": mine}.')
     own = Own(agents=dict(agents or {}), explainers=dict(explainers or {}))
     setup = Setup(
         _named(DEFAULT_GAME if game is None else game, own.games),

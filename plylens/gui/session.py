@@ -189,7 +189,10 @@ class Session:
         known = len(self.node.children)
         child = self.node.child(ply)
         child.view = view
-        self.unsaved |= len(self.node.children) > known
+        # A bot's opening move alone is not worth a question.
+        people = self.info.setup.people if self.info else ()
+        worth_saving = not people or any(node.ply and node.ply.player in people for node in child.path())
+        self.unsaved |= worth_saving and len(self.node.children) > known
         self._arrive(child)
 
     def _halt(self, message: str) -> None:

@@ -84,6 +84,7 @@ class Cluster:
             import ray
         except ImportError:
             raise PlylensError(f"Ray is not installed. {install_hint('ray')}") from None
+        os.environ.setdefault("RAY_TQDM_PATCH_PRINT", "0")  # Numba cannot compile Ray's own print
         if ray.is_initialized():
             return ray
         quietly: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}

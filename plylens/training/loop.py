@@ -78,6 +78,8 @@ def train(
     """
     game, path = load_game(game), user_path(out)
     settings = (settings or TrainSettings()).updated(changes)
+    if not isinstance(network, nn.Module | None):
+        raise PlylensError(f"network must be an instance of a torch module, not {network!r}.")
     if network is not None and settings.given().keys() & SHAPE:
         raise PlylensError("Your own network has its own shape. Leave out architecture, width and blocks.")
     resolve(settings, game)  # refuses a mistake before any hardware is started

@@ -129,7 +129,7 @@ class TrainSettings:
         """Return these settings with `changes` applied. A budget of either kind replaces the other."""
         known = [field.name for field in fields(self)]
         for name in changes.keys() - known:
-            raise unknown("setting", name, known)
+            raise unknown("setting", name, known, most=len(known))
         no_budget = (
             {"seconds": None, "iterations": None} if changes.keys() & {"seconds", "iterations"} else {}
         )

@@ -59,6 +59,8 @@ class GameSubject(Subject):
             placed = np.flatnonzero(
                 (owners < 0) & (game.owners(game.step(position, [move]))[0] >= 0)
             ).tolist()
+        if move is not None and not placed and self.notation.names[move] in self.board.names:
+            placed = [self.board.names.index(self.notation.names[move])]
         return Scene(self.board, owners, self.board.names[placed[0]] if len(placed) == 1 else None)
 
 
