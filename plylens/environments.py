@@ -3,10 +3,9 @@
 from typing import Any
 
 from pettingzoo import AECEnv
-from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from plylens.agents.loading import AgentLike, load_agent
-from plylens.envs.environments.aec import GameAECEnv
+from plylens.envs.environments.aec import GameAECEnv, InOrder
 from plylens.envs.environments.gym import GameEnv, GameVectorEnv
 from plylens.envs.environments.learners_view import Opponent
 from plylens.envs.game import Game
@@ -15,7 +14,7 @@ from plylens.envs.loading import GameLike, load_game
 
 def aec_env(game: GameLike, *, render_mode: str | None = None, **options: Any) -> AECEnv:
     """Make a PettingZoo environment. Further keywords are the game's options."""
-    return OrderEnforcingWrapper(GameAECEnv(load_game(game, **options), render_mode))
+    return InOrder(GameAECEnv(load_game(game, **options), render_mode))
 
 
 def gym_env(

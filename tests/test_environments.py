@@ -1,5 +1,7 @@
 import copy
 import pickle
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -102,3 +104,12 @@ def test_the_picture_changes_where_the_move_was_made():
     rows, columns, _ = (env.render() != before).nonzero()
     assert (before.shape, before.dtype) == ((480, 480, 3), np.uint8)
     assert rows.min() > 360 and columns.max() < 160
+
+
+@pytest.mark.parametrize(
+    "imports",
+    ["plylens, pettingzoo, gymnasium", "gymnasium, plylens, pettingzoo", "pettingzoo, gymnasium, plylens"],
+)
+def test_the_games_are_registered_whichever_is_imported_first(imports):
+    check = "gymnasium.spec('plylens/Pig-v1'); pettingzoo.make('aec', 'plylens/pig-v1')"
+    assert subprocess.run([sys.executable, "-W", "error", "-c", f"import {imports}; {check}"]).returncode == 0

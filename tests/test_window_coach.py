@@ -1,5 +1,6 @@
 """What the app says about a position, and what it keeps to itself."""
 
+import pytest
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QImage
 

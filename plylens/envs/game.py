@@ -54,6 +54,7 @@ class Game:
         """Whether its positions are Python objects."""
         self.compiled = compile and not self.foreign
         self._compiler = Compiler(bindings, compile=self.compiled)
+        self._kernels: dict[object, Callable[..., Any]] = {}
 
     def __repr__(self) -> str:
         return format_spec(self.name, self.options)
@@ -82,7 +83,9 @@ class Game:
 
     def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Specialise a kernel to this game. It is compiled, or read from disk, when it is first called."""
-        return partial(self._run, self._compiler.specialise(function))
+        if function not in self._kernels:
+            self._kernels[function] = partial(self._run, self._compiler.specialise(function))
+        return self._kernels[function]
 
     def _run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -169,7 +172,7 @@ class Game:
     def step(self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play one legal move in each position."""
         after, illegal = self.step_or_forfeit(positions, moves, rng)
-        if illegal.any():
+        if np.count_nonzero(illegal):  # on few rows, far quicker than `any`
             row = illegal.argmax()
             raise PlylensError(self.notation.why_illegal(np.asarray(moves)[row], self.legal(positions)[row]))
         return after

@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from plylens.envs.environments.common import METADATA, checked_render_mode, observation_box, render
 from plylens.envs.game import Game
+
+
+class InOrder(OrderEnforcingWrapper):  # type: ignore[misc]
+    def last(self, observe: bool = True) -> Any:
+        """The wrapper's own would fetch five attributes through `__getattr__`, which is slow."""
+        return self.env.last(observe) if self._has_reset else super().last(observe)
 
 
 class GameAECEnv(AECEnv):  # type: ignore[misc]
