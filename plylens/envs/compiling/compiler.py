@@ -16,7 +16,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiling.disk import DiskCache
-from plylens.envs.compiling.linking import IngredientCompiler, KernelCompiler
+from plylens.envs.compiling.linking import IngredientCompiler, KernelCompiler, ignore_constants
 from plylens.envs.compiling.reach import Reach, attributes_of, globals_of, is_library, names_in
 
 # How functions are copied and linked decides the machine code too.
@@ -109,6 +109,8 @@ class Compiler:
         if entry:  # the other functions are saved inside those that call them
             # The digest is of the copies, which never change, and so always of what is compiled.
             dispatcher._cache = DiskCache((dispatcher, OWN_SOURCE))
+        elif (source.__module__ or "").startswith("plylens."):  # a user's function may need its constants
+            ignore_constants(dispatcher)
         return dispatcher
 
 

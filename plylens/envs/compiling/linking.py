@@ -7,6 +7,7 @@ outermost is ever called from Python. A deep set of rules would be compiled over
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
+from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from tqdm import tqdm
@@ -55,6 +56,18 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
         return result
+
+
+def ignore_constants(dispatcher: Any) -> None:
+    """Compile a function once for all whole numbers, and not again for each one that a caller spells out."""
+    resolve = dispatcher.get_call_template
+
+    def resolve_plainly(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        constants = types.IntegerLiteral, types.BooleanLiteral
+        plain = (each.literal_type if isinstance(each, constants) else each for each in arguments)
+        return resolve(tuple(plain), keywords)
+
+    dispatcher.get_call_template = resolve_plainly
 
 
 def is_recursive(library: Any) -> bool:
