@@ -126,13 +126,15 @@ class Game:
     @cached_property
     def zero_sum(self) -> bool:
         """Whether two players' returns cancel out, as far as some random games show."""
+        if self.players != 2:
+            return False
         rng = np.random.default_rng(0)
-        positions = self.start(TRIAL_GAMES if self.players == 2 else 0, rng)
+        positions = self.start(TRIAL_GAMES, rng)
         while len(positions := positions[~self.finished(positions)]):
             positions = self.step(positions, sample(self.legal(positions), rng), rng)
             if not np.allclose(positions["returns"].sum(axis=1), 0, atol=1e-5):
                 return False
-        return self.players == 2
+        return True
 
     def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
         positions = np.zeros(count, self.dtype)

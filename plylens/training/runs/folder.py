@@ -120,7 +120,7 @@ class RunFolder:
                 raise PlylensError(f"{self.path} exists and is not a run. Choose a new or empty folder.")
             return 0, 0.0
         with _reading(path) as record:
-            if (record["progress"]["iterations"] or self.begun) and (difference := self._difference(record)):
+            if _has_work(self.path, record) and (difference := self._difference(record)):
                 raise PlylensError(f"{self.path} holds a run with {difference}. Choose another folder.")
             return int(record["progress"]["iterations"]), float(record["progress"]["seconds"])
 
@@ -148,8 +148,12 @@ def first_means(folder: Path) -> Means | None:
     if not (folder / RECORD).is_file():
         return None
     with _reading(folder / RECORD) as record:
-        begun = record["progress"]["iterations"] or (folder / CHECKPOINT).exists()
-        return Means(**record["means"]) if begun else None
+        return Means(**record["means"]) if _has_work(folder, record) else None
+
+
+def _has_work(folder: Path, record: dict[str, Any]) -> bool:
+    """Until it has, a run is bound to neither its settings nor its means."""
+    return bool(record["progress"]["iterations"]) or (folder / CHECKPOINT).exists()
 
 
 @contextmanager
