@@ -10,7 +10,9 @@ import plylens
 from plylens import NetworkAgent, PlylensError, build_network, load_agent, save_network
 from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.networks import Architecture, choose_architecture
+from plylens.agents.runtime import RuntimeEvaluator
 from plylens.envs.games import tictactoe as tictactoe_rules
+from plylens.explain.interop import PolicyModule
 
 
 class Own(nn.Module):
@@ -67,6 +69,35 @@ def test_asking_a_float64_module_in_training_mode_leaves_it_unchanged(tictactoe)
     plylens.explain_move(tictactoe, NetworkAgent(tictactoe, network, 0), "a1 b2 c3")
     assert network.training
     assert all(torch.equal(tensor, before[name]) for name, tensor in network.state_dict().items())
+
+
+class Shifting(Own):
+    def __init__(self, in_place):
+        super().__init__()
+        self.in_place = in_place
+
+    def forward(self, observations):
+        return super().forward((observations if self.in_place else observations.clone()).sub_(0.5).sin())
+
+
+@pytest.mark.parametrize("algo", ["ppo", "alphazero"])
+def test_a_network_that_changes_its_input_learns_as_one_that_copies_it(tictactoe, tmp_path, algo):
+    for in_place in (False, True):
+        torch.manual_seed(0)
+        folder = tmp_path / str(in_place)
+        plylens.train(
+            tictactoe, folder, network=Shifting(in_place), algo=algo, iterations=2, games=8, moves=4
+        )
+    assert len({path.read_bytes() for path in tmp_path.glob("*/agent.safetensors")}) == 1
+
+
+def test_a_network_cannot_change_its_callers_observations(tictactoe):
+    agent, observations = NetworkAgent(tictactoe, Shifting(True), 0), tictactoe.observe(tictactoe.start(2))
+    agent.evaluate(observations)
+    agent.evaluate.predict(torch.from_numpy(observations))
+    RuntimeEvaluator(tictactoe, agent.network, observations, int8=True, threads=1)(observations)
+    PolicyModule(agent)(torch.from_numpy(observations).requires_grad_())[0, 0].backward()
+    assert not observations.any()
 
 
 def test_the_batch_size_is_never_exceeded(tictactoe):

@@ -1,5 +1,6 @@
 """Networks in ONNX Runtime, against the same networks in torch."""
 
+import copy
 import os
 import pickle
 import subprocess
@@ -11,9 +12,12 @@ import torch
 from torch import nn
 
 import plylens
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents import runtime
+from plylens.agents.inference import NetworkEvaluator, is_roughly
 from plylens.agents.networks import Architecture, random_observations
+from plylens.agents.onnx_graph import record_graph
 from plylens.agents.runtime import RuntimeEvaluator
+from tests import generated_networks
 
 
 class Own(nn.Module):
@@ -79,6 +83,126 @@ def change_through_a_view(outputs):
 def test_a_users_module_is_translated_faithfully_or_left_to_torch(connect_four, twist, translated):
     errors, spared = relative_errors(connect_four, scrambled(Own(twist)))
     assert spared == translated and max(errors) < 1e-5
+
+
+class Twisted(nn.Module):
+    """`twist(self, x)` turns [rows, 8] into [rows, 8]."""
+
+    def __init__(self, twist):
+        super().__init__()
+        self.twist, self.calls, self.seen = twist, 0, []
+        self.first, self.norm = nn.Linear(126, 8), nn.LayerNorm(8, bias=False)
+        self.plain_norm = nn.BatchNorm1d(8, affine=False)
+        self.matrix = nn.Parameter(torch.eye(8))
+        self.register_buffer("mask", torch.tensor([-torch.inf] + [0.0] * 7))
+        self.register_buffer("count", torch.zeros(()))
+
+    def forward(self, observations):
+        outputs = self.twist(self, self.first(observations.mul_(2).flatten(start_dim=1)))
+        return outputs[:, :7], outputs[:, 7].tanh()
+
+
+def counts_in_python(self, x):
+    self.calls += 1
+    return x * (self.calls < 20)
+
+
+def counts_in_a_list(self, x):
+    self.seen.append(0)
+    return x * (len(self.seen) < 20)
+
+
+def counts_in_a_buffer(self, x):
+    return x + (self.count.add_(1) - 20).relu()
+
+
+def catches_errors(self, x):
+    try:
+        return x * (x.shape[0] != 77)
+    except Exception:
+        return x
+
+
+TRANSLATED = {
+    "layer norm without bias": lambda self, x: self.norm(x),
+    "layer norm without weights": lambda self, x: nn.functional.layer_norm(x, (8,), eps=1),
+    "batch norm without weights": lambda self, x: self.plain_norm(x),
+    "computed weights": lambda self, x: nn.functional.linear(x, self.matrix.tanh() * 2, self.matrix[0]),
+    "minus infinity": lambda self, x: x + self.mask,
+}
+LEFT_TO_TORCH = {
+    "first row": lambda self, x: x - x[0],
+    "first rows": lambda self, x: x[:1000],
+    "rows as weights": lambda self, x: x + nn.functional.linear(x, x)[:, :1],
+    "rows as columns": lambda self, x: x + (x[:, :1] * x[:, 0])[:, -1:],
+    "rows moved": lambda self, x: x.movedim(0, 1)[:, :1000].movedim(0, 1),
+    "float64": lambda self, x: x + self.matrix[0].double(),
+    "python counter": counts_in_python,
+    "list counter": counts_in_a_list,
+    "buffer counter": counts_in_a_buffer,
+    "caught error": catches_errors,
+    "mode": lambda self, x: x * (2 if torch.is_inference_mode_enabled() else 2.02),
+}
+
+
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("name", TRANSLATED | LEFT_TO_TORCH)
+def test_unusual_layers_give_torchs_answers_in_batches_of_any_size(connect_four, name, int8):
+    network, examples = Twisted((TRANSLATED | LEFT_TO_TORCH)[name]), random_observations(connect_four)
+    fast = RuntimeEvaluator(connect_four, network, examples, int8=int8, threads=1)
+    assert (fast._session is not None) == (name in TRANSLATED)
+    for rows in (1, 8, 77):
+        expected = NetworkEvaluator(connect_four, network)(examples[-rows:])
+        for ours, exact in zip(fast(examples[-rows:]), expected, strict=True):
+            np.testing.assert_allclose(ours, exact, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+def test_generated_networks_give_torchs_answers_and_most_are_translated(connect_four):
+    assert sum(generated_networks.check(connect_four, seed) for seed in range(60)) > 30
+
+
+def test_a_graph_that_the_runtime_refuses_is_left_to_torch(connect_four, monkeypatch, capfd):
+    monkeypatch.setattr(runtime, "record_graph", lambda *_, **__: b"no graph")
+    errors, spared = relative_errors(connect_four, scrambled(Own()))
+    assert not spared and max(errors) == 0 and capfd.readouterr() == ("", "")
+
+
+def test_an_agent_compares_its_graph_with_torch_beyond_the_first_position(connect_four, monkeypatch):
+    network = Twisted(lambda self, x: x)
+    network.first.weight.data[:, 84:] = 0
+    other = copy.deepcopy(network)
+    other.first.weight.data[:, :84] *= 2  # the same on an empty board
+    monkeypatch.setattr(runtime, "record_graph", lambda _, *rest, int8: record_graph(other, *rest, int8=int8))
+    assert plylens.NetworkAgent(connect_four, network, 8)._fast[0]._session is None
+
+
+@pytest.mark.parametrize("name", ["tictactoe", "connect_four", "othello"])
+def test_pretrained_agents_search_in_onnx_runtime(name):
+    with torch.inference_mode():
+        assert plylens.load_agent(name, "pretrained")._fast[0]._session is not None
+
+
+def test_8_bits_tell_1001_chips_from_1002(connect_four):
+    class Chips(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.hidden, self.head = nn.Linear(126, 64), nn.Linear(64, 8)
+
+        def forward(self, observations):
+            outputs = self.head(self.hidden(observations.flatten(1) * 0.001))
+            return outputs[:, :7], outputs[:, 7].tanh()
+
+    examples = np.random.default_rng(0).integers(2000, size=(64, 3, 6, 7)).astype(np.float32)
+    fast = RuntimeEvaluator(connect_four, Chips(), examples, int8=True, threads=1)
+    logits, _ = fast(np.stack([np.full((3, 6, 7), chips, np.float32) for chips in range(1000, 1005)]))
+    assert len(np.unique(logits, axis=0)) == 5
+
+
+def test_masked_logits_do_not_excuse_errors_in_the_others():
+    exact = np.array([-1e9, -np.inf, 1.0, 2.0])
+    assert is_roughly(exact * 1.1, exact, 0.2)
+    assert not is_roughly(np.array([-1e9, -np.inf, 2.0, 1.0]), exact, 0.2)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")

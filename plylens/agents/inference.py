@@ -12,6 +12,7 @@ from plylens.envs.game import Game
 from plylens.errors import PlylensError
 
 RULED_OUT = -1e30  # a logit
+MASKED = -1e3  # below this, a logit is how a network rules out a move
 NOT_FINITE = "The network returned NaN or infinity. Its weights or its input are broken."
 
 
@@ -22,7 +23,7 @@ class NetworkEvaluator:
         self, game: Game, network: nn.Module, batch_size: int = 512, *, device: torch.device | None = None
     ) -> None:
         self.game, self.batch_size = game, batch_size
-        with memory_advice():
+        with memory_advice(), torch.inference_mode(False):  # its tensors could not be recorded
             self.network = copy.deepcopy(network).eval().to(device)
         self.device = device_of(self.network)
 
@@ -51,3 +52,11 @@ class NetworkEvaluator:
         return torch.cat(
             [logits.float().clamp(min=RULED_OUT), values.float() * self.game.rules.max_return], 1
         )
+
+
+def is_roughly(found: np.ndarray, exact: np.ndarray, share: float) -> bool:
+    """Whether outputs are off by at most a share of their size, to which masked logits add nothing."""
+    kept = exact > MASKED
+    if not np.array_equal(kept, found > MASKED):
+        return False
+    return bool(np.abs(found[kept] - exact[kept]).sum() <= share * np.abs(exact[kept]).sum())

@@ -191,12 +191,12 @@ def build_network(game: GameLike, architecture: Architecture | None = None, seed
     return network
 
 
-@lru_cache(maxsize=4)
-def random_observations(game: Game) -> np.ndarray:
+@lru_cache(maxsize=8)
+def random_observations(game: Game, games: int = SAMPLE_GAMES, plies: int = SAMPLE_PLIES) -> np.ndarray:
     """What the movers see in a few random games, the same ones every time."""
     rng = np.random.default_rng(0)
-    positions, observations = game.start(SAMPLE_GAMES, rng), []
-    for _ in range(SAMPLE_PLIES):
+    positions, observations = game.start(games, rng), []
+    for _ in range(plies):
         if len(positions := positions[game.legal(positions).any(axis=1)]):
             observations.append(game.observe(positions))
             positions = game.step(positions, sample(game.legal(positions), rng), rng)
@@ -209,7 +209,7 @@ def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tenso
     With one or two players it may give the mover's value alone. The opponent then gets its negative.
     """
     rows, weights = len(observations), next(network.parameters(), observations)
-    outputs = network(observations.to(weights))
+    outputs = network(observations.to(weights, copy=True))  # it may change its input in place
     if not isinstance(outputs, (tuple, list)) or len(outputs) != 2:
         raise PlylensError("A network must return a pair: logits and values.")
     logits, values = outputs

@@ -9,6 +9,7 @@ from torch import nn
 
 from plylens.agents.contract import Agent, Analysis, masked_softmax
 from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.networks import random_observations
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
 from plylens.envs.chance import Seed
@@ -17,6 +18,7 @@ from plylens.envs.positions import Positions
 from plylens.errors import check_count
 
 DEFAULT_SIMULATIONS = 200
+EXAMPLE_GAMES, EXAMPLE_PLIES = 2, 32  # on which a translated network is compared with torch's
 
 
 class NetworkAgent(Agent):
@@ -62,7 +64,7 @@ class NetworkAgent(Agent):
         if simulations and not self._fast:
             from plylens.agents.runtime import RuntimeEvaluator  # slow to import
 
-            examples = game.observe(game.start(2, 0))
+            examples = random_observations(game, EXAMPLE_GAMES, EXAMPLE_PLIES)
             self._fast.append(RuntimeEvaluator(game, self.network, examples, threads=torch.get_num_threads()))
         self._search = SearchAgent(game, self._fast[0], self._algorithm, simulations) if simulations else None
         self.deterministic = self._search is None or self._search.deterministic

@@ -1,13 +1,12 @@
 """Running a network in ONNX Runtime, where search's many small calls cost far less than in torch."""
 
 import os
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
 
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.inference import NetworkEvaluator, is_roughly
 from plylens.agents.onnx_graph import INPUT, Unsupported, record_graph
 from plylens.envs.game import Game
 
@@ -15,12 +14,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or else importing it reports to its
 import onnxruntime
 
 MAX_INT8_ERROR = 0.2  # as a share of the outputs' size
+MAX_FLOAT_ERROR = 2e-4  # of any one output, both absolute and relative
+FLOAT_EXAMPLES = 32
 
 
 class RuntimeEvaluator(NetworkEvaluator):
-    """A network that cannot be recorded, or is not in float32 on the CPU, stays in torch.
+    """A network stays in torch unless it is in float32 on the CPU, and its graph matches it on `examples`.
 
-    `int8` is faster still, and puts values off by a few hundredths. It needs `examples` that are like the
+    `int8` is faster still, and puts values off by a few hundredths. It needs examples that are like the
     observations to come, and is given up if it does badly on them.
     """
 
@@ -38,16 +39,36 @@ class RuntimeEvaluator(NetworkEvaluator):
         self._graph, self._threads = b"", threads
         self._session: Any = None
         self._sides = np.array([1, -1], np.float32)[: game.players]
-        exact = self(examples)  # a broken network is named here
+        self(few := examples[:: -(-len(examples) // FLOAT_EXAMPLES)])  # a broken network is named here
         if all(each.is_cpu and each.dtype == torch.float32 for each in self.network.parameters()):
-            with suppress(Unsupported):
-                self._open(record_graph(self.network, examples, int8=int8))
-                if int8 and not all(map(_is_close, self(examples), exact)):
-                    self._open(record_graph(self.network, examples, int8=False))
+            # 32 bits come first, since the error that 8 bits are allowed would hide a wrong translation.
+            translated = self._translate(few, int8=False)
+            if translated and int8:
+                self._translate(examples, int8=True)
+
+    def _translate(self, examples: np.ndarray, *, int8: bool) -> bool:
+        """Switch to a new graph if it agrees with torch."""
+        before = self._graph, self._session
+        try:
+            graph = record_graph(self.network, examples, int8=int8)
+            if graph != self._graph:  # small layers stay in 32 bits
+                self._open(graph)
+                self._verify(examples, int8=int8)
+        except Exception:  # torch, ONNX, its runtime and the network each have errors of their own
+            self._graph, self._session = before
+            return False
+        return True
+
+    def _verify(self, examples: np.ndarray, *, int8: bool) -> None:
+        exact = super().forward(examples)
+        for rows in [slice(None)] if int8 else [slice(None), slice(-1, None), slice(3)]:
+            for found, expected in zip(self.forward(examples[rows]), exact, strict=True):
+                if found.shape != expected[rows].shape or not _agrees(found, expected[rows], int8=int8):
+                    raise Unsupported("answers that differ from torch's")
 
     def _open(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = self._threads, 3
+        options.intra_op_num_threads, options.log_severity_level = self._threads, 4
         options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls
         self._graph, self._session = (
             graph,
@@ -70,5 +91,7 @@ class RuntimeEvaluator(NetworkEvaluator):
             self._open(self._graph)
 
 
-def _is_close(rounded: np.ndarray, exact: np.ndarray) -> bool:
-    return bool(np.abs(rounded - exact).sum() <= MAX_INT8_ERROR * np.abs(exact).sum())
+def _agrees(found: np.ndarray, exact: np.ndarray, *, int8: bool) -> bool:
+    if int8:
+        return is_roughly(found, exact, MAX_INT8_ERROR)
+    return np.allclose(found, exact, rtol=MAX_FLOAT_ERROR, atol=MAX_FLOAT_ERROR)
