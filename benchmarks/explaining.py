@@ -6,10 +6,13 @@ Every peer gets the same function of masks that our methods use. Times are media
 import json
 import time
 import warnings
+from functools import partial
+from itertools import product
 
 import cyclopts
 import numpy as np
 import shap
+import shapiq
 import torch
 from captum.attr import Lime
 from lime.lime_tabular import LimeTabularExplainer
@@ -17,6 +20,16 @@ from lime.lime_tabular import LimeTabularExplainer
 import plylens
 
 GAME = plylens.load_game("connect_four")
+# shapiq's estimators of Shapley values, and of interactions, whose fits also yield Shapley values.
+SHAPIQ = {
+    "KernelSHAP": shapiq.KernelSHAP,
+    "UnbiasedKernelSHAP": shapiq.UnbiasedKernelSHAP,
+    "SVARM": shapiq.SVARM,
+    "kADDSHAP 2": partial(shapiq.kADDSHAP, max_order=2),
+    "kADDSHAP 3": partial(shapiq.kADDSHAP, max_order=3),
+    "KernelSHAPIQ 2": partial(shapiq.KernelSHAPIQ, max_order=2, index="SII"),
+    "RegressionFSII 3": partial(shapiq.RegressionFSII, max_order=3),
+}
 
 
 def positions_with(stones, count, seed):
@@ -82,6 +95,29 @@ def shapley_errors(agent, count):
         yield {"shapley": budget} | figures | {"seconds": np.median(seconds), "slowest": seconds.max()}
 
 
+def shapiq_values(name, paired, score, pieces, budget):
+    found = SHAPIQ[name](pieces, pairing_trick=paired, random_state=0).approximate(budget, score)
+    if found.index != "FSII":
+        return np.array([found[(piece,)] for piece in range(pieces)])
+    values = np.zeros(pieces)
+    for subset, place in found.interaction_lookup.items():  # each is shared equally among its pieces
+        values[list(subset)] += found.values[place] / max(1, len(subset))
+    return values
+
+
+def shapiq_errors(agent, count):
+    """The same positions and measure, for each estimator with and without paired sampling."""
+    rows = {case: [] for case in product((512, 2048), SHAPIQ, (False, True))}
+    for position in positions_with(14, count, seed=100)[:, None]:
+        score = probability_of_the_move(agent, position)
+        exact = plylens.shapley(score, 14, budget=2**14).values
+        for (budget, name, paired), errors in rows.items():
+            found = shapiq_values(name, paired, score, 14, budget)
+            errors.append(np.linalg.norm(found - exact) / np.linalg.norm(exact))
+    for (budget, name, paired), errors in rows.items():
+        yield {"shapley": budget, f"shapiq {name}{' paired' * paired}": np.mean(errors)}
+
+
 def overhead(agent):
     """Subset-LIME over positions of 4 to 33 stones, against bare forward passes over as many rows."""
     positions = np.concatenate([positions_with(stones, 2, stones) for stones in range(4, 34)])
@@ -124,7 +160,8 @@ def main(*, agent: str = "pretrained", positions: int = 50):
     warnings.simplefilter("ignore")
     np.random.seed(0)  # shap and lime draw from it
     network = plylens.load_agent(GAME, agent, simulations=0)
-    for lines in (shapley_errors(network, positions), overhead(network), peers(network)):
+    errors = shapley_errors(network, positions), shapiq_errors(network, positions)
+    for lines in (*errors, overhead(network), peers(network)):
         for line in lines:
             print(json.dumps({name: round(value, 4) for name, value in line.items()}), flush=True)
 
