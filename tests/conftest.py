@@ -14,6 +14,23 @@ torch.set_num_threads(1)  # the tests run one process a core
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run only the tests marked gpu, on an NVIDIA GPU")
+
+
+def pytest_configure(config):
+    """Otherwise a test that names no device would take the GPU's defaults, as would its child processes."""
+    if not config.getoption("gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # Windows drops an empty variable
+    elif not torch.cuda.is_available():
+        raise pytest.UsageError("torch finds no NVIDIA GPU.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("gpu"):
+        items[:] = [item for item in items if item.get_closest_marker("gpu")]
+
+
 @pytest.fixture(scope="session")
 def tictactoe():
     return plylens.load_game("tictactoe")

@@ -1,6 +1,8 @@
-"""The GPU's search. Without a GPU, its kernels run in Numba's simulator and the rest is skipped."""
+"""The GPU's search. Without `pytest --gpu`, its kernels run in Numba's simulator and the rest is skipped."""
 
 import json
+import os
+import traceback
 from types import SimpleNamespace
 
 import numba
@@ -14,6 +16,7 @@ from plylens import Gumbel, PlylensError, Puct, load_game
 from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.search.driver import Search
 from plylens.training import loop
+from plylens.training.gpu_trial import try_gpu
 from plylens.training.hardware import Hardware
 from plylens.training.recipe import Means, resolve
 from tests import toy_games
@@ -24,8 +27,9 @@ numba.config.ENABLE_CUDASIM = not REAL  # read when numba.cuda is first imported
 
 from plylens.agents.search import gpu  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore:overflow")  # hashes wrap around, also in the simulator
-needs_a_gpu = pytest.mark.skipif(not REAL, reason="needs an NVIDIA GPU")
+# Hashes wrap around, also in the simulator.
+pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore:overflow")]
+needs_a_gpu = pytest.mark.skipif(not REAL, reason="needs an NVIDIA GPU, and --gpu")
 
 
 class Exact(nn.Module):
@@ -80,17 +84,39 @@ def test_a_broken_network_is_named(tictactoe):
         search.run(tictactoe.start(2), np.random.default_rng(0))
 
 
-def test_only_compiled_games_have_their_trees_on_the_gpu(tictactoe):
-    assert gpu.obstacle(tictactoe, DEVICE) is None
-    assert "not compiled" in gpu.obstacle(load_game(toy_games.extra_turn, compile=False), DEVICE)
+@pytest.fixture
+def trial(monkeypatch):
+    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", str(int(not REAL)))
+    return lambda game, network: try_gpu(game, network, DEVICE, trees=True)
 
 
-def test_a_game_that_fails_its_trial_stays_on_the_cpu(tictactoe, monkeypatch):
-    def refuse(*arguments):
-        raise numba.TypingError("Failed in cuda mode pipeline\nUse of unsupported NumPy function 'zeros'")
+def test_the_default_network_and_its_search_pass_their_trial(tictactoe, trial):
+    assert trial(tictactoe, plylens.build_network(tictactoe)) == (["arrived", "network", "trees"], None)
 
-    monkeypatch.setattr(gpu, "compiler_for", refuse)
-    assert "unsupported NumPy function 'zeros'" in gpu.obstacle(tictactoe, DEVICE)
+
+class Faulty(Exact):
+    """It goes wrong only when the search on the GPU calls it."""
+
+    def __init__(self, game, fault):
+        super().__init__(game)
+        self.fault = fault
+
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        in_search = any(frame.name == "_take_step" for frame in traceback.extract_stack())
+        return self.fault(logits) if in_search else logits, values
+
+
+@pytest.mark.parametrize(
+    ("fault", "failure"),
+    [(lambda _: os.kill(os.getpid(), 9), "crashed"), (lambda logits: -9 * logits, "searches differ")],
+    ids=["dies", "differs"],
+)
+def test_a_search_that_fails_its_trial_leaves_the_network_and_this_process_unharmed(
+    tictactoe, trial, fault, failure
+):
+    outcome = trial(tictactoe, Faulty(tictactoe, fault))
+    assert outcome.passed == ["arrived", "network"] and failure in outcome.failure
 
 
 def test_defaults_grow_with_the_gpus_memory(connect_four):
@@ -101,7 +127,9 @@ def test_defaults_grow_with_the_gpus_memory(connect_four):
 
 
 def test_a_run_moves_from_the_gpu_to_the_cpu_and_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=2**33))
+    if not REAL:  # torch reads many more properties of a real one
+        stand_in = SimpleNamespace(total_memory=2**33, major=8)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: stand_in)
     for iterations, on_gpu in enumerate((True, False, True), start=1):
         hardware = Hardware(DEVICE, trees_on_gpu=True) if on_gpu else Hardware()
         monkeypatch.setattr(loop, "survey", lambda *_, hardware=hardware: hardware)
@@ -124,8 +152,9 @@ def test_the_step_is_captured_in_a_graph(connect_four):
 
 
 @needs_a_gpu
-def test_rules_that_allocate_keep_their_trees_on_the_cpu():
+def test_rules_that_allocate_keep_their_trees_on_the_cpu(trial):
     def step(s, move):
         s.over = np.ones(3).sum() > move
 
-    assert "does not run there" in gpu.obstacle(load_game(lambda: toy_games.toy(step)), DEVICE)
+    game = load_game(lambda: toy_games.toy(step))
+    assert trial(game, plylens.build_network(game)).passed == ["arrived", "network"]

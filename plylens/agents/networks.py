@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from plylens.agents.choices import NetworkKind
+from plylens.agents.devices import differentiable
 from plylens.agents.slots import SlotPolicy, SlotStem
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
@@ -209,7 +210,8 @@ def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tenso
     With one or two players it may give the mover's value alone. The opponent then gets its negative.
     """
     rows, weights = len(observations), next(network.parameters(), observations)
-    outputs = network(observations.to(weights, copy=True))  # it may change its input in place
+    with differentiable(network):
+        outputs = network(observations.to(weights, copy=True))  # it may change its input in place
     if not isinstance(outputs, (tuple, list)) or len(outputs) != 2:
         raise PlylensError("A network must return a pair: logits and values.")
     logits, values = outputs

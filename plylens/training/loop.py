@@ -84,7 +84,7 @@ def train(
         raise PlylensError("Your own network has its own shape. Leave out architecture, width and blocks.")
     resolve(settings, game)  # refuses a mistake before any hardware is started
     with open_cluster(settings.ray) as cluster, memory_advice(OUT_OF_MEMORY):
-        hardware = cache(lambda: survey(game, settings, cluster))  # a finished run needs none
+        hardware = cache(lambda: survey(game, settings, cluster, network, path))  # a finished run needs none
         means = first_means(path) or hardware().means(settings.seconds or 0.0)
         run = RunFolder(path, game, resolve(settings, game, means), means, network)
         if not run.finished:

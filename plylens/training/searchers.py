@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.networks import PolicyValueNetwork, random_observations
+from plylens.agents.networks import random_observations
 from plylens.agents.runtime import RuntimeEvaluator
 from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
 from plylens.agents.search.driver import Search
 from plylens.training.crews import Crew, Job
 from plylens.training.practice import Practice
+from plylens.training.precision import playing_evaluator
 from plylens.training.recipe import Recipe
 from plylens.training.replay import Samples
 from plylens.training.selfplay import self_play
@@ -42,11 +42,7 @@ class GpuSearchers:
         from plylens.agents.search.gpu import GpuSearch  # imports CUDA
 
         game, recipe = crew.practices[0].game, crew.practices[0].league.recipe
-        self._evaluator = evaluator = NetworkEvaluator(game, network)
-        self._on_cuda = evaluator.device.type == "cuda"
-        # Other networks may read whole numbers from their input, which bfloat16 would round.
-        if self._on_cuda and isinstance(network, PolicyValueNetwork) and torch.cuda.is_bf16_supported(False):
-            evaluator.network.bfloat16()
+        self._evaluator = evaluator = playing_evaluator(game, network)
         self._searches = {
             practice: GpuSearch(game, evaluator, _algorithm(recipe), recipe.simulations, len(practice.seats))
             for practice in crew.practices
@@ -54,7 +50,7 @@ class GpuSearchers:
 
     def job(self, network: nn.Module, moves: int) -> Job:
         self._evaluator.network.load_state_dict(network.state_dict())
-        if self._on_cuda:
+        if self._evaluator.device.type == "cuda":
             torch.cuda.synchronize()  # the searches run on other streams
         return lambda practice, deadline, _: self_play(self._searches[practice], practice, moves, deadline)
 

@@ -4,7 +4,6 @@ A step finishes each tree's last simulation, begins its next, and asks the netwo
 graph, so that a whole search is a few launches and never leaves the GPU.
 """
 
-import importlib.util
 import warnings
 from collections.abc import Callable
 from copy import copy
@@ -15,11 +14,10 @@ import numba
 import numpy as np
 import torch
 from numba import cuda
-from torch import Tensor, nn
 
 from plylens.agents.inference import NOT_FINITE, NetworkEvaluator
 from plylens.agents.search import tree
-from plylens.agents.search.algorithms import Algorithm, Gumbel
+from plylens.agents.search.algorithms import Algorithm
 from plylens.agents.search.driver import Search
 from plylens.agents.search.evaluations import Batch, Cache
 from plylens.agents.search.mirror import Mirror
@@ -31,12 +29,11 @@ from plylens.envs.bindings import bind
 from plylens.envs.chance import STREAM
 from plylens.envs.compiling.cuda import CudaCompiler
 from plylens.envs.game import Game
-from plylens.errors import PlylensError, install_hint
+from plylens.errors import PlylensError
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 BLOCK = 32  # threads: trees branch apart and wait on memory, so small blocks over many processors do best
 SPARE_STEPS = 8  # in which a root that is proven at the last moment plays its proof
-TRIAL_TREES, TRIAL_SIMULATIONS = 16, 16
 
 
 def advance_trees(forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache) -> None:
@@ -146,41 +143,3 @@ def _waits_for_results(step: Callable[[], None]) -> bool:
 @lru_cache(maxsize=8)
 def compiler_for(game: Game) -> CudaCompiler:
     return CudaCompiler(bind(game.rules), compile=True)
-
-
-def obstacle(game: Game, device: torch.device) -> str | None:
-    """Say why a game's trees cannot be on this device. They can if a trial there agrees with the CPU."""
-    if device.type != "cuda" and not SIMULATED:
-        return "only NVIDIA GPUs can run a game's rules"
-    if not game.compiled:
-        return f"{game} is not compiled"
-    if not SIMULATED and importlib.util.find_spec("numba_cuda") is None:
-        return f"numba-cuda is missing. {install_hint('cuda')}"
-    evaluator = NetworkEvaluator(game, _Indifferent(game).to(device))
-    positions = game.wander(game.start(TRIAL_TREES, 0), np.arange(TRIAL_TREES), 0)
-
-    def visits(kind: Callable[..., Search]) -> np.ndarray:
-        search = kind(game, evaluator, Gumbel(), TRIAL_SIMULATIONS, TRIAL_TREES)
-        return search.run(positions, np.random.default_rng(0)).visits
-
-    expected = visits(Search)
-    try:
-        found = visits(GpuSearch)
-    except Exception as error:  # the compiler, the driver and torch each have errors of their own
-        return f"{game} does not run there ({_first_line(error)})"
-    # Rounding may settle a close choice the other way.
-    return None if (found == expected).all(axis=1).mean() >= 0.75 else f"{game} plays differently there"
-
-
-class _Indifferent(nn.Module):
-    def __init__(self, game: Game) -> None:
-        super().__init__()
-        self.logits, self.values = (nn.Parameter(torch.zeros(size)) for size in (game.moves, game.players))
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        return self.logits.expand(len(observations), -1), self.values.expand(len(observations), -1)
-
-
-def _first_line(error: Exception) -> str:
-    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Failed in ")]
-    return lines[0].strip()[:200] if lines else type(error).__name__

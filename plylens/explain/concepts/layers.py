@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.agents.devices import differentiable
 from plylens.envs.validation import MAX_PLAYERS
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.explain.concepts.inputs import Inputs
@@ -180,6 +181,7 @@ class Layers:
             torch.backends.mha.set_fastpath_enabled(False)
             for name in names:
                 stack.enter_context(self._modules[name].register_forward_hook(hook_of(name)))
+            stack.enter_context(differentiable(self.model))
             return call_module(self.model, batch)
 
 
