@@ -276,3 +276,18 @@ def test_plain_and_compiled_rules_give_the_same_search():
         for game in (load_game("pig:target=20"), load_game("pig:target=20", compile=False))
     )
     np.testing.assert_equal(vars(first), vars(second))
+
+
+@pytest.mark.parametrize("simulations", [1, 5, 12, 14, 30])
+def test_uct_favours_none_of_equal_moves_and_weighs_only_those_it_tried(simulations):
+    def legal(s, mask):
+        mask[:] = True
+
+    def step(s, move):
+        s.over = True
+
+    game = load_game(lambda: toy_games.toy(step, legal=legal, moves=12))
+    analysis = searcher(game, Uct(), simulations).analyze(game.start(6000), 0)
+    assert np.bincount(analysis.move, minlength=12) / 6000 == pytest.approx(1 / 12, abs=0.015)
+    assert analysis.policy.mean(axis=0) == pytest.approx(1 / 12, abs=0.015)
+    assert np.array_equal(analysis.policy > 0, analysis.visits > 0)

@@ -105,12 +105,15 @@ def sure_thing(edges: np.ndarray, plan: Plan, at_root: bool) -> int:
 
 
 def uct(node: Record, edges: np.ndarray, exploration: float, rng: Stream) -> int:
-    if node.visits < len(edges):  # each move is tried once, in random order
-        skip = randint(rng, len(edges) - node.visits)
-        for index, edge in enumerate(edges):
-            skip -= edge.visits == 0
-            if skip < 0:
-                return index
+    """Try each move once, in random order, and then take the highest upper confidence bound.
+
+    The edges are left in that order, so a tie, which goes to the first of them, favours no move.
+    """
+    if node.visits < len(edges):
+        untried, drawn = edges[node.visits], edges[node.visits + randint(rng, len(edges) - node.visits)]
+        untried.move, drawn.move = drawn.move, untried.move
+        untried.prior, drawn.prior = drawn.prior, untried.prior
+        return int(node.visits)
     weight = exploration * math.sqrt(math.log(node.visits))
     best, best_score = 0, -np.inf
     for index, edge in enumerate(edges):

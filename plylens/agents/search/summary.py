@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plylens.agents.search.proofs import is_lost
-from plylens.agents.search.selection import GUMBEL, Plan, gumbel_root, improve_policy, worth
+from plylens.agents.search.selection import GUMBEL, UCT, Plan, gumbel_root, improve_policy, worth
 from plylens.agents.search.tree import ROOT, Forest, span
 from plylens.envs.kernels import NONE
 from plylens.envs.records import Record
@@ -48,6 +48,9 @@ def summarise_tree(forest: Forest, plan: Plan, summary: Summary, row: int) -> No
     elif plan.algorithm == GUMBEL:
         best = gumbel_root(root, edges, policy, plan.noise[row], edges[best].visits, plan.jackpot)
         improve_policy(root, edges, policy, plan.jackpot)
+    elif plan.algorithm == UCT:
+        for index, edge in enumerate(edges):
+            policy[index] = edge.visits
     else:
         for index, edge in enumerate(edges):  # priors count only if every move that was tried is lost
             policy[index] = 0 if is_lost(edge, plan.jackpot) else edge.visits or edge.prior * 1e-9
