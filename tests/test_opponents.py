@@ -10,7 +10,7 @@ import plylens
 from benchmarks.connect_four import read_set
 from plylens import PlylensError
 from plylens.envs.games import tictactoe as tictactoe_rules
-from tests import truth
+from tests import toy_games, truth
 
 BOARDS = truth.unfinished_boards()
 
@@ -56,6 +56,35 @@ def test_hard_avoids_winning_replies_where_the_turn_cannot_be_handed_over():
     game = plylens.load_game(lambda: replace(tictactoe_rules.rules(), hand_over=None))
     analysis = plylens.load_agent(game, "hard").analyze(truth.as_positions(game, BOARDS))
     assert np.allclose(analysis.policy, [evenly(careful(board)) for board in BOARDS])
+
+
+def siege():
+    """The second player wins by storming an open gate. A bar stops that, but a wedge leaves a back door."""
+    storm, back_door, wedge, bar = range(4)
+
+    def legal(s, mask):
+        mask[:] = True
+        mask[back_door] = s.stage == wedge and s.player == 1
+
+    def step(s, move):
+        if s.player == 1 and (move == back_door or (move == storm and s.stage == 0)):
+            plylens.win(s, 1)
+        if move in (wedge, bar):
+            s.stage = move
+        plylens.next_player(s)
+
+    def observe(s, player, out):
+        out[0] = s.stage
+
+    return toy_games.toy(
+        step, legal=legal, observe=observe, moves=5, hand_over=plylens.next_player, max_moves=10
+    )
+
+
+@pytest.mark.parametrize("name", ["medium", "hard"])
+def test_a_block_leaves_no_winning_reply_even_if_it_is_not_the_opponents_move(name):
+    game = plylens.load_game(siege, compile=False)
+    assert plylens.load_agent(game, name).analyze(game.start()).policy.tolist() == [[0, 0, 0, 1, 0]]
 
 
 def test_optimal_knows_every_positions_value(tictactoe):
