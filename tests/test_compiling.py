@@ -1,5 +1,6 @@
 """The disk cache, seen from fresh processes."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import plylens
+from plylens.envs import kernels
 from plylens.envs.compiling.disk import prune
 from tests import toy_games
 
@@ -188,3 +190,18 @@ def test_compiled_rules_can_print(capsys):
     game = plylens.load_game(lambda: toy_games.toy(step))
     game.step(game.start(), [1])
     assert capsys.readouterr().out == "played 1 0.0\n"
+
+
+@pytest.mark.parametrize("parity", ["1", "even(s.ply + 4)"])
+def test_loading_a_game_again_adds_no_machine_code(tmp_path, parity):
+    (tmp_path / "helpers.py").write_text("def plain(): return 0")
+    (tmp_path / "game.py").write_text(RECURSIVE.replace("PARITY", parity))
+    addresses = []
+    for _ in range(3):
+        game = plylens.load_game(tmp_path / "game.py")
+        assert game.step(game.start(), [0])["total"] == 11
+        (result,) = game._compiler.specialise(kernels.step).overloads.values()
+        addresses.append(result.library.get_pointer_to_function(result.fndesc.llvm_cpython_wrapper_name))
+        del game, result
+        gc.collect()
+    assert addresses[0] and len(set(addresses)) == 1

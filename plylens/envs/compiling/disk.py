@@ -36,6 +36,10 @@ MAX_BYTES = 256 * 2**20
 # processes meets, one game could then run another's function. A random start makes every symbol unique.
 FunctionIdentity._unique_ids = itertools.count(secrets.randbits(56))
 
+# Numba never frees machine code, so a process loads each kernel once, however often its game is loaded.
+# The source is kept beside the result, since the code may hold the addresses of its tables.
+_loaded: dict[Path, tuple[CompileResult, object]] = {}
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PLYLENS_CACHE") or platformdirs.user_cache_dir("plylens")) / "compiled"
@@ -53,6 +57,8 @@ class DiskCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
+        if path in _loaded:
+            return _loaded[path][0]
         try:
             payload = zlib.decompress(path.read_bytes())  # its checksum catches a damaged file
         except (OSError, zlib.error):
@@ -60,13 +66,17 @@ class DiskCache(NullCache):  # type: ignore[misc]
         with suppress(OSError):
             path.touch()
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        _loaded[path] = CompileResult._rebuild(context, *pickle.loads(payload)), None
+        return _loaded[path][0]
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        # Recursion and very large tables put addresses in the code, which only this process can use.
-        if is_recursive(result.library) or result.library.has_dynamic_globals or not self._reach.complete:
+        if not self._reach.complete:
             return
         path = self._path(signature, result.codegen)
+        _loaded[path] = result._replace(metadata=None), self._source  # each dispatcher would add its timings
+        # Recursion and very large tables put addresses in the code, which only this process can use.
+        if is_recursive(result.library) or result.library.has_dynamic_globals:
+            return
         with suppress(OSError):  # without a writable cache, each process compiles for itself
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_atomically(path, zlib.compress(serialize.dumps(result._reduce()), 1))
