@@ -132,8 +132,9 @@ def test_scripted_commands_never_import_torch():
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.lists(st.tuples(st.integers(0, 8), st.booleans(), st.sampled_from(["", " ", ",", " , ", "\t"]))))
-def test_moves_are_read_however_they_are_typed(tictactoe, typed):
+@given(st.sampled_from([[""], ["\t"], [" ", ",", " , "]]), st.data())
+def test_moves_are_read_however_they_are_typed(tictactoe, gaps, data):
+    typed = data.draw(st.lists(st.tuples(st.integers(0, 8), st.booleans(), st.sampled_from(gaps))))
     text = "".join(("abc", "ABC")[upper][cell % 3] + str(cell // 3 + 1) + gap for cell, upper, gap in typed)
     assert tictactoe.notation.parse(text) == [cell for cell, _, _ in typed]
 

@@ -70,12 +70,13 @@ def test_prototypes_are_the_middles_of_a_clusters_parts():
 @pytest.mark.slow
 def test_a_table_is_described_by_its_columns_which_stay_text(tmp_path):
     model, inputs, _ = planted.clustered(3)
-    names = ["<b>$x_{$</b>", "hot", "wet", *(f"noise {each}" for each in range(12))]
+    names = ["<b>$x_{$</b>", "hot", "=wet", *(f"noise {each}" for each in range(12))]
     report = plylens.find_model_concepts(model, pd.DataFrame(inputs, columns=names), layer="mix")
     assert {each.feature for concept in report.concepts for each in concept.rule.conditions} == set(names[:3])
     assert min(concept.rule.f1 for concept in report.concepts) > 0.9
     assert report.probes.best("hot") > 0.95
     report.save(tmp_path)
+    assert ",hot,'=wet," in (tmp_path / "held_out.csv").read_text()
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;$x_{$" in page and "<b>" not in page and not re.search(r"(src|href)=\"(?!data:)", page)
 

@@ -1,6 +1,7 @@
 """What is written reads back, and any other text gives a result or a `PlylensError`."""
 
 import base64
+import csv
 import json
 import shutil
 from contextlib import suppress
@@ -36,6 +37,7 @@ values = st.recursive(
     max_leaves=4,
 )
 savings = st.tuples(st.sampled_from(["utf-8", "utf-8-sig"]), st.sampled_from(["\n", "\r\n", "\r"]))
+sheet_names = st.text("a é,;\t\"'=+-@\r\n\u2028", max_size=4) | st.sampled_from(["Total", "mean", "Max"])
 MAGE = [ALL[number] for number in POOLS[Hero.MAGE][:15]]
 PLAN = [Hero.MAGE, *sorted(POOLS[Hero.MAGE][:15].repeat(2))]
 CODE = write_deckstring([(card.numbers[0], 2) for card in MAGE], [637], FormatType.FT_WILD)
@@ -87,7 +89,48 @@ def test_a_move_list_is_refused_or_nothing_of_it_is_lost(text):
     notation = Notation(["a1", "b2", "pass"])
     with suppress(PlylensError):
         read = "".join(notation.names[move] for move in notation.parse(text))
-        assert "".join(text.casefold().replace(",", " ").split()) in (read, read or "-")
+        assert "".join(text.casefold().replace(",", " ").split()) in (read, read or "-", read or "'-")
+
+
+DIGITS, CELLS = Notation(list("1234567")), Notation(["c3", "c4", "d3", "d6", "f5", "pass"])
+
+
+@pytest.mark.parametrize(
+    ("notation", "text"),
+    [
+        *((DIGITS, text) for text in ("4453\t2", "1,4453", "52425664 5", "4453 12", "17, 4453")),
+        *(
+            (DIGITS, text)
+            for text in ("4 4 5 3\t2", "1,4 4 5 3", "4,4,5,3 2", "4 4 5 3, 2", "4 4,2", "4, 4, 5, 3\t2")
+        ),
+        *((CELLS, text) for text in ("f5d6 c3", "f5 d6\tc3", "f5 pass d6c3 d3")),
+    ],
+)
+def test_a_move_list_that_may_hold_another_column_is_refused(notation, text):
+    with pytest.raises(PlylensError, match=r"is ambiguous: .* Give the moves alone"):
+        notation.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("notation", "text", "names"),
+    [
+        *((DIGITS, text, "4 4 5 3") for text in ("4453", "\t4453,,", "4,4,5,3", "4\t4\n5\t3", "4 4, 5 3")),
+        (CELLS, "f5d6 pass c3", "f5 d6 pass c3"),
+        (CELLS, "F5 PASS d6c3", "f5 pass d6 c3"),
+        (CELLS, "f5d6c3 d3c4", "f5 d6 c3 d3 c4"),
+        (CELLS, "f5 d6,c3", "f5 d6 c3"),
+        (CELLS, "'-", ""),
+        (Notation(["-1", "+1"]), "'+1 -1", "+1 -1"),
+        (Notation(["'-", "+1"]), "'- +1", "'- +1"),
+    ],
+)
+def test_a_move_list_with_one_meaning_is_read(notation, text, names):
+    assert [notation.names[move] for move in notation.parse(text)] == names.split()
+
+
+def test_a_score_in_a_positions_file_is_refused_by_line(connect_four, path):
+    with pytest.raises(PlylensError, match=r"line 2: '4453\\t2' is ambiguous"):
+        plylens.read_positions(connect_four, saved(path, "44\n4453\t2"))
 
 
 def test_no_move_may_be_named_like_the_starting_position(tictactoe):
@@ -168,11 +211,13 @@ def test_a_deck_that_contradicts_itself_is_refused(text, cause):
     savings,
 )
 def test_a_saved_game_reads_back(path, game, saving):
+    path.unlink(missing_ok=True)
     write_game(path, game)
     assert read_game(saved(path, path.read_text(), saving)) == game
 
 
 def test_a_saved_games_seats_may_be_retyped(path):
+    path.unlink(missing_ok=True)
     write_game(path, SavedGame(Setup(" pig", ("Person ", " Runs/A"), 0), 1))
     assert read_game(path).setup == Setup("pig", ("person", "Runs/A"), 0)
 
@@ -200,16 +245,57 @@ def test_text_that_is_too_much_for_json_or_toml_is_refused(tictactoe, tmp_path, 
 
 @seeded
 @given(
-    st.lists(st.text('ab é,"', min_size=1).map("<{}>".format), min_size=1, max_size=3, unique=True),
-    st.lists(st.text('ab é,;\t"\n\u2028').map("<{}>".format), min_size=1, max_size=3),
+    st.lists(sheet_names, min_size=1, max_size=3, unique=True),
+    st.lists(sheet_names, min_size=1, max_size=3),
     st.data(),
 )
 def test_a_sheet_reads_back_exactly(path, columns, index, data):
+    path.unlink(missing_ok=True)
     numbers = st.floats(allow_nan=False, allow_infinity=False, width=32)
     table = [[data.draw(numbers) for _ in columns] for _ in index]
     Sheet(index, columns, np.array(table, np.float32)).save(path)
     sheet = plylens.read_sheet(path)
     assert (sheet.index, sheet.columns, sheet.values.tolist()) == (index, columns, table)
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+a", "-", "@SUM(A1)", "\t=a", "\r=a", " =a"])
+def test_no_name_in_a_sheet_is_a_formula_and_numbers_stay_numbers(path, name):
+    path.unlink(missing_ok=True)
+    Sheet([name, "b"], [name], np.array([[-1.5], [2]])).save(path)
+    with path.open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert (header[1], rows) == (f"'{name}", [[f"'{name}", "-1.5"], ["b", "2"]])
+
+
+def test_a_table_that_was_saved_without_escapes_keeps_its_names(path):
+    path.write_bytes(b"name (format 1),'=a\r\n'-x,1\r\n=y,2\r\nTotal,7\r\n")
+    sheet = plylens.read_sheet(path)
+    assert (sheet.index, sheet.columns) == (["'-x", "=y", "Total"], ["'=a"])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("first", ["name", "name (format 1)", "name (format 1 escaped)"])
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Total,7,60",
+        "TOTAL:,,60",
+        "Grand total,7,60\nMean,2.33,20",
+        "Average,2.3,20.0",
+        "Sum of all rows,7,60",
+        "All,7,60",
+        ",7,60",
+        "Max,4,30",
+    ],
+)
+def test_a_summary_row_is_not_data(path, first, summary, ending):
+    text = f"{first},a,b\nx,1,10\ny,2,20\nz,4,30\n{summary}\n"
+    assert plylens.read_sheet(saved(path, text, ("utf-8", ending))).index == ["x", "y", "z"]
+
+
+def test_a_subtotal_is_left_out_but_a_person_called_max_is_not(path):
+    text = "name,a\nAda,1\nSubtotal,1\nMax,3\nMin Li,9\nBo,5\nTotal recall,2\n"
+    assert plylens.read_sheet(saved(path, text)).index == ["Ada", "Max", "Min Li", "Bo", "Total recall"]
 
 
 @seeded

@@ -73,3 +73,16 @@ def test_a_file_runs_code_only_with_the_users_consent(app, tmp_path, monkeypatch
         app.command("Open…")
         app.settle()
         assert str(code) in asked[0] and (tmp_path / "ran").exists() == (button == QMessageBox.Open)
+
+
+@pytest.mark.parametrize("command", ["Save as…", "Export a picture…", "Export a review…"])
+def test_the_window_replaces_no_file_of_another_type(app, tmp_path, monkeypatch, command):
+    app.start("tictactoe")
+    app.click("b2")
+    (thesis := tmp_path / "thesis.docx").write_text("years of work")
+    (link := tmp_path / "link.html").symlink_to(thesis)
+    choose_file(monkeypatch, link)
+    app.command(command)
+    app.settle("save_review")
+    assert "is not replaced" in app.window.message.text()
+    assert link.is_symlink() and thesis.read_text() == "years of work"

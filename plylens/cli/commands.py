@@ -12,6 +12,7 @@ from plylens.agents.choices import Device
 from plylens.cli import reports
 from plylens.envs.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_seed
+from plylens.files import HTML, check_folder, check_output
 from plylens.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -169,6 +170,10 @@ def explain(
         from plylens.explain.reports.pages import check_cards  # slow to import
 
         check_cards(len(lists))
+        check_output(html, HTML)
+    images = _numbered(image, len(lists)) if image else []
+    for each in images:
+        _check_figure_or_page(each)
     found = plylens.explain_moves(
         loaded,
         agent,
@@ -185,11 +190,8 @@ def explain(
     )
     for written, explanation in zip(lists, found, strict=True):
         reports.explanation(written, explanation, signed=signed, with_text=not json).show(json)
-    for number, explanation in enumerate(found, start=1):
-        if image:
-            explanation.save(
-                image.with_stem(f"{image.stem}-{number}") if len(found) > 1 else image, signed=signed
-            )
+    for each, explanation in zip(images, found, strict=False):
+        explanation.save(each, signed=signed)
     if html:
         plylens.save_explanations(html, found, [f"Moves: {written}" for written in lists], signed=signed)
 
@@ -212,6 +214,8 @@ def review(
     Args:
         threshold: The least value that a mistake loses, where a win is worth 1.
     """
+    if html:
+        _check_figure_or_page(html)
     found = plylens.review_game(
         game, agent, moves, threshold=threshold, method=method, device=device, seed=seed
     )
@@ -249,6 +253,9 @@ def concepts(
         preset: The settings of Corbugy and Septon's thesis.
         move: Also test each concept's effect on this move.
     """
+    from plylens.explain.concepts.report import DATASETS, REPORT_FILES  # slow to import
+
+    check_folder(out, REPORT_FILES | {"datasets.npz": DATASETS})
     chosen: dict[str, Any] = {
         name: value
         for name, value in {"layer": layer, "pooling": pooling, "k": k}.items()
@@ -282,6 +289,9 @@ def encode(
         out: The CSV file to write.
         encoding: All that a player sees, or Alphastone's 263 values.
     """
+    from plylens.sheets import TABLE  # NumPy is slow to import
+
+    check_output(out, TABLE)
     if out.suffix.lower() in (".xml", ".log") or any(out.resolve() == each.resolve() for each in replays):
         raise PlylensError(f"{out} may be a replay. Name a .csv file for the table.")
     found = plylens.encode_replays(replays, encoding)
@@ -299,6 +309,18 @@ def encode(
 def play(game: GameName | None = None, agent: AgentName | None = None, /) -> None:
     """Open a window, play against a bot, and see why it moves."""
     plylens.gui.play(game, agent)
+
+
+def _numbered(path: Path, count: int) -> list[Path]:
+    if count == 1:
+        return [path]
+    return [path.parent / f"{path.stem}-{number}{path.suffix}" for number in range(1, count + 1)]
+
+
+def _check_figure_or_page(path: Path) -> None:
+    from plylens.explain.reports import files  # matplotlib is slow to import
+
+    files.check(path)
 
 
 def _positions(

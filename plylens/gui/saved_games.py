@@ -6,12 +6,13 @@ from pathlib import Path
 
 from plylens.envs.catalog import BUILT_IN
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
-from plylens.files import read_typed_text, write_atomically
+from plylens.files import FileType, read_typed_text, write_file
 from plylens.gui.records import AUTO, PERSON, Setup
 from plylens.specs import parse_spec
 
 FORMAT = 1
 SUFFIX = ".plylens"
+SAVED_GAME = FileType("a saved game", rb'\W*\{(?=.*"seats"\s*:)(?=.*"shown"\s*:)', (SUFFIX,))
 MAX_MOVES = 100_000  # over all lines
 
 
@@ -34,7 +35,7 @@ class SavedGame:
 def write_game(path: Path, saved: SavedGame) -> None:
     played = {"version": saved.version, "lines": saved.lines, "shown": saved.shown}
     record = {"format": FORMAT} | vars(saved.setup) | played
-    write_atomically(path, json.dumps(record, indent=2).encode() + b"\n")
+    write_file(path, json.dumps(record, indent=2).encode() + b"\n", SAVED_GAME)
 
 
 def read_game(path: Path) -> SavedGame:

@@ -19,9 +19,11 @@ from plylens.explain.concepts.layers import BATCH_SIZE, Layers
 from plylens.explain.concepts.pooling import Pooling, Projection, check_pooling, has_places
 from plylens.explain.concepts.spaces import Reader, Sample, Source, Space
 from plylens.explain.threads import one_thread
-from plylens.files import user_path, write_file
+from plylens.files import FileType, user_path, write_file
 
 FORMAT = 1
+# The suffix does not count, since a network's weights have the same.
+FINDER = FileType("a concept finder", rb'.{8}\{"__metadata__":\{"concepts":')
 NO_CONCEPT = -1
 MIN_INPUTS, MAX_K = 20, 100
 SHALLOW = 3  # the first of so many parts of a network sorts inputs steadily, but only by the likes of colour
@@ -109,7 +111,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
             "model": checksum(self.model.state_dict()),
         }
         tensors = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_file(path, safetensors.numpy.save(tensors, {"concepts": json.dumps(facts)}))
+        write_file(path, safetensors.numpy.save(tensors, {"concepts": json.dumps(facts)}), FINDER)
 
     @classmethod
     def load(cls, path: str | Path, model: nn.Module) -> Self:

@@ -1,6 +1,5 @@
 """Concepts with all that can be said about them."""
 
-import csv
 import io
 import json
 from collections.abc import Iterable, Mapping
@@ -15,7 +14,7 @@ from torch import Tensor
 
 from plylens.explain.concepts.atoms import Atoms, find_atoms
 from plylens.explain.concepts.descriptions import Describer, Rule, contrast, matches
-from plylens.explain.concepts.finder import ConceptFinder
+from plylens.explain.concepts.finder import FINDER, ConceptFinder
 from plylens.explain.concepts.layers import Layers, Outputs
 from plylens.explain.concepts.masks import Mask, find_mask
 from plylens.explain.concepts.material import Material
@@ -25,9 +24,18 @@ from plylens.explain.concepts.prototypes import find_prototypes
 from plylens.explain.concepts.tcav import MIN_EXAMPLES, Target, Tcav, Tester
 from plylens.explain.reports import concept_words
 from plylens.explain.threads import one_blas_thread
-from plylens.files import write_file
+from plylens.files import FileType, check_folder, write_file
+from plylens.sheets import csv_text, escape_formula
 
 TYPICAL_MOVES, PROBED_LAYERS, TESTED_COMPONENTS = 3, 8, 256
+# A zip file that ends in our comment, or whose first entry is the first concept, compressed.
+DATASETS = FileType("a NumPy archive", rb"PK(.*\0format \d+\Z|.{6}\x08.{21}concept_1\.npy)", (".npz",))
+REPORT_FILES = {
+    "report.html": FileType("a report", rb"\s*<!doctype html>.*<title>Concepts of .*\n\.plylens \{"),
+    "concepts.json": FileType("a list of concepts", rb'\{\s*("format": \d+,\s*)?"k": \d+,\s*"stability":'),
+    "held_out.csv": FileType("a table", rb"(moves|input),concept[,\r\n]"),
+    "finder.safetensors": FINDER,
+}
 
 
 @dataclass(frozen=True)
@@ -157,19 +165,20 @@ class ConceptReport:
             for concept in self.concepts:  # one at a time, which `np.savez` cannot do
                 with archive.open(f"concept_{concept.number}.npy", "w", force_zip64=True) as file:
                     np.save(file, self.dataset(concept.number))
-        write_file(path, data.getvalue())
+        write_file(path, data.getvalue(), DATASETS)
 
     def save(self, folder: str | Path) -> None:
         """Write report.html, concepts.json, held_out.csv and finder.safetensors."""
         from plylens.explain.reports.pages import concepts_page  # matplotlib is slow to import
 
+        check_folder(folder, REPORT_FILES)
         files = {
             "report.html": concepts_page(self),
             "concepts.json": json.dumps(self.to_dict(), indent=2),
             "held_out.csv": self._table(),
         }
         for name, text in files.items():
-            write_file(Path(folder) / name, text.encode())
+            write_file(Path(folder) / name, text.encode(), REPORT_FILES[name])
         self.finder.save(Path(folder) / "finder.safetensors")
 
     def _repr_html_(self) -> str:
@@ -197,15 +206,13 @@ class ConceptReport:
     def _table(self) -> str:
         material = self.material
         rows = np.flatnonzero(material.held_out)
-        names = map(material.name_of, rows.tolist())
+        names = [escape_formula(material.name_of(row)) for row in rows.tolist()]
         columns = [
             [int(each) if each.is_integer() else each for each in column[rows].tolist()]
             for column in material.features.values()
         ]
-        writer = csv.writer(text := io.StringIO())
-        writer.writerow([material.heading, "concept", *material.features])
-        writer.writerows(zip(names, self.finder.labels_[rows] + 1, *columns, strict=True))
-        return text.getvalue()
+        header = [material.heading, "concept", *(escape_formula(str(name)) for name in material.features)]
+        return csv_text([header, *zip(names, self.finder.labels_[rows] + 1, *columns, strict=True)])
 
     def _decisions(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         """The model's best move or class, and its value, for each input."""

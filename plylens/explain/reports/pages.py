@@ -16,7 +16,7 @@ from plylens.explain.reports import concept_figures, concept_words, words
 from plylens.explain.reports.files import picture
 from plylens.explain.reports.heat_map import heat_map
 from plylens.explain.reports.value_graph import value_graph
-from plylens.files import write_file
+from plylens.files import HTML, write_file
 
 if TYPE_CHECKING:
     from plylens.explain.concepts.report import ConceptReport
@@ -79,4 +79,4 @@ def save_explanations(
     signed: bool = False,
 ) -> None:
     """Save many explanations as one HTML file, each under its caption if there are any."""
-    write_file(path, explanations_page(explanations, captions, signed=signed).encode())
+    write_file(path, explanations_page(explanations, captions, signed=signed).encode(), HTML)

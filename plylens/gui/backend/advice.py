@@ -106,6 +106,9 @@ def review(call: Call, setup: Setup, moves: Moves) -> dict[int, Mistake]:
 
 
 def save_review(call: Call, setup: Setup, moves: Moves, path: Path) -> None:
+    from plylens.explain.reports import files  # matplotlib is slow to import
+
+    files.check(path)
     _review(call, setup, moves).save(path)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtCore import QBuffer, QSettings, Qt
 from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from plylens.errors import PlylensError
+from plylens.files import PNG, write_file
 from plylens.gui.coach import Coach
 from plylens.gui.records import Own, Setup
 from plylens.gui.saved_games import SUFFIX, read_game
@@ -56,8 +57,8 @@ class Documents:
 
     def export_picture(self, scene: QWidget) -> None:
         def write(path: Path) -> None:
-            if not scene.grab().save(str(path), "PNG"):
-                raise PlylensError(f"Cannot write {path}.")
+            scene.grab().save(picture := QBuffer(), "PNG")
+            write_file(path, picture.data().data(), PNG)
 
         self._write("Export a picture", "Pictures", ".png", write)
 
