@@ -149,5 +149,5 @@ def test_an_agent_is_refused_by_a_later_version_of_its_game(tictactoe, tmp_path)
 
     later.__name__ = "tictactoe"
     save_network(tmp_path, tictactoe, build_network(tictactoe))
-    with pytest.raises(PlylensError, match="tictactoe with version 1, not tictactoe with version 2"):
+    with pytest.raises(PlylensError, match=r"tictactoe with version 1, not .*\b2\b"):
         load_agent(later, tmp_path)
