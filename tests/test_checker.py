@@ -80,7 +80,12 @@ FAULTS = {
         "No end.*max_moves=50",
         None,
     ),
-    "dice come from NumPy": ("pig", ("randint(rng, 6)", "np.random.randint(6)"), "Not deterministic", None),
+    "dice come from a counter": (
+        "pig",
+        ("randint(rng, 6)", "next(ROLLS) % 6", "ROLL, HOLD =", "ROLLS = iter(range(10**9))\nROLL, HOLD ="),
+        "Not deterministic",
+        None,
+    ),
     "the stakes are too high": (
         "kuhn_poker",
         ("max_return=2", "max_return=1"),

@@ -150,8 +150,10 @@ def test_figure_8_is_reproduced(tictactoe):
 
 @pytest.mark.parametrize("agent", ["hard", "minimax:depth=2", "uct:simulations=1000"])
 def test_a_connect_four_win_rests_on_its_three_stones(agent):
-    found = explain_move("connect_four", agent, "172736")
-    assert (found.move, set(list(found.relevance)[:3])) == ("4", {"a1", "b1", "c1"})
+    found = [explain_move("connect_four", agent, "172736", seed=seed) for seed in range(5)]  # UCT is noisy
+    totals = {stone: sum(each.relevance[stone] for each in found) for stone in found[0].relevance}
+    assert {each.move for each in found} == {"4"}
+    assert set(sorted(totals, key=totals.get)[-3:]) == {"a1", "b1", "c1"}
 
 
 def test_a_crowded_board_is_sampled_repeatably_without_touching_global_randomness(connect_four):

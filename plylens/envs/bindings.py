@@ -1,5 +1,6 @@
 """What kernels see as `rules`: one game's functions and sizes, with every optional part filled in."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,11 @@ import numpy as np
 from plylens.envs.chance import Stream
 from plylens.envs.rules import Rules, State
 from plylens.envs.validation import required_parameters
+from plylens.errors import PlylensError
+
+
+class WrongReturns(PlylensError):
+    """Raised by the move itself, so that no match, search or learner ever computes with NaN."""
 
 
 def takes_rng(function: Callable[..., None] | None, *, after: int) -> bool:
@@ -43,13 +49,20 @@ def _start(start: Callable[..., None]) -> Callable[[State, Stream], None]:
 def _play(step: Callable[..., None]) -> Callable[[State, int, Stream], None]:
     def play(s: State, move: int, rng: Stream) -> None:
         step(s, int(move), rng)
-        s.ply += 1
+        _end_move(s)
 
     def play_without_chance(s: State, move: int, rng: Stream) -> None:
         step(s, int(move))
-        s.ply += 1
+        _end_move(s)
 
     return play if takes_rng(step, after=2) else play_without_chance
+
+
+def _end_move(s: State) -> None:
+    s.ply += 1
+    for player in range(len(s.returns)):
+        if not math.isfinite(s.returns[player]):
+            raise WrongReturns("The rules set s.returns to NaN or infinity. `plylens check` finds the moves.")
 
 
 def _measure(

@@ -48,9 +48,13 @@ def compile_error(game: str, error: Exception) -> PlylensError:
 def _first_of_the_users(places: Iterable[tuple[str, int]]) -> str | None:
     for file, line in places:
         if line and is_users_file(file):
-            linecache.checkcache(file)
-            return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()}"
+            return place_in(file, line)
     return None
+
+
+def place_in(file: str, line: int) -> str:
+    linecache.checkcache(file)
+    return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()}"
 
 
 def is_users_file(file: str) -> bool:

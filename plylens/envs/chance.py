@@ -12,27 +12,34 @@ from plylens.envs.records import Record, record
 Stream: TypeAlias = Record
 Seed: TypeAlias = int | np.random.Generator | None
 
-STREAM = record(state=np.uint64)
+STREAM = record(state=np.uint64, countdown=np.int64)
+"""Each draw counts down. One that reaches zero is altered, and the draws after it are not.
+
+That makes a game which differs from another in a single card. A stream starts at zero, so it never happens
+unless it is asked for.
+"""
 
 # The generator is MWC64X. It never overflows, so it gives the same numbers compiled and uncompiled.
 MULTIPLIER = np.uint64(4294883355)
 HALF = np.uint64(32)
-LOW_HALF = np.uint64(2**32 - 1)
+LOW_HALF, TOP_BIT = np.uint64(2**32 - 1), np.uint64(2**31)
 
 
 def streams(seed: Seed | np.ndarray, count: int) -> np.ndarray:
     """Make `count` independent streams. An array of streams is returned as it is."""
     if isinstance(seed, np.ndarray):
         return seed
-    period = (int(MULTIPLIER) << 32) - 1
-    return np.random.default_rng(seed).integers(1, period, count, np.uint64).view(STREAM)
+    made, period = np.zeros(count, STREAM), (int(MULTIPLIER) << 32) - 1
+    made["state"] = np.random.default_rng(seed).integers(1, period, count, np.uint64)
+    return made
 
 
 def random(rng: Stream) -> float:
     """Draw a number from [0, 1)."""
     low, high = rng.state & LOW_HALF, rng.state >> HALF
     rng.state = low * MULTIPLIER + high
-    return float(low ^ high) / 2.0**32
+    rng.countdown -= 1
+    return float(low ^ high if rng.countdown else low ^ high ^ (low | TOP_BIT)) / 2.0**32
 
 
 def randint(rng: Stream, count: int) -> int:
@@ -49,5 +56,10 @@ def shuffle(rng: Stream, items: np.ndarray) -> None:
 
 def sample(policy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one move from each row of `policy` [rows, moves], whose weights need not sum to 1."""
+    return quantile(policy, rng.random(len(policy)))
+
+
+def quantile(policy: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """[rows]: the move at which each row's cumulative weight passes its share, which is from [0, 1)."""
     cumulative = policy.cumsum(axis=1, dtype=np.float64)
-    return (cumulative > rng.random((len(policy), 1)) * cumulative[:, -1:]).argmax(axis=1)
+    return (cumulative > shares[:, None] * cumulative[:, -1:]).argmax(axis=1)

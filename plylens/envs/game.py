@@ -12,18 +12,18 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from plylens.envs import kernels
 from plylens.envs.bindings import bind, takes_rng
 from plylens.envs.blame import compile_error
-from plylens.envs.chance import STREAM, Seed, sample, streams
+from plylens.envs.chance import STREAM, Seed, streams
 from plylens.envs.compiling.compiler import Compiler
-from plylens.envs.hidden import find_secret, unseen_deal
+from plylens.envs.hidden import describe_secret, find_secret
 from plylens.envs.notation import Notation
+from plylens.envs.playthroughs import Behaviour, Playthroughs, changed_parts, play_through
 from plylens.envs.positions import Positions, copy_of
+from plylens.envs.randomness import ADVICE
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
 from plylens.envs.validation import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
-
-TRIAL_GAMES = 16  # random ones, which show whether one player's gain is the other's loss
 
 
 class Game:
@@ -37,8 +37,11 @@ class Game:
         reload: Callable[..., "Game"],
         *,
         compile: bool,
+        default_deal: Callable[[], "Game | None"] | None = None,
     ) -> None:
+        """`default_deal` is given if any `deal_options` are. It makes the game without them, if it can."""
         validate(rules)
+        self._default_deal = default_deal
         self.name, self.rules, self.options, self.reload = name, rules, dict(options), reload
         self.players = rules.players
         self.notation = Notation(rules.moves)
@@ -108,33 +111,36 @@ class Game:
         if self._lookahead_obstacle:
             raise PlylensError(
                 f"Cannot look ahead in {self}: {self._lookahead_obstacle}. "
-                "Train an actor-critic with --algo ppo: it needs no search."
+                "An actor-critic, from --algo ppo, needs no search."
             )
 
     @cached_property
     def _lookahead_obstacle(self) -> str | None:
-        if self.rules.resample is None and not self.foreign:
-            if field := unseen_deal(self):
-                return (
-                    f"the mover cannot see all of s.{field}, but the rules have no `resample` to deal it anew"
-                )
-            # Without chance, what nobody is shown follows from the moves, so it is no secret.
-            if find_secret(self, shown_to_another=self.deterministic):
-                return "it hides something, but the rules have no `resample` (see `plylens check`)"
-        return self.rules.no_lookahead
+        if self.rules.no_lookahead:
+            return self.rules.no_lookahead
+        if not self.compiled:
+            _ = self.playthroughs  # refuses chance that the seed does not decide
+        return (secret := find_secret(self)) and describe_secret(self, secret)
 
     @cached_property
+    def playthroughs(self) -> Playthroughs:
+        played = play_through(self)
+        # Compiled code can only draw in ways that loading has looked for.
+        if not self.compiled and changed_parts(played.behaviour, play_through(self).behaviour):
+            advice = "Draw all its chance from the seeds that it is given." if self.foreign else ADVICE
+            raise PlylensError(f"{self} plays differently under one seed. {advice}")
+        return played
+
+    @cached_property
+    def behaviour(self) -> Behaviour | None:
+        """What saved agents know it by. Deals do not count, so it is None if they have no default."""
+        game = self._default_deal() if self._default_deal else self
+        return game.playthroughs.behaviour if game else None
+
+    @property
     def zero_sum(self) -> bool:
         """Whether two players' returns cancel out, as far as some random games show."""
-        if self.players != 2:
-            return False
-        rng = np.random.default_rng(0)
-        positions = self.start(TRIAL_GAMES, rng)
-        while len(positions := positions[~self.finished(positions)]):
-            positions = self.step(positions, sample(self.legal(positions), rng), rng)
-            if not np.allclose(positions["returns"].sum(axis=1), 0, atol=1e-5):
-                return False
-        return True
+        return self.players == 2 and self.playthroughs.zero_sum
 
     def start(self, count: int = 1, rng: Seed | np.ndarray = None) -> Positions:
         positions = np.zeros(count, self.dtype)

@@ -79,7 +79,20 @@ def _from_rules(source: GameLike, name: str, define: Callable[..., Rules], optio
     rules = define(**own)
     if not isinstance(rules, Rules):
         raise PlylensError(f"The rules() of {name} must return plylens.Rules, not {type(rules).__name__}.")
-    return Game(name, rules, own, reload, compile=compile)
+    undealt = {key: value for key, value in options.items() if key not in rules.deal_options}
+    default_deal = (
+        None if len(undealt) == len(options) else partial(_without_deal, source, name, define, undealt)
+    )
+    return Game(name, rules, own, reload, compile=compile, default_deal=default_deal)
+
+
+def _without_deal(
+    source: GameLike, name: str, define: Callable[..., Rules], options: dict[str, Any]
+) -> Game | None:
+    parameters = inspect.signature(define).parameters.values()
+    if any(each.default is each.empty and each.name not in options for each in parameters):
+        return None
+    return _from_rules(source, name, define, options)
 
 
 def _from_foreign(source: GameLike, name: str, build: Callable[..., Rules], options: dict[str, Any]) -> Game:

@@ -132,6 +132,8 @@ class Rules:
 
     resample: Callable[[State, int, Stream], None] | None = None
     """`resample(s, player, rng)` deals anew all that `player` cannot see."""
+    known: Sequence[str] = ()
+    """The fields that hold no secret once resampled, although `observe` does not show all of them."""
     hand_over: Callable[[State], None] | None = None
     """`hand_over(s)` gives the turn to the opponent without a move, to find their threats."""
     symmetries: Sequence[Symmetry] = ()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from plylens.envs.notation import SEPARATORS, START
+from plylens.envs.randomness import check_randomness
 from plylens.envs.records import record
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError, check_count, check_number
@@ -57,8 +58,11 @@ def validate(rules: Rules) -> None:
         raise PlylensError('features must give each function a name, as in {"lead": lead}.')
     for name, kind in rules.state.items():
         _check_field(name, kind)
+    for name in set(rules.known) - rules.state.keys():
+        raise PlylensError(f"known must list fields of `state`, and {name!r} is none.")
     state_bytes = sum(record(field=kind).itemsize for kind in rules.state.values())
     check_count("The state's size in bytes", state_bytes, 0, MAX_STATE_BYTES)
+    check_randomness([rules.start, rules.step, rules.legal, rules.observe, rules.resample, rules.hand_over])
 
 
 def _check_names(kind: str, names: Sequence[str]) -> None:

@@ -10,15 +10,17 @@ import numpy as np
 from plylens.envs.chance import sample, streams
 from plylens.envs.checking.inspectors import CompiledInspector, PlainInspector
 from plylens.envs.checking.lines import Fault, Inspector, Line, play, shortest
+from plylens.envs.checking.lookalikes import find_lookalikes
 from plylens.envs.game import Game
-from plylens.envs.hidden import find_secret
+from plylens.envs.hidden import describe_secret, find_secret
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, check_seed
 from plylens.progress import progress_bar
 
-SWEEP_GAMES = 2000
+SWEEP_GAMES, SWEEP_PLIES = 2000, 20_000_000  # the most, in all
 MIN_ENDLESS_GAMES = 10
 MAX_MOVES_SHOWN = 120
+EFFORT = 8  # times that of the test for secrets before a search
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
         with _reporting(game, comparer):
             for line in lines:
                 play(comparer, line.seed, line.moves)
-        swept, suspects = _sweep(game, rng)
+        longest = max(len(line.moves) for line in lines) + 1
+        swept, suspects = _sweep(game, min(SWEEP_GAMES, SWEEP_PLIES // longest), rng)
         for each in (inspector, comparer):
             with _reporting(game, each):
                 for suspect in suspects:
@@ -75,18 +78,29 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
         raise PlylensError(
             f"{game} failed. No end: none of {len(ends):,} random games ended within "
             f"max_moves={game.rules.max_moves}. Set s.over in step, or raise max_moves.\n"
-            f"Moves: {_written(game, lines[0].moves)}"
+            f"Moves: {_written(game, list(lines[0].moves))}"
         )
-    if not game.foreign and (secret := find_secret(game, seed)):
+    _check_secrets(game, seed)
+    inspected, truncated = sum(len(line.moves) + 1 for line in lines), int((~ends["over"]).sum())
+    return CheckReport(str(game), inspected, len(ends), truncated, game.compiled, game.rules.no_lookahead)
+
+
+def _check_secrets(game: Game, seed: int) -> None:
+    # The first is the very test that comes before a search. Only compiled rules can afford the second.
+    secret = find_secret(game) or (
+        game.compiled and find_secret(game, seed + 1, EFFORT, game.rules.max_moves)
+    )
+    if secret:
+        raise PlylensError(
+            f"{game} failed. Undeclared hidden information, so it cannot be searched:\n"
+            f"{describe_secret(game, secret)}."
+        )
+    if not game.foreign and not game.rules.known and (pair := find_lookalikes(game, seed)):
         raise PlylensError(
             f"{game} failed. Undeclared hidden information: two positions look alike to the mover, but play "
             "differently. Show the difference in observe, or deal it anew in resample.\n"
-            f"Moves: {_written(game, secret[0])}, and with other cards or moves: {_written(game, secret[1])}"
+            f"Moves: {_written(game, pair[0])}, and with other cards or moves: {_written(game, pair[1])}"
         )
-    if not game.foreign:
-        game.check_lookahead()
-    inspected, truncated = sum(len(line.moves) + 1 for line in lines), int((~ends["over"]).sum())
-    return CheckReport(str(game), inspected, len(ends), truncated, game.compiled, game.rules.no_lookahead)
 
 
 def _explore(inspector: Inspector, positions: int, rng: np.random.Generator) -> list[Line]:
@@ -103,10 +117,12 @@ def _explore(inspector: Inspector, positions: int, rng: np.random.Generator) -> 
     return lines
 
 
-def _sweep(game: Game, rng: np.random.Generator) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
+def _sweep(
+    game: Game, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
     """Play many compiled games, for faults that are rare. Return their ends, and a line that looks wrong."""
-    dice = np.concatenate([streams(seed, 1) for seed in range(SWEEP_GAMES)])
-    positions, history = game.start(SWEEP_GAMES, dice), np.zeros((SWEEP_GAMES, 0), np.int32)
+    dice = np.concatenate([streams(seed, 1) for seed in range(count)])
+    positions, history = game.start(count, dice), []
 
     def goes_wrong(rows: np.ndarray, moves: np.ndarray) -> bool:
         """Play the moves, unless one of them crashes or leads to a bad position."""
@@ -123,12 +139,12 @@ def _sweep(game: Game, rng: np.random.Generator) -> tuple[np.ndarray, list[tuple
         return False
 
     while (rows := np.flatnonzero(~game.finished(positions))).size:
-        moves = np.zeros(SWEEP_GAMES, np.int32)
+        moves = np.zeros(count, np.int32)
         moves[rows] = sample(game.legal(positions[rows]), rng)
-        history = np.column_stack([history, moves])
+        history.append(moves)
         if goes_wrong(rows, moves[rows]):
             row = next(row for row in rows[:, None] if goes_wrong(row, moves[row])).item()
-            return positions, [(row, history[row].tolist())]
+            return positions, [(row, [int(moves[row]) for moves in history])]
     return positions, []
 
 

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
+from plylens.envs.bindings import WrongReturns
 from plylens.envs.blame import describe_crash
 from plylens.envs.chance import streams
 from plylens.envs.checking import invariants
-from plylens.envs.checking.lines import Fault, Line
+from plylens.envs.checking.lines import Fault, Line, Moves
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 
@@ -28,7 +29,7 @@ class PlainInspector:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        with _blaming(0, ()):
+        with _blaming(0, Moves()):
             self._symmetries = list(zip(*game.symmetries, strict=True))[1:]
             for number, orders in enumerate(self._symmetries, start=1):
                 if any(not np.array_equal(np.sort(order), np.arange(len(order))) for order in orders):
@@ -36,11 +37,11 @@ class PlainInspector:
 
     def start(self, seed: int) -> Line:
         start = partial(self.game.start, 1)
-        with _blaming(seed, ()):
-            return self._inspect(seed, (), streams(seed, 1), start, [start] * len(self._symmetries))
+        with _blaming(seed, Moves()):
+            return self._inspect(seed, Moves(), streams(seed, 1), start, [start] * len(self._symmetries))
 
     def extend(self, line: Line, move: int) -> Line:
-        game, moves = self.game, (*line.moves, move)
+        game, moves = self.game, line.moves.then(move)
         mirrored = [
             None if twin is None else partial(game.step, twin, np.flatnonzero(order == move))
             for twin, (_, order) in zip(line.twins, self._symmetries, strict=True)
@@ -49,7 +50,7 @@ class PlainInspector:
             after = self._inspect(
                 line.seed, moves, line.dice, partial(game.step, line.position, [move]), mirrored
             )
-            invariants.check_move_does_something(game, line.position, after.position, moves)
+            invariants.check_move_does_something(game, line.position, after.position, line.moves, move)
             invariants.check_gains(game, after.position, line.least, line.most)
         returns = after.position["returns"][0]
         return replace(after, least=np.minimum(line.least, returns), most=np.maximum(line.most, returns))
@@ -57,7 +58,7 @@ class PlainInspector:
     def _inspect(
         self,
         seed: int,
-        moves: tuple[int, ...],
+        moves: Moves,
         dice: np.ndarray,
         advance: Advance,
         mirrored: Sequence[Advance | None],
@@ -105,14 +106,14 @@ class CompiledInspector:
         self.games = plain, compiled
 
     def start(self, seed: int) -> Line:
-        return self._compare(seed, (), streams(seed, 1), [partial(game.start, 1) for game in self.games])
+        return self._compare(seed, Moves(), streams(seed, 1), [partial(game.start, 1) for game in self.games])
 
     def extend(self, line: Line, move: int) -> Line:
         pairs = zip(self.games, [line.position, *line.twins], strict=True)
         steps: list[Advance] = [partial(game.step, position, [move]) for game, position in pairs]
-        return self._compare(line.seed, (*line.moves, move), line.dice, steps)
+        return self._compare(line.seed, line.moves.then(move), line.dice, steps)
 
-    def _compare(self, seed: int, moves: tuple[int, ...], dice: np.ndarray, advances: list[Advance]) -> Line:
+    def _compare(self, seed: int, moves: Moves, dice: np.ndarray, advances: list[Advance]) -> Line:
         with _blaming(seed, moves):
             rolled = dice.copy()
             positions = advances[0](rolled), advances[1](dice.copy())
@@ -134,7 +135,7 @@ class CompiledInspector:
 
 
 @contextmanager
-def _blaming(seed: int, moves: tuple[int, ...]) -> Iterator[None]:
+def _blaming(seed: int, moves: Moves) -> Iterator[None]:
     """Record the line on any fault, and turn a crash in the rules into one."""
     try:
         with np.errstate(over="ignore"):  # hashes overflow on purpose, and the second pass finds the rest
@@ -142,7 +143,7 @@ def _blaming(seed: int, moves: tuple[int, ...]) -> Iterator[None]:
     except Exception as error:
         if isinstance(error.__cause__, (NumbaError, UnsupportedBytecodeError)):
             raise
-        kind = "Index out of range" if isinstance(error, IndexError) else "Crash"
+        kind = {IndexError: "Index out of range", WrongReturns: "Wrong returns"}.get(type(error), "Crash")
         fault = error if isinstance(error, Fault) else Fault(kind, describe_crash(error))
-        fault.seed, fault.moves = seed, moves
+        fault.seed, fault.moves = seed, tuple(moves)
         raise fault from (None if fault is error else error)

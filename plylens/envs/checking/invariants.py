@@ -1,5 +1,6 @@
 """What must hold in every position, and across every move. Each function raises a `Fault`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -90,15 +91,16 @@ def check_repeatable(game: Game, these: Positions, those: Positions) -> None:
 
 
 def check_move_does_something(
-    game: Game, before: Positions, after: Positions, played: tuple[int, ...]
+    game: Game, before: Positions, after: Positions, earlier: Iterable[int], move: int
 ) -> None:
     """Where moves index the board, playing a taken place again is the commonest fault in a mask."""
-    if game.players == 1 or not game.predictable or played[-1] not in played[:-1]:
+    if game.players == 1 or not game.predictable:
         return
     own = [name for name in game.rules.state if not game.dtype[name].hasobject]
-    taken = any(_is_taken(before[name][0], played[-1], game.moves) for name in own)
-    if taken and all(np.array_equal(before[name], after[name]) for name in [*own, "returns", "over"]):
-        name = game.notation.names[played[-1]]
+    taken = any(_is_taken(before[name][0], move, game.moves) for name in own)
+    unchanged = (np.array_equal(before[name], after[name]) for name in [*own, "returns", "over"])
+    if taken and all(unchanged) and move in earlier:
+        name = game.notation.names[move]
         raise Fault("Wrong mask", f"{name} is legal again but changes nothing. Is its place already taken?")
 
 

@@ -1,7 +1,8 @@
 """Lines of play under inspection, and the search for the shortest one that shows a fault."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,10 +13,29 @@ BREADTH_BUDGET = 4000  # positions inspected to show that no shorter line has th
 SHRINK_BUDGET = 20_000  # moves replayed while dropping moves from a line
 
 
+class Moves:
+    """A move list that shares its beginning with the one that it extends, so that extending costs no copy."""
+
+    def __init__(self, played: list[int] | None = None) -> None:
+        self._shared = played or []
+        self._length = len(self._shared)
+
+    def then(self, move: int) -> "Moves":
+        shared = self._shared if len(self._shared) == self._length else self._shared[: self._length]
+        shared.append(move)
+        return Moves(shared)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[int]:
+        return islice(self._shared, self._length)
+
+
 @dataclass(frozen=True)
 class Line:
     seed: int
-    moves: tuple[int, ...]
+    moves: Moves
     position: Positions
     dice: np.ndarray
     legal: Sequence[int]
@@ -42,7 +62,7 @@ class Inspector(Protocol):
     def extend(self, line: Line, move: int) -> Line: ...
 
 
-def play(inspector: Inspector, seed: int, moves: Sequence[int]) -> Line:
+def play(inspector: Inspector, seed: int, moves: Iterable[int]) -> Line:
     """Play `moves`, leaving out any that is illegal when its turn comes."""
     line = inspector.start(seed)
     for move in moves:

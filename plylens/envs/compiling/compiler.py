@@ -20,7 +20,9 @@ from plylens.envs.compiling.linking import IngredientCompiler, KernelCompiler, i
 from plylens.envs.compiling.reach import Reach, attributes_of, globals_of, is_library, names_in
 
 # How functions are copied and linked decides the machine code too.
-OWN_SOURCE = tuple(Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "linking.py"))
+OWN_SOURCE = tuple(
+    Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "interrupts.py", "linking.py")
+)
 MAX_INLINED = 600  # bytes of bytecode
 
 

@@ -4,14 +4,15 @@ Numba optimises every function together with all that it calls, and generates co
 outermost is ever called from Python. A deep set of rules would be compiled over again at each level.
 """
 
+import time
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from tqdm import tqdm
 
+from plylens.envs.compiling.interrupts import InterruptibleCompiler
 from plylens.progress import progress_bar
 
 
@@ -34,24 +35,27 @@ class Ingredient(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class IngredientCompiler(Compiler):  # type: ignore[misc]
+class IngredientCompiler(InterruptibleCompiler):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing, target, Ingredient(target.codegen(), "ingredient"), *others)
         for bar in KernelCompiler.bars:
             bar.update()
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class KernelCompiler(InterruptibleCompiler):
     bars: ClassVar[list[tqdm]] = []  # Numba's lock lets one thread compile at a time
+    seconds = 0.0  # that this process has spent compiling
 
     def compile_extra(self, function: Any) -> Any:
         with progress_bar(None, "functions") as bar:
             bar.set_description("Compiling, only this once", refresh=False)
             self.bars.append(bar)
+            began = time.monotonic()
             try:
                 result = super().compile_extra(function)
             finally:
                 self.bars.pop()
+                KernelCompiler.seconds += time.monotonic() - began
         # The ingredients went without their Python environments, which `print` needs.
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)

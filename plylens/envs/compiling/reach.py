@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from numba.core.types import Type
 
 # Numba has its own versions of what these define, so their names are all that matters.
 LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator", "random"})
-CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, slice, range, np.generic, np.dtype)
+CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, slice, range, np.generic, np.dtype, Type)
 CLASS_PARTS = "__members__", "_fields", "_field_defaults"
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from plylens.envs.foreign.attributes import environment_attributes
 from plylens.envs.foreign.objects import GameObject, object_rules
 from plylens.envs.foreign.probe import Findings, probe
 from plylens.envs.rules import Rules
@@ -15,13 +16,17 @@ from plylens.envs.shapes import planes_come_last
 from plylens.errors import PlylensError
 
 UNLIMITED_MOVES = 10_000
+MAX_NAMED = 4  # attributes in a message
 
 
 class Environment(GameObject):
     """A foreign environment in mid-game. It draws its own chance, from the seed that it was reset with."""
 
-    def __init__(self, make: Callable[[], Any], clones: bool) -> None:
-        self.env, self._clones = make(), clones
+    def __init__(self, make: Callable[[], Any], clones: bool, seed: int) -> None:
+        self.env, self._clones, self._seed = make(), clones, seed
+
+    def contents(self) -> dict[str, bytes]:
+        return environment_attributes(self.env, self._seed)
 
     def clone(self) -> Self | None:
         if not self._clones:
@@ -78,26 +83,21 @@ def probed_rules(
     open: bool | None,
     max_moves: int | None,
     max_return: float | None,
-    maybe_simultaneous: bool = False,
 ) -> Rules:
     """Make rules for the games that `start(clones, seed)` begins. `open` overrides the probe's verdict."""
-    found = probe(partial(start, True))
+    found = probe(partial(start, True), max_moves or UNLIMITED_MOVES)
     if not found.repeats:
         raise PlylensError(
             "This environment plays differently under one seed. Draw all its chance from reset(seed)."
         )
-    if maybe_simultaneous and found.secrets and open is None:
-        raise PlylensError(
-            "The players of this environment move simultaneously. Only turn-based games work. "
-            "If it is one, load it with open=false."
-        )
     obstacle = None
     if open is False:
         obstacle = "open=false forbids it"
-    elif open is None and (found.chance or found.secrets):
-        what = "hidden information" if found.secrets else "chance"
+    elif open is None and found.chance:
+        where = f" (in {', '.join(found.seeded[:MAX_NAMED])})" if found.seeded else ""
         obstacle = (
-            f"it has {what} that cannot be dealt anew, so search would cheat (open=true overrides this)"
+            f"it has chance or hidden information{where} that cannot be dealt anew, so search would cheat "
+            "(open=true overrides this)"
         )
     return object_rules(
         partial(start, found.clones),
@@ -106,6 +106,7 @@ def probed_rules(
         max_moves=max_moves or UNLIMITED_MOVES,
         max_return=max_return or _return_bound(found, max_moves),
         no_lookahead=obstacle,
+        known=[] if open is None else ["snapshot"],
     )
 
 

@@ -15,7 +15,7 @@ from plylens.errors import PlylensError
 
 class GymnasiumGame(Environment):
     def __init__(self, make: Callable[[], Any], clones: bool, seed: int) -> None:
-        super().__init__(make, clones)
+        super().__init__(make, clones, seed)
         self.player, self.over, self.returns = 0, False, [0.0]
         self._see(*self.env.reset(seed=seed))
 

@@ -92,6 +92,7 @@ def by_name(name: str, /, *, open: bool | None = None, **options: Any) -> Rules:
         max_moves=game.max_game_length() + 1,
         max_return=max(abs(game.min_utility()), abs(game.max_utility())),
         no_lookahead=obstacle,
+        known=["snapshot"],
     )
 
 

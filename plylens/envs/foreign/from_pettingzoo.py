@@ -12,6 +12,8 @@ from pettingzoo.utils import wrappers
 
 from plylens.envs.blame import describe_crash
 from plylens.envs.foreign.environments import Environment, as_array, discrete, masked_moves, probed_rules
+from plylens.envs.game import Game
+from plylens.envs.hidden import find_secret
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError
 
@@ -24,7 +26,7 @@ Spaces: TypeAlias = dict[str, tuple[Discrete, Space]]
 
 class PettingZooGame(Environment):
     def __init__(self, make: Callable[[], Any], spaces: Spaces, clones: bool, seed: int) -> None:
-        super().__init__(make, clones)
+        super().__init__(make, clones, seed)
         self._spaces = spaces
         while type(self.env) in GUARDS:
             self.env = self.env.env
@@ -88,11 +90,18 @@ def by_function(
     example = PettingZooGame(make, spaces, False, 0)
     if len({example.observe(player).shape for player in range(len(example.returns))}) > 1:
         raise PlylensError("The players' observations differ in shape, but one network must serve them all.")
-    return probed_rules(
+    rules = probed_rules(
         partial(PettingZooGame, make, spaces),
         max(int(actions.n) for actions, _ in spaces.values()),
         open=open,
         max_moves=max_moves,
         max_return=max_return,
-        maybe_simultaneous=getattr(env, "metadata", {}).get("is_parallelizable", False),
     )
+    # Such an environment may be simultaneous moves in turn-based form, where the first mover's stays hidden.
+    parallelizable = getattr(env, "metadata", {}).get("is_parallelizable", False)
+    if parallelizable and find_secret(Game("env", rules, {}, NotImplemented, compile=False)):
+        raise PlylensError(
+            "The players of this environment move simultaneously. Only turn-based games work. "
+            "If it is one, load it with open=false."
+        )
+    return rules

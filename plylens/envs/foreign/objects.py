@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from plylens.envs.chance import Stream, randint
+from plylens.envs.foreign.attributes import attributes, differing
 from plylens.envs.rules import Rules, State
 from plylens.errors import PlylensError
 
@@ -38,6 +39,10 @@ class GameObject(Protocol):
 
     def describe(self, player: int) -> str:
         return np.array2string(self.observe(player), precision=2)
+
+    def contents(self) -> dict[str, bytes]:
+        """What it holds, by name, so that a secret can be named."""
+        return attributes(self)
 
 
 class Snapshot:
@@ -82,6 +87,9 @@ class Snapshot:
         for method, *arguments in reversed(events):
             getattr(game, method)(*arguments)
         return game
+
+    def differences(self, other: "Snapshot") -> set[str]:
+        return differing(self.game.contents(), other.game.contents())
 
     def history(self) -> list[Any]:
         """The first seed, then every event up to here, as JSON values."""

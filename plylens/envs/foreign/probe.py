@@ -1,4 +1,4 @@
-"""Learning by experiment what PettingZoo and Gymnasium do not declare: chance, secrets and honest copies."""
+"""Learning by experiment what PettingZoo and Gymnasium do not declare: chance, and honest copies."""
 
 import timeit
 from collections.abc import Callable, Iterator
@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plylens.envs.foreign.attributes import differing, holds_generator
 from plylens.envs.foreign.objects import GameObject
 
-GAMES, MAX_PLIES = 12, 150
-BRANCH_POINTS, BRANCHES = 6, 5  # positions in each game where other moves are tried, and how many
+GAMES, SHORT_PLIES = 12, 150
+WHOLE_PLIES = 3000  # games are played to their ends until they add up to this, and the rest stop short
+FIRST_SEED = 1_234_567_891  # unlike any other number that an environment holds
+RESEEDINGS = 8  # of each game, in an environment that has a random generator and may seldom use it
+CLONE_POINTS = 6  # in each game
 
 
 class View(NamedTuple):
@@ -34,31 +38,36 @@ class Findings:
     repeats: bool
     """One seed and the same moves give the same game."""
     chance: bool
-    """Another seed gives another game."""
-    secrets: bool
-    """Some player cannot see a move, or sees less than another."""
+    """Another seed gives another game, whether or not that can be seen."""
+    seeded: list[str]
+    """The attributes that another seed changes."""
     clones: bool
     """Its clones play on like the original, leave it alone, and are quicker to make than a replay."""
     returns: list[np.ndarray]
     """[plies + 1, players] for each game that was played."""
 
 
-def probe(new_game: Callable[[int], GameObject]) -> Findings:
+def probe(new_game: Callable[[int], GameObject], max_moves: int) -> Findings:
+    # Saved agents hold the `max_return` that is guessed from the short lines, so those must never change.
     rng = np.random.default_rng(0)
-    lines = [_play_randomly(new_game(seed), seed, rng) for seed in range(GAMES)]
+    short = [_play_on(new_game, Line(seed, [], []), SHORT_PLIES, rng) for seed in range(GAMES)]
+    lines: list[Line] = []
+    for line in short:
+        whole = line.views[-1].legal and sum(len(each.moves) for each in lines) < WHOLE_PLIES
+        lines.append(_play_on(new_game, line, max_moves, rng) if whole else line)
     repeats = all(_follows(new_game(line.seed), line, 0) for line in lines)
-    chance = not all(_follows(new_game(line.seed + GAMES), line, 0) for line in lines)
+    seeded = _seeded_attributes(new_game, max(lines, key=lambda line: len(line.moves))) if repeats else []
+    reseedings = range(1, 1 + (RESEEDINGS if holds_generator(new_game(0).contents()) else 1))
+    chance = bool(seeded) or not all(
+        _follows(new_game(line.seed + GAMES * again), line, 0) for again in reseedings for line in lines
+    )
     clones = (
         repeats
-        and all(_clones_follow(new_game, line) for line in lines)
-        and _cloning_pays(new_game, lines[0])
+        and all(_clones_follow(new_game, line) for line in short)
+        and _cloning_pays(new_game, short[0])
     )
-    secrets = repeats and (
-        _views_disagree(lines) or any(_hides_a_move(new_game, line, clones, rng) for line in lines)
-    )
-    return Findings(
-        repeats, chance, secrets, clones, [np.array([v.returns for v in line.views]) for line in lines]
-    )
+    returns = [np.array([each.returns for each in line.views]) for line in short]
+    return Findings(repeats, chance, seeded, clones, returns)
 
 
 def view(game: GameObject) -> View:
@@ -69,9 +78,11 @@ def view(game: GameObject) -> View:
     )
 
 
-def _play_randomly(game: GameObject, seed: int, rng: np.random.Generator) -> Line:
-    line = Line(seed, [], [view(game)])
-    while line.views[-1].legal and len(line.moves) < MAX_PLIES:
+def _play_on(new_game: Callable[[int], GameObject], line: Line, plies: int, rng: np.random.Generator) -> Line:
+    """Extend a line with random moves."""
+    game = _replayed(new_game(line.seed), line.moves)
+    line = Line(line.seed, [*line.moves], [*line.views[:-1], view(game)])
+    while line.views[-1].legal and len(line.moves) < plies:
         line.moves.append(int(rng.choice(line.views[-1].legal)))
         game.step(line.moves[-1], 0)
         line.views.append(view(game))
@@ -87,10 +98,20 @@ def _follows(game: GameObject, line: Line, ply: int) -> bool:
     return view(game) == line.views[-1]
 
 
-def _branch_points(new_game: Callable[[int], GameObject], line: Line) -> Iterator[tuple[int, GameObject]]:
+def _seeded_attributes(new_game: Callable[[int], GameObject], line: Line) -> list[str]:
+    """Compare several seeds at the start, and else after the line. A clock differs under one seed too."""
+    for moves in ([], line.moves):
+        seeds = FIRST_SEED, *range(FIRST_SEED, FIRST_SEED + RESEEDINGS)
+        first, again, *others = (_replayed(new_game(seed), moves).contents() for seed in seeds)
+        if seeded := set().union(*(differing(first, other) for other in others)) - differing(first, again):
+            return sorted(seeded)
+    return []
+
+
+def _clone_points(new_game: Callable[[int], GameObject], line: Line) -> Iterator[tuple[int, GameObject]]:
     """Replay a line, pausing at its first plies and at others spread over its length."""
     game = new_game(line.seed)
-    pauses = {1, *np.linspace(0, len(line.moves) - 1, BRANCH_POINTS).round()}
+    pauses = {1, *np.linspace(0, len(line.moves) - 1, CLONE_POINTS).round()}
     for ply, move in enumerate(line.moves):
         if ply in pauses:
             yield ply, game
@@ -99,7 +120,7 @@ def _branch_points(new_game: Callable[[int], GameObject], line: Line) -> Iterato
 
 def _clones_follow(new_game: Callable[[int], GameObject], line: Line) -> bool:
     try:
-        for ply, game in _branch_points(new_game, line):
+        for ply, game in _clone_points(new_game, line):
             clone = game.clone()
             if clone is None or not _follows(clone, line, ply) or view(game) != line.views[ply]:
                 return False
@@ -118,45 +139,9 @@ def _cloning_pays(new_game: Callable[[int], GameObject], line: Line) -> bool:
 
 
 def _replayed(game: GameObject, moves: list[int]) -> GameObject:
+    """Play the moves for as long as they are legal."""
     for move in moves:
+        if game.over or game.cut_off or move not in game.legal():
+            break
         game.step(move, 0)
     return game
-
-
-def _hides_a_move(
-    new_game: Callable[[int], GameObject], line: Line, clones: bool, rng: np.random.Generator
-) -> bool:
-    """Whether two moves that lead to different games look alike to another player."""
-
-    def after(game: GameObject, ply: int, move: int) -> GameObject:
-        twin = game.clone() if clones else None
-        return _replayed(twin, [move]) if twin else _replayed(new_game(line.seed), [*line.moves[:ply], move])
-
-    for ply, game in _branch_points(new_game, line):
-        before, played = line.views[ply], line.views[ply + 1]
-        others = [player for player in range(len(before.returns)) if player != before.player]
-        for move in (
-            rng.permutation(before.legal)[:BRANCHES].tolist() if others and not played.stopped else ()
-        ):
-            other = view(twin := after(game, ply, move))
-            alike = any(other.observations[player] == played.observations[player] for player in others)
-            if (
-                alike
-                and not other.stopped
-                and other.player == played.player
-                and not _follows(twin, line, ply + 1)
-            ):
-                return True
-    return False
-
-
-def _views_disagree(lines: list[Line]) -> bool:
-    """Whether two positions look alike to their mover but not to everyone."""
-    seen: dict[tuple[int, int, bytes], tuple[bytes, ...]] = {}
-    return any(
-        seen.setdefault((ply, each.player, each.observations[each.player]), each.observations)
-        != each.observations
-        for line in lines
-        for ply, each in enumerate(line.views)
-        if not each.stopped
-    )

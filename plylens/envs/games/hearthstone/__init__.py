@@ -52,6 +52,7 @@ def rules(
         step=turns.step,
         observe=observe,
         resample=hands.resample,
+        known=tuple(FIELDS),  # no encoding shows which cards have been played, though both players saw them
         deal_options=("first", "second", "preset", "open_decks"),
         entries=chosen.names,
         slots=chosen.slots,
