@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import matplotlib.image
 import numpy as np
@@ -44,7 +45,7 @@ def whole(tmp_path_factory):
 def test_a_run_records_its_settings_versions_metrics_and_curve(whole):
     record = json.loads((whole / "run.json").read_text())
     assert (record["settings"]["seed"], record["settings"]["simulations"]) == (0, 32)
-    assert record["versions"]["torch"] == torch.__version__
+    assert record["versions"]["torch"] == version("torch")
     assert [(line["iteration"], line["samples"]) for line in metrics(whole)] == [
         (n, 96 * (n + 1)) for n in (1, 2, 3, 4)
     ]

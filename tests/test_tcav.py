@@ -58,7 +58,7 @@ def test_scores_equal_captums_for_the_same_vectors(tmp_path):
     gradients = LayerGradientXActivation(model, model[1], multiply_by_inputs=False).attribute(
         torch.tensor(inputs), target=2
     )
-    vectors = torch.tensor(np.array([[each.vector for each in ours.values()]]))
+    vectors = torch.tensor(np.array([[each.vector for each in ours.values()]])).float()
     concepts = [type("Concept", (), {"id": number})() for number in range(2)]
     peer._tcav_sub_computation(scores, "1", gradients, vectors, [[0, 1]], [concepts])
     assert scores["0-1"]["1"]["sign_count"].tolist() == pytest.approx([each.score for each in ours.values()])

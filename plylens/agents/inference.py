@@ -8,6 +8,7 @@ from torch import nn
 
 from plylens.agents.devices import device_of, memory_advice
 from plylens.agents.networks import predict
+from plylens.agents.threads import torch_threads, usable_cores
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 
@@ -41,7 +42,7 @@ class NetworkEvaluator:
         return logits, values * self.game.rules.max_return
 
     def forward(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with torch.inference_mode(), memory_advice():
+        with torch.inference_mode(), memory_advice(), torch_threads(usable_cores()):
             logits, values = predict(self.network, torch.from_numpy(observations), self.game)
             return logits.float().cpu().numpy(), values.float().cpu().numpy()
 

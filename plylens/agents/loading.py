@@ -14,6 +14,7 @@ from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Puct, Uct
 from plylens.agents.shipped import LEVELS, PRETRAINED, Level, shipped
 from plylens.envs.game import Game
+from plylens.envs.identity import mismatch
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.files import user_path
@@ -54,8 +55,8 @@ def load_agent(
     if not isinstance(agent, (str, Path)):
         if not hasattr(agent, "analyze") or isinstance(agent, type):
             raise PlylensError(f"An agent is a name, a folder or a plylens.Agent, not {agent!r}.")
-        if agent.game.identity != game.identity:
-            raise PlylensError(f"{agent.name} plays {agent.game}, not {game}.")
+        if agent.game is not game and (other := mismatch(agent.game.identity, agent.game.behaviour, game)):
+            raise PlylensError(f"{agent.name} plays {other}.")
         if options or network is not None:
             raise PlylensError(f"{agent.name} is already made, so it takes no options.")
         return agent

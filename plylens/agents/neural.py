@@ -12,6 +12,7 @@ from plylens.agents.inference import NetworkEvaluator
 from plylens.agents.networks import random_observations
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
+from plylens.agents.threads import usable_cores
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
@@ -65,7 +66,7 @@ class NetworkAgent(Agent):
             from plylens.agents.runtime import RuntimeEvaluator  # slow to import
 
             examples = random_observations(game, EXAMPLE_GAMES, EXAMPLE_PLIES)
-            self._fast.append(RuntimeEvaluator(game, self.network, examples, threads=torch.get_num_threads()))
+            self._fast.append(RuntimeEvaluator(game, self.network, examples, threads=usable_cores()))
         self._search = SearchAgent(game, self._fast[0], self._algorithm, simulations) if simulations else None
         self.deterministic = self._search is None or self._search.deterministic
 

@@ -1,13 +1,16 @@
 """Running a network in ONNX Runtime, where search's many small calls cost far less than in torch."""
 
+import ctypes
 import os
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import torch
 
 from plylens.agents.inference import NetworkEvaluator, is_roughly
 from plylens.agents.onnx_graph import INPUT, Unsupported, record_graph
+from plylens.agents.threads import usable_cores
 from plylens.envs.game import Game
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or else importing it reports to its makers
@@ -38,6 +41,7 @@ class RuntimeEvaluator(NetworkEvaluator):
         super().__init__(game, network, device=device)
         self._graph, self._threads = b"", threads
         self._session: Any = None
+        _EVALUATORS.add(self)
         self._sides = np.array([1, -1], np.float32)[: game.players]
         self(few := examples[:: -(-len(examples) // FLOAT_EXAMPLES)])  # a broken network is named here
         if all(each.is_cpu and each.dtype == torch.float32 for each in self.network.parameters()):
@@ -76,8 +80,10 @@ class RuntimeEvaluator(NetworkEvaluator):
         )
 
     def forward(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._session is None:
+        if not self._graph:
             return super().forward(observations)
+        if self._session is None:  # in another process
+            self._open(self._graph)
         logits, values = self._session.run(None, {INPUT: observations})
         return logits, values.reshape(-1, 1) * self._sides if values.size == len(logits) else values
 
@@ -86,9 +92,25 @@ class RuntimeEvaluator(NetworkEvaluator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._threads = min(self._threads, torch.get_num_threads())  # this process may have fewer cores
-        if self._graph:
-            self._open(self._graph)
+        self._threads = min(self._threads, usable_cores())  # this process may have fewer
+        _EVALUATORS.add(self)
+
+    def _forget_threads(self) -> None:
+        """A forked child has none of a session's threads, and would wait for them for ever to close it."""
+        if self._session is not None and self._threads > 1:
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+            self._session = None
+        self._threads = 1
+
+
+def _forget_all_threads() -> None:
+    for evaluator in _EVALUATORS:
+        evaluator._forget_threads()
+
+
+_EVALUATORS: WeakSet[RuntimeEvaluator] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_all_threads)
 
 
 def _agrees(found: np.ndarray, exact: np.ndarray, *, int8: bool) -> bool:

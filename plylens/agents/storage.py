@@ -13,25 +13,39 @@ from torch import nn
 
 from plylens.agents.networks import Architecture, PolicyValueNetwork, SlotNetwork, new_network
 from plylens.envs.game import Game
+from plylens.envs.identity import SHAPES, mismatch
 from plylens.errors import PlylensError, check_format
-from plylens.files import read_typed_text, user_path, write_atomically
-from plylens.specs import format_spec
+from plylens.files import FileType, check_folder, read_typed_text, user_path, write_atomically
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "agent.json", "agent.safetensors"
-SNAPSHOTS = "snapshots"  # in a run's folder: one agent for each of a few iterations
+RECORD, SNAPSHOTS = "run.json", "snapshots"  # in a run's folder. The second has agents of a few iterations
+AGENT_FILES = {
+    DESCRIPTION: FileType("an agent", rb'\W*\{\s*"format": \d+,\s*"game": \{'),
+    WEIGHTS: FileType("a file of weights", rb'.{8}\{"__metadata__":\{[^}]*"sha256":'),
+}
 
 
 def save_network(folder: str | Path, game: Game, network: nn.Module) -> None:
     """Save a network as an agent, in place of any that the folder holds."""
-    folder = user_path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    check_folder(folder, AGENT_FILES)
+    write_agent(user_path(folder), game, network)
+
+
+def write_agent(folder: Path, game: Game, network: nn.Module) -> None:
+    """The same in a run's folder, where even damaged files are ours to replace."""
+    folder.resolve().mkdir(parents=True, exist_ok=True)
     tensors = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in network.state_dict().items()
     }
     write_atomically(folder / WEIGHTS, safetensors.torch.save(tensors, {"sha256": checksum(tensors)}))
-    description = {"format": FORMAT, "game": game.identity, "network": describe_network(network)}
+    description = {
+        "format": FORMAT,
+        "game": game.identity,
+        "network": describe_network(network),
+        "behaviour": game.behaviour,
+    }
     write_atomically(folder / DESCRIPTION, json.dumps(description, indent=2).encode() + b"\n")
 
 
@@ -47,10 +61,15 @@ def describe_network(network: nn.Module) -> dict[str, Any]:
     return {"kind": "custom", "class": type(network).__qualname__}
 
 
-def load_network(folder: str | Path, game: Game, network: nn.Module | None = None) -> nn.Module:
-    """Open a saved agent's network. A user's own module must be passed in, and gets the saved weights."""
+def load_network(
+    folder: str | Path, game: Game, network: nn.Module | None = None, *, any_rules: bool = False
+) -> nn.Module:
+    """Open a saved agent's network. A user's own module must be passed in, and gets the saved weights.
+
+    With `any_rules`, it may be from another game that has the same shapes.
+    """
     folder = user_path(folder)
-    saved = _read_description(folder, game)
+    saved = _read_description(folder, game, any_rules)
     if network is None and isinstance(saved, str):
         raise PlylensError(
             f"{folder} holds weights for your own module {saved}. "
@@ -72,27 +91,29 @@ def load_network(folder: str | Path, game: Game, network: nn.Module | None = Non
     return network
 
 
-def _read_description(folder: Path, game: Game) -> Architecture | str:
+def _read_description(folder: Path, game: Game, any_rules: bool) -> Architecture | str:
     """Check that the agent belongs to `game`. Return its architecture, or the name of its own module."""
     path = folder / DESCRIPTION
+    if not path.is_file() and (folder / RECORD).is_file():
+        raise PlylensError(f"The run in {folder} has not trained an agent yet. Let `plylens train` go on.")
     if not path.is_file():
         raise PlylensError(f"{folder} holds no agent: it has no {DESCRIPTION}. Name a run's folder.")
-    text = read_typed_text(path)
+    text, _ = read_typed_text(path), any_rules or game.behaviour  # a fault in the rules is none of the file's
     try:
         description = json.loads(text)
         version = description["format"]
         if version == FORMAT:
-            trained_for = {key: description["game"][key] for key in game.identity}
-            spec, network = format_spec(trained_for["name"], trained_for["options"]), description["network"]
+            network = description["network"]
             saved = str(network["class"]) if network["kind"] == "custom" else Architecture(**network)
+            fits = all(description["game"][key] == game.identity[key] for key in SHAPES)
+            behaviour = description.get("behaviour")
+            other = None if any_rules and fits else mismatch(description["game"], behaviour, game)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise PlylensError(f"{path} is damaged ({error!r}). Restore it, or train again.") from error
     check_format(path, version, FORMAT)
-    if changed := [key for key, value in game.identity.items() if trained_for[key] != value]:
-        key = changed[0]
-        detail = "" if key in ("name", "options") else f" with {key} {trained_for[key]}"
-        current = "" if key in ("name", "options") else f" with {key} {game.identity[key]}"
-        raise PlylensError(f"The agent in {folder} was trained for {spec}{detail}, not {game}{current}.")
+    if other:
+        advice = f"\nTo go on from its network, train with --init {folder}." if fits else ""
+        raise PlylensError(f"The agent in {folder} was trained for {other}.{advice}")
     return saved
 
 

@@ -81,11 +81,20 @@ def train(
         config: A TOML file of settings. Flags override it.
     """
     loaded = plylens.load_game(game)
-    written, iterations = TrainSettings.from_toml(config) if config else None, list[object]()
-    plylens.train(loaded, out, written, on_iteration=lambda _: iterations.append(None), **settings.given())
-    note = "" if iterations else "The run was already finished. Raise its budget, or choose another folder.\n"
-    data = {"game": str(loaded), "out": str(out), "new_iterations": len(iterations)}
-    reports.Report(data, f"{note}The trained agent is in {out}.").show(json)
+    written, games = TrainSettings.from_toml(config) if config else None, list[float]()
+    plylens.train(
+        loaded,
+        out,
+        written,
+        on_iteration=lambda done: games.append(done.metrics["games"]),
+        **settings.given(),
+    )
+    text = f"The trained agent is in {out}."
+    if not games:
+        text = f"The run was already finished. Raise its budget, or choose another folder.\n{text}"
+    elif not games[-1]:
+        text = f"No game has ended yet, so the agent in {out} can have learned little. Raise the budget."
+    reports.Report({"game": str(loaded), "out": str(out), "new_iterations": len(games)}, text).show(json)
 
 
 def match(

@@ -51,30 +51,40 @@ def tournament(result: Tournament, *, openings_chosen: bool) -> Report:
 
 
 def _match_lines(match: MatchResult) -> list[str]:
-    (first, second), (low, high) = match.agents, match.interval
-    stakes_vary = abs(match.mean_return - (2 * match.score - 1)) > 1e-4
+    (first, second), distinct = match.agents, f"{match.distinct_games} distinct games"
+    tally = f"{match.wins} wins, {match.draws} draws, {match.losses} losses"
+    if not match.stakes_vary:
+        low, high = match.interval
+        score = f"Score {match.score:.1%} (95% interval {low:.1%} to {high:.1%})"
+        return [f"{first} against {second}: {tally}", f"{score}, {distinct}"]
+    low, high = match.return_interval
     return [
-        f"{first} against {second}: {match.wins} wins, {match.draws} draws, {match.losses} losses",
-        f"Score {match.score:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"{match.distinct_games} distinct games",
-        *([f"Mean return {match.mean_return:+.4g}"] if stakes_vary else []),
+        f"{first} against {second}: mean return {match.mean_return:+.4g} "
+        f"(95% interval {low:+.4g} to {high:+.4g}), against {match.rival_return:+.4g}",
+        f"{tally} of varying size, {distinct}",
     ]
 
 
 def _cross_table(result: Tournament) -> list[str]:
-    order = sorted(range(len(result.ratings)), key=lambda agent: -result.ratings[agent].elo)
-    width = max(len(rating.agent) for rating in result.ratings)
-    lines = [
-        f"    {'':{width}}    Elo    95% interval" + "".join(f"{place + 1:6}" for place in range(len(order)))
+    order, by_return = result.ranking, result.stakes_vary
+    table, cell, rated = (result.returns, "+.3f", "+.3f") if by_return else (result.scores, ".0%", "+.0f")
+    rows = [
+        ["", "", "Mean return" if by_return else "Elo", "95% interval", *map(str, range(1, len(order) + 1))]
     ]
     for place, agent in enumerate(order, start=1):
-        rating, scores = result.ratings[agent], (result.scores[agent][rival] for rival in order)
-        low, high = rating.interval
-        cells = "".join("     -" if score is None else f"{score:6.0%}" for score in scores)
-        lines.append(
-            f"{place:2}  {rating.agent:{width}}  {rating.elo:+5.0f}  {low:+5.0f} to {high:+5.0f}{cells}"
+        rating, against = result.ratings[agent], (table[agent][rival] for rival in order)
+        merit, (low, high) = (
+            (rating.mean_return, rating.return_interval) if by_return else (rating.elo, rating.interval)
         )
-    return lines
+        figures = [f"{merit:{rated}}", f"{low:{rated}} to {high:{rated}}"]
+        rows.append(
+            [f"{place:2}", rating.agent, *figures, *("-" if e is None else f"{e:{cell}}" for e in against)]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(f"{text:{'<' if index == 1 else '>'}{widths[index]}}" for index, text in enumerate(row))
+        for row in rows
+    ]
 
 
 def analyses(

@@ -3,7 +3,7 @@
 import copy
 from bisect import bisect
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,13 @@ from plylens.agents.neural import NetworkAgent
 from plylens.agents.search.algorithms import Puct
 from plylens.envs.game import Game
 from plylens.training.arena import play_match
+from plylens.training.clock import clock
+from plylens.training.crews import Job
 from plylens.training.hardware import Hardware
 from plylens.training.recipe import Recipe
 from plylens.training.replay import Replay, Samples
 from plylens.training.searchers import CpuSearchers, GpuSearchers
+from plylens.training.stakes import margin_points
 from plylens.training.trainer import Trainer
 
 PROMOTION_GAMES = 100
@@ -34,53 +37,72 @@ class AlphaZero(Trainer):
         )
         if recipe.promote is not None:
             self.best = copy.deepcopy(network)
+        self._last_played = recipe.games * recipe.moves
+
+    @property
+    def agent(self) -> nn.Module:
+        """Until a network is promoted, the best is the untrained one, so the newest stands in for it."""
+        if self.recipe.promote is None or self.recipe.init:
+            return self.best
+        untrained = self.league.snapshots[0].network.parameters()
+        promoted = any(
+            not a.cpu().equal(b.cpu()) for a, b in zip(self.best.parameters(), untrained, strict=True)
+        )
+        return self.best if promoted else self.learner.network
+
+    def job(self, moves: int) -> Job:
+        return self.searchers.job(self.best, moves)
 
     def play_and_learn(self, learning_rate: float, deadline: float) -> dict[str, float]:
         """Learn from the games so far while the next ones are played."""
-        recipe = self.recipe
+        recipe, losses = self.recipe, []
         growth = 2 ** bisect(DOUBLINGS, self.samples) if recipe.grows else 1
         if not self.replay.added:
-            with self._playing(recipe.moves, deadline):
+            with self._playing(recipe.moves, self.share_of_time(0.5, deadline)):
                 pass
-        steps = max(1, recipe.epochs * recipe.games * recipe.moves // recipe.batch_size)
-        with self._playing(growth * recipe.moves, deadline):
-            batches = (self.replay.draw(growth * recipe.batch_size, self.rng) for _ in range(steps))
-            losses = [self.learn(batch, learning_rate) for batch in batches]
+        fresh, pause = min(self._last_played, recipe.games * recipe.moves), self.share_of_time(1, deadline)
+        with self._playing(growth * recipe.moves, pause):
+            for _ in range(max(1, recipe.epochs * fresh // recipe.batch_size)):
+                losses.append(
+                    self.learn(self.replay.draw(growth * recipe.batch_size, self.rng), learning_rate)
+                )
+                if clock() > pause:
+                    break
         figures = dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
-        return (
-            figures if recipe.promote is None else figures | {"against_best": self._challenge(recipe.promote)}
-        )
+        if recipe.promote is not None:
+            with suppress(TimeoutError):
+                figures["against_best"] = self._challenge(recipe.promote, deadline + recipe.leeway)
+        return figures
 
     @contextmanager
     def _playing(self, moves: int, deadline: float) -> Iterator[None]:
-        with self.crew.playing(self.searchers.job(self.best, moves), deadline) as parts:
+        with self.crew.playing(self.job(moves), deadline) as parts:
             yield
         samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
         self.replay.add(samples)
-        self.samples += len(samples.legal)
+        self._last_played = len(samples.legal)
+        self.samples += self._last_played
 
-    def learn(self, batch: list[Tensor], learning_rate: float) -> tuple[float, float]:
-        observations, legal, policy, targets = batch
-        log_policy, values = self.learner.predict(observations, legal)
-        policy_loss, value_loss = -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
-        self.learner.descend(policy_loss + value_loss, learning_rate)
-        return policy_loss.item(), value_loss.item()
+    def learn(self, batch: list[Tensor], learning_rate: float) -> list[float]:
+        return self.learner.descend(_losses, batch, learning_rate, self.crew.learner_threads)
 
-    def _challenge(self, needed: float) -> float:
+    def _challenge(self, needed: float, deadline: float) -> float:
         """Play the learner against the best network so far, and promote it if it scores enough.
 
         Proofs are off, since they would hide the difference between the networks.
         """
-        game, recipe, hardware = self.game, self.recipe, self.hardware
+        game, recipe, cluster = self.game, self.recipe, self.hardware.cluster
         challenger, champion = (
             NetworkAgent(
-                game, network, recipe.simulations, Puct(proofs=False), device=hardware.playing_device
+                game, network, recipe.simulations, Puct(proofs=False), device=self.hardware.playing_device
             )
             for network in (self.learner.network, self.best)
         )
-        score = play_match(
-            game, (challenger, champion), PROMOTION_GAMES, None, self.rng, hardware.cluster
-        ).score
+        result = play_match(game, (challenger, champion), PROMOTION_GAMES, None, self.rng, cluster, deadline)
+        score = result.score
+        if self.league.stakes_vary:
+            margin = np.array(result.mean_return - result.rival_return)
+            score = float(margin_points(margin, self.league.mean_stake).clip(0, 1))
         if score >= needed:
             self.best.load_state_dict(challenger.network.state_dict())
         return score
@@ -92,3 +114,8 @@ class AlphaZero(Trainer):
         super().restore(state)
         self.best.load_state_dict(state["best"])
         self.replay.restore(state["replay"])
+
+
+def _losses(log_policy: Tensor, values: Tensor, policy: Tensor, targets: Tensor) -> list[Tensor]:
+    policy_loss, value_loss = -(policy * log_policy).sum(dim=1).mean(), (values - targets).square().mean()
+    return [policy_loss + value_loss, policy_loss, value_loss]

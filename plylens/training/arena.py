@@ -17,6 +17,7 @@ from plylens.envs.positions import lead
 from plylens.errors import check_count, check_seed
 from plylens.training.cluster import Cluster, open_cluster
 from plylens.training.playouts import play_out, play_out_on
+from plylens.training.stakes import rivals_return, stakes_vary
 
 DEFAULT_OPENING = 2  # plies
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -36,7 +37,15 @@ class MatchResult:
     interval: tuple[float, float]
     """A 95% confidence interval for the score."""
     standard_error: float
+    stakes_vary: bool
+    """Whether some wins are worth more than others. If so, go by the returns and not by the score."""
     mean_return: float
+    return_interval: tuple[float, float]
+    """A 95% confidence interval for the mean return."""
+    return_errors: tuple[float, float]
+    """The standard errors of `mean_return` and of `rival_return`."""
+    rival_return: float
+    """The second agent's mean return."""
     distinct_games: int
     openings: int
     """How many random plies began each game."""
@@ -76,7 +85,9 @@ def play_match(
     openings: int | None,
     rng: np.random.Generator,
     cluster: Cluster | None,
+    deadline: float = math.inf,
 ) -> MatchResult:
+    """Without a cluster, raise `TimeoutError` once the `clock` passes `deadline`."""
     check_count("games", games, 1, MAX_GAMES)
     openings = default_openings(game, agents) if openings is None else openings
     check_count("openings", openings, 0, game.rules.max_moves)
@@ -84,13 +95,15 @@ def play_match(
     rounds, seats = np.divmod(np.arange(games), game.players)
     dice = streams(rng, rounds[-1] + 1)
     starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
-    play = partial(play_out_on, cluster) if cluster else play_out
+    play = partial(play_out_on, cluster) if cluster else partial(play_out, deadline=deadline)
     played = play(game, agents, seats, starts, dice[rounds], rng)
     offender, margin = played.offender, lead(played.positions, seats)
     truncated, returns = ~played.positions["over"], played.positions["returns"][np.arange(games), seats]
+    rivals, ends = rivals_return(played.positions, seats), played.positions[offender < 0]
     if game.players == 1:
         rival = play(game, agents, seats + 1, starts, dice[rounds], rng)
-        margin -= lead(rival.positions, seats)
+        rivals, ends = rival.positions["returns"][:, 0], np.append(ends, rival.positions[rival.offender < 0])
+        margin -= rivals
         offender = np.where(offender < 0, rival.offender, offender)
     else:
         margin[truncated] = 0
@@ -100,6 +113,9 @@ def play_match(
         points = np.where((offender < 0) & ~truncated, (ahead + 1) / 2, results)
 
     interval, error = uncertainty(points, rounds)
+    (return_interval, return_error), (_, rival_error) = (
+        return_uncertainty(each, rounds, game.rules.max_return) for each in (returns, rivals)
+    )
     views = game.observe(played.positions, seats).reshape(games, -1)
     return MatchResult(
         agents=(agents[0].name, agents[1].name),
@@ -109,7 +125,11 @@ def play_match(
         score=float(points.mean()),
         interval=interval,
         standard_error=error,
+        stakes_vary=stakes_vary(game, ends),
         mean_return=float(returns.mean()),
+        return_interval=return_interval,
+        return_errors=(return_error, rival_error),
+        rival_return=float(rivals.mean()),
         distinct_games=len(set(zip(seats, played.history, map(bytes, views), strict=True))),
         openings=openings,
         forfeits=(int((offender == 0).sum()), int((offender == 1).sum())),
@@ -137,3 +157,20 @@ def uncertainty(points: np.ndarray, rounds: np.ndarray) -> tuple[tuple[float, fl
     error = math.sqrt(widening * (squares * (scores - centre) ** 2).sum()) / float(weights.sum())
     low, high, score = float(centre) - Z_95 * error, float(centre) + Z_95 * error, float(points.mean())
     return (max(0.0, min(score, low)), min(1.0, max(score, high))), error
+
+
+def return_uncertainty(
+    returns: np.ndarray, rounds: np.ndarray, max_return: float
+) -> tuple[tuple[float, float], float]:
+    """The same for returns.
+
+    The imaginary rounds lie as far beyond the extremes that were seen as those lie apart, but within bounds.
+    """
+    seen = float(returns.min()), float(returns.max())
+    reach = seen[1] - seen[0] or 2 * max_return
+    least, most = (
+        min(seen[0], max(-max_return, seen[0] - reach)),
+        max(seen[1], min(max_return, seen[1] + reach)),
+    )
+    (low, high), error = uncertainty((returns.astype(np.float64) - least) / (most - least), rounds)
+    return (least + low * (most - least), least + high * (most - least)), error * (most - least)

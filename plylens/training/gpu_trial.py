@@ -65,9 +65,10 @@ def _compare_answers(there: NetworkEvaluator, on_cpu: NetworkEvaluator, examples
 
 def _learn(game: Game, network: nn.Module, examples: np.ndarray) -> None:
     learner = Learner(game, network)
-    observations, legal = learner.tensors(examples, np.ones((len(examples), game.moves), np.bool_))
-    log_policy, values = learner.predict(observations, legal)
-    learner.descend(values.square().mean() - log_policy.amax(dim=1).mean(), learning_rate=1e-3)
+    batch = learner.tensors(examples, np.ones((len(examples), game.moves), np.bool_))
+    learner.descend(
+        lambda policy, values: [values.square().mean() - policy.amax(dim=1).mean()], batch, learning_rate=1e-3
+    )
     NetworkEvaluator(game, network)(examples)  # a fault shows only once a result is fetched
 
 

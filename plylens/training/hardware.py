@@ -86,7 +86,7 @@ def _network(
             return load_network(folder, game, copy.deepcopy(own))
     if settings.init:
         first = agent_folder(game, parse_spec(str(settings.init))[0])
-        return load_network(first, game, copy.deepcopy(own))
+        return load_network(first, game, copy.deepcopy(own), any_rules=True)
     if own is not None:
         return own
     shape = settings.architecture, settings.width, settings.blocks

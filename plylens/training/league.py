@@ -15,6 +15,7 @@ from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.training.recipe import PAST, SELF, Recipe
+from plylens.training.stakes import mean_stake, stakes_vary
 
 MAX_SNAPSHOTS = 8
 MEMORY = 200  # games over which an opponent's recent score is averaged
@@ -26,6 +27,7 @@ class League:
 
     def __init__(self, game: Game, recipe: Recipe, device: torch.device = CPU) -> None:
         self.game, self.recipe, self._device = game, recipe, device
+        self.stakes_vary, self.mean_stake = stakes_vary(game), mean_stake(game)
         self.snapshots: dict[int, NetworkAgent] = {}
         """By iteration, spread evenly over the run so far."""
         self.entries = np.repeat(
@@ -78,7 +80,7 @@ class Draw:
         self.featured = np.zeros(2, np.int64)
         """The slot of the snapshot that now plays all new games against `past`, and until which game."""
         self.scores = np.full(len(league.entries), 0.5)
-        """The learner's recent score against each slot."""
+        """The learner's recent points against each slot. Where stakes vary, they follow its mean return."""
 
     def __call__(self, count: int, rng: np.random.Generator) -> np.ndarray:
         slots = self._slots(count, rng)
@@ -98,7 +100,7 @@ class Draw:
             return np.searchsorted(entries, entry) + laps % sizes[entry]
         weights = (np.array(recipe.weights or 1.0) / sizes)[entries]
         if recipe.rotation == "priority":
-            weights *= LEAST_PRIORITY + (1 - self.scores) ** 2
+            weights *= LEAST_PRIORITY + (1 - self.scores.clip(0, 1)) ** 2
         return sample(np.broadcast_to(weights, (count, len(weights))), rng)
 
     def record(self, slots: np.ndarray, points: np.ndarray) -> None:

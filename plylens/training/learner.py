@@ -1,7 +1,8 @@
 """Gradient steps on a policy-value network."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -10,7 +11,14 @@ from torch import Tensor, nn
 from plylens.agents.networks import predict
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
+from plylens.training.gradients import ShardedGradients
 from plylens.training.muon import Muon
+
+Losses: TypeAlias = Callable[..., list[Tensor]]
+"""From log-probabilities, values and a batch's other fields to means: the loss to descend, then its parts.
+
+An illegal move's log-probability is 0, so that products stay finite.
+"""
 
 WEIGHT_DECAY = 0.05
 MAX_GRADIENT_NORM = 1.0
@@ -33,14 +41,18 @@ class Learner:
         # A copy is aligned alike in every run, and some sums round by alignment.
         return [torch.tensor(array, device=self._parameters[0].device) for array in arrays]
 
-    def predict(self, observations: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-        """Return log-probabilities and values. Illegal moves get 0, so that products stay finite."""
-        logits, values = predict(self.network, observations, self.game)
-        return logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0), values
+    def descend(
+        self, losses: Losses, batch: Sequence[Tensor], learning_rate: float, threads: int = 1
+    ) -> list[float]:
+        """Take one step on observations, legal moves and any other fields. Return the loss's parts."""
 
-    def descend(self, loss: Tensor, learning_rate: float) -> None:
-        self.network.zero_grad()
-        loss.backward()
+        def of_shard(network: nn.Module, shard: Sequence[Tensor]) -> Tensor:
+            observations, legal, *others = shard
+            logits, values = predict(network, observations, self.game)
+            log_policy = logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0)
+            return torch.stack(losses(log_policy, values, *others))
+
+        loss, *figures = self._gradients(of_shard, batch, threads)
         norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=not loss.is_mps)
         if not (loss + norm).isfinite():
             raise PlylensError(
@@ -51,6 +63,12 @@ class Learner:
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate * min(1.0, self.steps / WARM_UP_STEPS)
             optimizer.step()
+        return [each.item() for each in figures]
+
+    @cached_property
+    def _gradients(self) -> ShardedGradients:
+        """Made at the first step, when the algorithm has set the network's mode."""
+        return ShardedGradients(self.game, self.network)
 
     def state(self) -> dict[str, Any]:
         moments = [optimizer.state_dict()["state"] for optimizer in self._optimizers]

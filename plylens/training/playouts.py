@@ -1,5 +1,6 @@
 """Playing a batch of games to the end between two agents, here or on a cluster."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from plylens.envs.game import Game
 from plylens.envs.packing import pack, unpack
 from plylens.envs.positions import Positions
 from plylens.progress import progress_bar
+from plylens.training.clock import clock
 from plylens.training.cluster import Cluster
 
 # The games are split by their number alone, so that a result does not depend on the cluster.
@@ -29,12 +31,15 @@ def play_out(
     starts: Positions,
     dice: np.ndarray,
     rng: np.random.Generator,
+    deadline: float = math.inf,
 ) -> Outcomes:
     """Play every game to its end, with the first agent in `seats` and the second everywhere else."""
     positions, offender = starts.copy(), np.full(len(starts), -1)
     history = np.zeros(len(starts), np.uint64)
     with progress_bar(len(starts), "games") as bar:
         while (live := ~game.finished(positions)).any():
+            if clock() > deadline:
+                raise TimeoutError
             bar.update(int((~live).sum()) - bar.n)
             turn = positions["player"] != seats
             for index, agent in enumerate(agents):

@@ -12,9 +12,9 @@ from plylens.envs.tables import EVERY_SEAT, Tables
 from plylens.errors import PlylensError
 from plylens.training.league import Draw, League
 from plylens.training.recipe import SELF
+from plylens.training.stakes import margin_points, rivals_return
 
 THINNED_SHARE = 0.1  # of the openings, in games where an explanation takes pieces off the board
-MASKED_SHARE = 0.05  # of the samples, in games where an explanation hides the owners of pieces
 
 
 class Practice(Tables):
@@ -23,6 +23,7 @@ class Practice(Tables):
         self.league, self.rng, self.draw = league, rng, Draw(league)
         self.slots = np.zeros(count, np.int64)
         self.games_finished = self._plies_finished = 0
+        self._rewarded = False
         # Where the board starts empty, taking pieces off leaves a position that can be played on.
         game, pieces = self.game, self.game.rules.pieces
         self._thins = pieces and not pieces.hides_owner and not game.pieces(game.start(1, 0)).any()
@@ -33,11 +34,16 @@ class Practice(Tables):
         """The plies of an average game so far. A game that was cut off counts as none."""
         return self._plies_finished / max(self.games_finished, 1)
 
+    @property
+    def has_results(self) -> bool:
+        """Whether any game has reached its end, or paid anything on the way."""
+        return self._rewarded or self._plies_finished > 0
+
     def show(self, positions: Positions) -> np.ndarray:
         """Observe positions for learning, a few of them with owners hidden as an explanation hides them."""
-        game = self.game
-        if game.rules.pieces and game.rules.pieces.hides_owner:
-            positions = remove_some_pieces(game, positions, MASKED_SHARE, self.rng)
+        game, share = self.game, self.league.recipe.masked_share
+        if share and game.rules.pieces and game.rules.pieces.hides_owner:
+            positions = remove_some_pieces(game, positions, share, self.rng)
         return game.observe(positions)
 
     def advance(self, moves: np.ndarray) -> Positions:
@@ -51,16 +57,21 @@ class Practice(Tables):
             raise PlylensError(
                 f"{game} paid {largest:g}, beyond its max_return of {game.rules.max_return:g}. Raise it."
             )
+        self._rewarded |= bool(paid.any())
         if ended.size:
             self.games_finished += len(ended)
             self._plies_finished += int(after["ply"][after["over"]].sum())
             opposed = ended[self.seats[ended] != EVERY_SEAT]
-            self.draw.record(
-                self.slots[opposed], (np.sign(lead(after[opposed], self.seats[opposed])) + 1) / 2
-            )
+            self.draw.record(self.slots[opposed], self._points(after[opposed], self.seats[opposed]))
             self.positions = copy_of(after)
             self.deal(ended, self.rng)
         return after
+
+    def _points(self, ends: Positions, seats: np.ndarray) -> np.ndarray:
+        if not self.league.stakes_vary:
+            return (np.sign(lead(ends, seats)) + 1) / 2
+        margins = ends["returns"][np.arange(len(ends)), seats] - rivals_return(ends, seats)
+        return margin_points(margins, self.league.mean_stake)
 
     def seat(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
         """Open with random moves, mostly a few and now and then many."""
@@ -91,6 +102,7 @@ class Practice(Tables):
             "scores": self.draw.scores,
             "featured": self.draw.featured,
             "counts": [self.draw.drawn, self.games_finished, self._plies_finished],
+            "rewarded": self._rewarded,
             "rng": self.rng.bit_generator.state,
         }
 
@@ -99,6 +111,7 @@ class Practice(Tables):
         self.seats, self.slots, self.draw.scores = state["seats"], state["slots"], state["scores"]
         self.draw.featured = state["featured"]
         self.draw.drawn, self.games_finished, self._plies_finished = state["counts"]
+        self._rewarded = state.get("rewarded", False)
         self.rng.bit_generator.state = state["rng"]
 
 

@@ -25,6 +25,9 @@ class Rating:
     """A lead of 400 means odds of 10 to 1. The ratings average zero."""
     interval: tuple[float, float]
     """A 95% confidence interval."""
+    mean_return: float
+    """Over all of its matches."""
+    return_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,16 @@ class Tournament:
     scores: list[list[float | None]]
     """The cross table: what each row's agent scored against each column's."""
     matches: list[MatchResult]
+    stakes_vary: bool
+    """Whether some wins are worth more than others. If so, the ratings follow the returns, not the scores."""
+    returns: list[list[float | None]]
+    """The cross table of mean returns."""
+
+    @property
+    def ranking(self) -> list[int]:
+        """The agents' places in `ratings`, the best first."""
+        merits = [rating.mean_return if self.stakes_vary else rating.elo for rating in self.ratings]
+        return sorted(range(len(merits)), key=lambda agent: -merits[agent])
 
 
 def tournament(
@@ -55,16 +68,42 @@ def tournament(
             (i, j): play_match(game, (players[i], players[j]), games, openings, rng, cluster)
             for i, j in itertools.combinations(range(len(players)), 2)
         }
-    scores: list[list[float | None]] = [[None] * len(players) for _ in players]
+    return _rated([player.name for player in players], results, games, game.rules.max_return)
+
+
+def _rated(
+    names: list[str], results: Mapping[tuple[int, int], MatchResult], games: int, max_return: float
+) -> Tournament:
+    scores, returns, errors = np.full((3, len(names), len(names)), np.nan)
     for (i, j), result in results.items():
-        scores[i][j], scores[j][i] = result.score, 1 - result.score
+        scores[i, j], scores[j, i] = result.score, 1 - result.score
+        returns[i, j], returns[j, i] = result.mean_return, result.rival_return
+        errors[i, j], errors[j, i] = result.return_errors
     estimates = {pair: (result.score, result.standard_error) for pair, result in results.items()}
-    elos, errors = bradley_terry(len(players), estimates, games)
-    ratings = [
-        Rating(player.name, elo, (elo - Z_95 * error, elo + Z_95 * error))
-        for player, elo, error in zip(players, elos.tolist(), errors.tolist(), strict=True)
-    ]
-    return Tournament(ratings, scores, list(results.values()))
+    if stakes_vary := any(result.stakes_vary for result in results.values()):
+        # Winning the most that there is in every game stands for a score of 1.
+        scale = 4 * max(max_return, np.nanmax(np.abs(returns)))
+        leads, spreads = (returns - returns.T) / scale, (errors + errors.T) / scale
+        estimates = {pair: (0.5 + leads[pair], spreads[pair]) for pair in results}
+    elos, elo_errors = bradley_terry(len(names), estimates, games)
+    means, mean_errors = np.nanmean(returns, axis=1), np.sqrt(np.nansum(errors**2, axis=1)) / (len(names) - 1)
+    columns = (
+        names,
+        elos.tolist(),
+        _intervals(elos, elo_errors),
+        means.tolist(),
+        _intervals(means, mean_errors),
+    )
+    ratings = list(map(Rating, *columns))
+    return Tournament(ratings, _listed(scores), list(results.values()), stakes_vary, _listed(returns))
+
+
+def _intervals(means: np.ndarray, errors: np.ndarray) -> list[tuple[float, float]]:
+    return list(zip((means - Z_95 * errors).tolist(), (means + Z_95 * errors).tolist(), strict=True))
+
+
+def _listed(table: np.ndarray) -> list[list[float | None]]:
+    return [[None if math.isnan(each) else each for each in row] for row in table.tolist()]
 
 
 def bradley_terry(

@@ -1,6 +1,8 @@
 """Settings with every default filled in, for one game."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from plylens.agents.choices import Device, NetworkKind
@@ -11,6 +13,7 @@ from plylens.training.settings import Algo, Rotation, SearchName, TrainSettings
 SELF, PAST = "self", "past"
 GAMES_A_THREAD = 256  # smaller batches waste the network
 FEWEST_A_TASK = {True: 64, False: 4}  # games, with and without compiled rules
+LEEWAY_SHARE, MIN_LEEWAY = 0.03, 0.4
 MAX_GPU_GAMES = 8192
 # What a game may take on a GPU: for the network, and for each move and simulation of its tree.
 GPU_BYTES_A_GAME, GPU_BYTES_A_BRANCH = 4 * 2**20, 256
@@ -24,6 +27,8 @@ class Means:
     gpu_bytes: int = 0
     """Of the GPU that holds its trees, if one does."""
     cluster_cores: int = 0
+    fitted: Mapping[str, Any] = field(default_factory=dict)
+    """The default sizes that had to shrink, for its game to keep within its memory and its time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +48,7 @@ class Recipe:
     init: str | None = None
     device: Device | None = None
     ray: str | None = None
+    threads: int | None = None
     workers: int = 1
     architecture: NetworkKind | None = None
     width: int | None = None
@@ -50,6 +56,7 @@ class Recipe:
     rotation: Rotation = "weight"
     weights: tuple[float, ...] | None = None
     opening_share: float = 0.25
+    masked_share: float = 0.05
     search: SearchName = "gumbel"
     simulations: int = 32
     promote: float | None = None
@@ -59,6 +66,11 @@ class Recipe:
     tensorboard: bool = False
     grows: bool = False
     """Whether `moves` and `batch_size` double as the run goes on."""
+
+    @property
+    def leeway(self) -> float:
+        """The seconds that any one thing may take between two looks at the clock."""
+        return max(MIN_LEEWAY, LEEWAY_SHARE * (self.seconds or math.inf))
 
     def share_done(self, iterations: int, seconds: float) -> float:
         """How much of the budget has been spent, from 0 to 1."""
@@ -117,15 +129,16 @@ def resolve(settings: TrainSettings, game: Game, means: Means | None = None) -> 
         defaults |= ALONE
     elif not game.compiled:
         defaults["opening_share"] = ALPHAZERO.opening_share
-    if game.rules.resample or game.rules.no_lookahead:
+    if game.rules.resample or (game.foreign and not game.can_look_ahead):
         defaults["opening_share"] = 0.0  # random moves would teach false lessons about hidden cards
     if game.players == 1 or settings.opponents or settings.rotation == "turn":
         defaults["weights"] = None
     defaults["grows"] = algo == "alphazero" and not given.keys() & {"moves", "batch_size"}
     if settings.seconds:
         defaults["iterations"] = None
-    recipe = replace(RECIPES[algo], **defaults | given)
-    recipe = replace(recipe, **_fitted(recipe, game, means or Means()) | given)
+    means = means or Means()
+    recipe = replace(RECIPES[algo], **defaults | {**means.fitted} | given)
+    recipe = replace(recipe, **_for_hardware(recipe, game, means) | {**means.fitted} | given)
     if "workers" not in given:
         recipe = replace(recipe, workers=min(recipe.workers, recipe.games))
 
@@ -146,8 +159,7 @@ def resolve(settings: TrainSettings, game: Game, means: Means | None = None) -> 
     return recipe
 
 
-def _fitted(recipe: Recipe, game: Game, means: Means) -> dict[str, Any]:
-    """The defaults that depend on the hardware."""
+def _for_hardware(recipe: Recipe, game: Game, means: Means) -> dict[str, Any]:
     if means.gpu_bytes:
         each = max(GPU_BYTES_A_GAME, GPU_BYTES_A_BRANCH * game.moves * recipe.simulations)
         games = min(MAX_GPU_GAMES, 1 << max(1, means.gpu_bytes // each).bit_length() - 1)

@@ -23,11 +23,14 @@ class Samples(NamedTuple):
     values: np.ndarray  # [rows, players]: what is still to be earned, in max returns, the mover's first
 
 
+def sample_bytes(game: Game) -> int:
+    return 4 * math.prod(game.rules.observation) + 5 * game.moves + 4 * game.players
+
+
 class Replay:
     def __init__(self, game: Game, device: torch.device = CPU, *, roomy: bool = False) -> None:
         self.added, self._window, self._device = 0, 0, device
-        sample_bytes = 4 * math.prod(game.rules.observation) + 5 * game.moves + 4 * game.players
-        self.capacity = min(MAX_SAMPLES, MAX_BYTES // sample_bytes) * (ROOMY if roomy else 1)
+        self.capacity = min(MAX_SAMPLES, MAX_BYTES // sample_bytes(game)) * (ROOMY if roomy else 1)
         shapes = game.rules.observation, (game.moves,), (game.moves,), (game.players,)
         self._ring = [
             torch.empty(self.capacity, *shape, dtype=dtype, device=device)

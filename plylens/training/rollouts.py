@@ -1,6 +1,5 @@
 """Training games played by the network alone, and the experience that they yield."""
 
-import time
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from plylens.agents.contract import masked_softmax
 from plylens.agents.inference import NetworkEvaluator
 from plylens.envs.chance import sample
+from plylens.training.clock import clock
 from plylens.training.practice import Practice
 from plylens.training.returns import by_seat, lambda_returns, mover_first
 
@@ -26,11 +26,11 @@ class Experience(NamedTuple):
 
 
 def roll_out(
-    evaluate: NetworkEvaluator, practice: Practice, deadline: float, core: AbstractContextManager
+    evaluate: NetworkEvaluator, count: int, practice: Practice, deadline: float, core: AbstractContextManager
 ) -> Experience:
-    """Make an iteration's moves in every game. Against itself, the learner makes both sides' moves."""
+    """Make `count` moves in every game. Against itself, the learner makes both sides' moves."""
     game, recipe, steps = practice.game, practice.league.recipe, []
-    for _ in range(recipe.moves):
+    for _ in range(count):
         before = practice.positions
         observations, legal = practice.show(before), game.legal(before)
         with core:
@@ -39,7 +39,7 @@ def roll_out(
         moves = sample(policy, practice.rng)
         chosen = policy[np.arange(len(moves)), moves]
         steps.append((before, observations, legal, moves[:, None], chosen, values, practice.advance(moves)))
-        if time.monotonic() > deadline:
+        if clock() > deadline:
             break
     before, observations, legal, moves, chosen, values, after = map(np.stack, zip(*steps, strict=True))
 

@@ -19,6 +19,7 @@ from plylens.training.replay import Samples
 from plylens.training.selfplay import self_play
 
 EXAMPLES = 256  # positions in play, by which 8-bit activations are scaled
+MAX_EXAMPLE_BYTES = 2**20  # a large board has many cells to scale them by, and a slow network
 
 
 class CpuSearchers:
@@ -31,6 +32,7 @@ class CpuSearchers:
         first = self._crew.practices[0]
         game, threads = first.game, self._crew.threads
         examples = np.concatenate([random_observations(game)[::4], game.observe(first.positions[:EXAMPLES])])
+        examples = examples[:: 1 + examples.nbytes // MAX_EXAMPLE_BYTES]
         evaluator = RuntimeEvaluator(game, network, examples, int8=True, threads=threads, device=self._device)
         return partial(_search_and_play, evaluator, moves)
 

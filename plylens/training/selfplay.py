@@ -1,7 +1,6 @@
 """Training games played by search, and the samples that they yield."""
 
 import math
-import time
 from contextlib import AbstractContextManager
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
 from plylens.envs.chance import sample
+from plylens.training.clock import clock
 from plylens.training.crews import NO_WAIT
 from plylens.training.practice import Practice
 from plylens.training.replay import Samples
@@ -45,7 +45,7 @@ def self_play(
         after = practice.advance(np.where(strayed, sample(found.policy > 0, rng), choice))
         hopeless = ((found.q <= -game.rules.max_return) | ~legal).all(axis=1, keepdims=True)
         steps.append((before, observations, legal, found.policy * ~hopeless, found.returns, after, strayed))
-        if time.monotonic() > deadline:
+        if clock() > deadline:
             break
 
     before, observations, legal, policy, expected, after, strayed = map(np.stack, zip(*steps, strict=True))

@@ -29,6 +29,7 @@ COUNTS = {
     "blocks": (0, 40),
     "games": (1, 65_536),
     "workers": (1, 4096),
+    "threads": (1, 4096),
     "moves": (1, 4096),
     "batch_size": (2, 1_000_000),
     "epochs": (1, 100),
@@ -38,6 +39,7 @@ NUMBERS = {
     "seconds": (0.1, 100_000_000),
     "learning_rate": (1e-8, 1),
     "opening_share": (0, 1),
+    "masked_share": (0, 1),
     "promote": (0, 1),
     "entropy": (0, 10),
     "discount": (0, 1),
@@ -67,6 +69,8 @@ class TrainSettings:
     """Where to train. The default is cuda if there is an NVIDIA GPU."""
     ray: str | None = None
     """Play the games on Ray: local, or a cluster's HOST:PORT."""
+    threads: int | None = None
+    """The most cores to keep busy. By default, all that the process may use. It changes no result."""
 
     architecture: NetworkKind | None = None
     """The kind of network. By default it follows from the shape of the observation."""
@@ -83,6 +87,8 @@ class TrainSettings:
     """One weight for each opponent."""
     opening_share: float | None = None
     """The mean length of a game's random opening, as a share of the whole game."""
+    masked_share: float | None = None
+    """The share of samples in which some pieces' owners are hidden, in games where explanations hide them."""
 
     games: int | None = None
     """Games that are played side by side."""

@@ -13,7 +13,7 @@ from plylens.errors import check_count
 from plylens.progress import progress_bar
 
 MAX_TREES = 512
-MAX_NODES = 2**19  # over all the trees that are searched together
+MAX_NODES, MAX_EDGES = 2**19, 2**24  # over all the trees that are searched together
 
 
 class SearchAgent(Agent):
@@ -38,7 +38,9 @@ class SearchAgent(Agent):
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         self.game.check_unfinished(positions)
         rng = np.random.default_rng(rng)
-        rows = max(1, min(len(positions), MAX_TREES, MAX_NODES // self.simulations))
+        branching = int(self.game.legal(positions[:MAX_TREES]).sum(axis=1).max(initial=1))
+        nodes = min(MAX_NODES, MAX_EDGES // branching)
+        rows = max(1, min(len(positions), MAX_TREES, nodes // self.simulations))
         search = Search(
             self.game, self.evaluator, self.algorithm, self.simulations, rows, cache=callable(self.evaluator)
         )

@@ -73,7 +73,7 @@ def _caller(source: Any) -> Callable[[np.ndarray], Any]:
             f"Cannot call a {type(source).__name__}. Give a module, a Stable-Baselines3 model or a function."
         )
     if not isinstance(source, nn.Module):
-        return source
+        return lambda inputs: source(inputs.copy())  # which it may change in place
     forward = partial(_stable_baselines if hasattr(source, "obs_to_tensor") else call_module, source)
 
     def call(inputs: np.ndarray) -> Any:
@@ -93,7 +93,7 @@ def call_module(module: nn.Module, inputs: np.ndarray) -> Any:
 def _stable_baselines(policy: Any, inputs: np.ndarray) -> Any:
     if not hasattr(policy.action_space, "n") or policy.action_space.shape:
         raise PlylensError(f"Only Discrete actions can be explained, not {policy.action_space}.")
-    observations, _ = policy.obs_to_tensor(inputs)
+    observations, _ = policy.obs_to_tensor(inputs.copy())
     if not hasattr(policy, "get_distribution"):
         q = (
             policy.q_net(observations)

@@ -14,18 +14,19 @@ from typing import Any
 import filelock
 from torch import nn
 
-from plylens.agents.storage import DESCRIPTION, SNAPSHOTS, WEIGHTS, describe_network, save_network
+from plylens.agents.storage import DESCRIPTION, RECORD, SNAPSHOTS, WEIGHTS, describe_network, write_agent
 from plylens.envs.game import Game
+from plylens.envs.identity import SHAPES, mismatch
 from plylens.errors import PlylensError, check_format
 from plylens.files import DRAFTS, read_typed_text, user_path, write_atomically
 from plylens.specs import parse_spec
-from plylens.training.recipe import Means, Recipe
+from plylens.training.recipe import ALPHAZERO, Means, Recipe
 from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from plylens.training.trainer import Trainer
 
 FORMAT = 1
-RECORD, CHECKPOINT, LOCK = "run.json", "checkpoint.safetensors", ".lock"
-CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard", "device", "ray"}
+CHECKPOINT, LOCK = "checkpoint.safetensors", ".lock"
+CHANGEABLE = {"seconds", "iterations", "save_seconds", "tensorboard", "device", "ray", "threads"}
 PACKAGES = "plylens", "numba", "numpy", "torch"
 
 
@@ -38,6 +39,7 @@ class RunFolder:
         self.path, self.game, self.recipe, self.means = path, game, recipe, means
         request = {
             "game": game.identity | {"deal": [str(game.options[name]) for name in game.rules.deal_options]},
+            "behaviour": game.behaviour,
             "network": own_network and describe_network(own_network),
         }
         self._request = json.loads(
@@ -56,7 +58,7 @@ class RunFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Be the folder's only writer. The system releases the lock if the process dies."""
-        self.path.mkdir(parents=True, exist_ok=True)
+        self.path.resolve().mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / LOCK)
         try:
             lock.acquire(blocking=False)
@@ -85,31 +87,35 @@ class RunFolder:
         else:  # there is nothing to lose, and an earlier try may have had other settings
             self._write_record()  # it marks the folder as a run, so it comes before any other file
             shutil.rmtree(self.path / SNAPSHOTS, ignore_errors=True)
+            for name in (DESCRIPTION, WEIGHTS):
+                (self.path / name).unlink(missing_ok=True)
 
-    def save(self, trainer: Trainer, seconds: float) -> None:
-        if trainer.iterations:
-            write_checkpoint(self.path / CHECKPOINT, {"seconds": seconds, "trainer": trainer.state()})
-        save_network(self.path, self.game, trainer.best)
+    def save(self, trainer: Trainer, seconds: float, *, trained: bool) -> None:
+        """The folder holds an agent only once there is a `trained` one."""
+        write_checkpoint(self.path / CHECKPOINT, {"seconds": seconds, "trainer": trainer.state()})
+        if trained:
+            self._save_agents(trainer)
+        self.iterations, self.seconds = trainer.iterations, seconds
+        self._write_record()
+
+    def _save_agents(self, trainer: Trainer) -> None:
+        write_agent(self.path, self.game, trainer.agent)
         kept = {
             self.path / SNAPSHOTS / f"{when:06}": agent for when, agent in trainer.league.snapshots.items()
         }
         for folder, agent in kept.items():
             if not (folder / DESCRIPTION).exists():
-                save_network(folder, self.game, agent.network)
+                write_agent(folder, self.game, agent.network)
         for folder in set(self.path.glob(f"{SNAPSHOTS}/{'[0-9]' * 6}*")) - kept.keys():
             if folder.name.isdigit():
                 shutil.rmtree(folder)
-        self.iterations, self.seconds = trainer.iterations, seconds
-        self._write_record()
 
     def _write_record(self) -> None:
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         progress = {"iterations": self.iterations, "seconds": self.seconds}
-        record = (
-            {"format": FORMAT}
-            | self._request
-            | {"means": asdict(self.means), "versions": versions, "progress": progress}
-        )
+        means = asdict(self.means)
+        record = {"format": FORMAT, **self._request, "fitted": means.pop("fitted"), "means": means}
+        record |= {"versions": versions, "progress": progress}
         write_atomically(self.path / RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
     def _read_progress(self) -> tuple[int, float]:
@@ -121,14 +127,22 @@ class RunFolder:
             return 0, 0.0
         with _reading(path) as record:
             if _has_work(self.path, record) and (difference := self._difference(record)):
-                raise PlylensError(f"{self.path} holds a run with {difference}. Choose another folder.")
+                raise PlylensError(f"{self.path} holds a run with {difference}. {self._advice(record)}")
             return int(record["progress"]["iterations"]), float(record["progress"]["seconds"])
 
+    def _advice(self, record: dict[str, Any]) -> str:
+        fits = all(record["game"][key] == self._request["game"][key] for key in SHAPES)
+        return f"Choose another folder{f', with --init {self.path} to go on from its agent' * fits}."
+
     def _difference(self, record: dict[str, Any]) -> str | None:
-        for part in ("game", "network"):
-            if record[part] != self._request[part]:
-                return f"another {part}"
-        saved, wanted = record["settings"], self._request["settings"]
+        if other := mismatch(record["game"], record.get("behaviour"), self.game):
+            return f"another game, {other}"
+        if record["game"]["deal"] != self._request["game"]["deal"]:
+            return "another game, which is dealt differently"
+        if record["network"] != self._request["network"]:
+            return "another network"
+        # A setting that is newer than the run had its default.
+        saved, wanted = asdict(ALPHAZERO) | record["settings"], self._request["settings"]
         if saved["grows"] != wanted["grows"] and saved["algo"] == wanted["algo"]:
             return f"moves and batch_size {'left to grow' if saved['grows'] else 'fixed'}"
         for name in wanted:
@@ -148,7 +162,8 @@ def first_means(folder: Path) -> Means | None:
     if not (folder / RECORD).is_file():
         return None
     with _reading(folder / RECORD) as record:
-        return Means(**record["means"]) if _has_work(folder, record) else None
+        means = Means(**record["means"], fitted=record.get("fitted", {}))
+        return means if _has_work(folder, record) else None
 
 
 def _has_work(folder: Path, record: dict[str, Any]) -> bool:

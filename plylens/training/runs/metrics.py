@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,24 +40,36 @@ class Metrics:
         lines = [json.loads(line) for line in self._path.read_text().splitlines()]
         figure = Figure(figsize=(9, 3.6), layout="constrained")
         strength, losses = figure.subplots(1, 2)
-        for name in dict.fromkeys(name for line in lines for name in line):
-            points = [(line["seconds"], line[name]) for line in lines if name in line]
-            label = name.replace("_", " ")
-            if name.startswith("against_") or name == "mean_return":
-                strength.plot(*zip(*points, strict=True), marker=".", label=label)
-            elif name.endswith("_loss") or name == "entropy":
-                losses.plot(*zip(*points[:: 1 + len(points) // MAX_LOSS_POINTS], strict=True), label=label)
+        names = dict.fromkeys(name for line in lines for name in line)
+        returns = [name for name in names if f"{name}_low" in names or name == "mean_return"]
+        for name in returns or [name for name in names if name.startswith("against_")]:
+            label = name.removeprefix("return_").replace("_", " ")
+            (curve,) = strength.plot(*_series(lines, name), marker=".", label=label)
+            (seconds, lows), (_, highs) = _series(lines, f"{name}_low"), _series(lines, f"{name}_high")
+            strength.fill_between(seconds, lows, highs, color=curve.get_color(), alpha=0.2, linewidth=0)
+        for name in names:
+            if name.endswith("_loss") or name == "entropy":
+                thinned = lines[:: 1 + len(lines) // MAX_LOSS_POINTS]
+                losses.plot(*_series(thinned, name), label=name.replace("_", " "))
         for axes, heading in ((strength, "Strength of the network alone"), (losses, "Learning")):
             axes.set(title=heading, xlabel="seconds of training", xlim=(0, None))
             axes.grid(alpha=0.3)
             if axes.lines:
                 axes.legend()
-        if not any("mean_return" in line for line in lines):
+        if returns:
+            strength.set(ylabel="mean return, with 95% intervals")
+        else:
             strength.set(ylabel="score", ylim=(0, 1.03))
         figure.suptitle(title, parse_math=False)
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)
-        write_atomically(self._folder / CURVE, picture.getvalue())
+        with suppress(PermissionError):  # Windows cannot replace a file that a viewer holds open
+            write_atomically(self._folder / CURVE, picture.getvalue())
+
+
+def _series(lines: list[dict[str, float]], name: str) -> tuple[list[float], list[float]]:
+    having = [line for line in lines if name in line]
+    return [line["seconds"] for line in having], [line[name] for line in having]
 
 
 def _iteration_of(line: bytes) -> float:
