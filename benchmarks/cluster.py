@@ -17,9 +17,9 @@ import torch
 
 import plylens
 from plylens.training.alphazero import AlphaZero
-from plylens.training.cluster import Cluster, kept_to_this_machine
+from plylens.training.cluster.serialization import wrap
+from plylens.training.cluster.tasks import Cluster, kept_to_this_machine
 from plylens.training.hardware import Hardware
-from plylens.training.parcels import wrap
 from plylens.training.recipe import Means, resolve
 
 

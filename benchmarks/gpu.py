@@ -24,7 +24,7 @@ def main(folder: Path):
     if not torch.cuda.is_available():
         raise SystemExit("torch finds no NVIDIA GPU.")
     print(torch.cuda.get_device_name(), flush=True)
-    run("-m", "pytest", "--quiet", "--gpu", HERE.parent / "tests" / "test_gpu.py")
+    run("-m", "pytest", "--quiet", "--gpu", HERE.parent / "tests" / "agents" / "test_gpu.py")
     for game, trees in product(("connect_four", "othello"), (1024, 8192)):
         run(HERE / "search.py", "--gpu", "--game", game, "--trees", trees, "--turns", 3)
     for seconds in (60, 480):

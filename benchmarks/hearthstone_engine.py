@@ -11,7 +11,7 @@ import numpy as np
 
 import plylens
 from plylens.envs.chance import streams
-from plylens.envs.compiling.compiler import rules
+from plylens.envs.compiler.specialise import rules
 from plylens.envs.games.hearthstone.moves import SLOT, USE
 from plylens.envs.games.hearthstone.state import COPIES, DECK, MAX_HAND, MAX_MANA, MAX_MINIONS
 from plylens.envs.kernels import fill_legal, finished, random_move

@@ -9,7 +9,7 @@ from itertools import pairwise
 import cyclopts
 
 import plylens
-from plylens.agents.shipped import LEVELS
+from plylens.agents.catalog import LEVELS
 
 
 def main(game: str = "connect_four", *, bot: str = "pretrained", games: int = 200):

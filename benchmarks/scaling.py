@@ -11,8 +11,8 @@ import tracemalloc
 import numpy as np
 
 import plylens
-from plylens.agents.networks import random_observations
-from plylens.agents.runtime import RuntimeEvaluator
+from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
 from plylens.agents.search.driver import Search
 
 GAME = plylens.load_game("connect_four")

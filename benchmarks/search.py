@@ -26,13 +26,13 @@ from mctx_peer import peer_self_play
 from torch import nn
 
 import plylens
-from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.networks import random_observations
-from plylens.agents.runtime import RuntimeEvaluator
+from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.inference import NetworkEvaluator
+from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
+from plylens.agents.search.cuda.search import GpuSearch
 from plylens.agents.search.driver import Search
-from plylens.agents.search.gpu import GpuSearch
-from plylens.training.league import League
-from plylens.training.practice import Practice
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.league import League
 from plylens.training.recipe import ALPHAZERO
 from plylens.training.selfplay import self_play
 

@@ -5,11 +5,11 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from plylens.agents.loading import AgentLike, load_agent
-from plylens.envs.environments.aec import GameAECEnv, InOrder
-from plylens.envs.environments.gym import GameEnv, GameVectorEnv
-from plylens.envs.environments.learners_view import Opponent
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
+from plylens.envs.wrappers.aec import GameAECEnv, InOrder
+from plylens.envs.wrappers.gym import GameEnv, GameVectorEnv
+from plylens.envs.wrappers.single_agent import Opponent
 
 
 def aec_env(game: GameLike, *, render_mode: str | None = None, **options: Any) -> AECEnv:

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from plylens.envs.catalog import BUILT_IN
+from plylens.envs.games.catalog import BUILT_IN
 
 
 def _tell_gymnasium(gymnasium: ModuleType) -> None:

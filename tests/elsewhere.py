@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 import plylens
-from plylens.agents import devices
+from plylens.agents.networks import devices
 from plylens.training import hardware
 
 _setup_privateuseone_for_python_backend("elsewhere")

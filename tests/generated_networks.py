@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.networks import random_observations
-from plylens.agents.runtime import RuntimeEvaluator
+from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.inference import NetworkEvaluator
+from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
 
 F = nn.functional
 

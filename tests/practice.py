@@ -4,8 +4,8 @@ import numpy as np
 
 from plylens import Gumbel, TrainSettings
 from plylens.agents.search.driver import Search
-from plylens.training.league import League
-from plylens.training.practice import Practice
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.league import League
 from plylens.training.recipe import resolve
 from plylens.training.selfplay import self_play
 

@@ -12,7 +12,7 @@ import pytest
 
 import plylens
 from plylens import PlylensError, TrainSettings
-from plylens.agents import storage
+from plylens.agents.networks import storage
 from plylens.files import read_typed_text
 from plylens.gui.saved_games import read_game
 from tests.test_formats import KEPT

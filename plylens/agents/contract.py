@@ -28,6 +28,18 @@ class Analysis:
     """[rows, plies]: the expected line of play, padded with -1, if the agent searched."""
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What an agent declares that it can do."""
+
+    search: bool = False
+    """It looks ahead by the rules."""
+    values: bool = False
+    """Its analyses have a `value`."""
+    activations: bool = False
+    """It has a torch module, `network`, whose layers can be read."""
+
+
 class Agent(Protocol):
     """Subclass it, set the attributes and write `analyze`."""
 
@@ -35,6 +47,7 @@ class Agent(Protocol):
     name: str
     deterministic: bool = False
     """Whether it always plays the same move in the same position."""
+    capabilities: Capabilities = Capabilities()
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         """Analyse unfinished positions. The same seed gives the same analysis."""
@@ -45,6 +58,19 @@ class Agent(Protocol):
     def act(self, positions: Positions, rng: Seed = None) -> np.ndarray:
         """[rows]: the moves that it plays."""
         return self.analyze(positions, rng).move
+
+    def searching(self, simulations: int) -> "Agent":
+        """The same agent with another budget for its search, or itself if it has none to set."""
+        return self
+
+    @property
+    def alone(self) -> "Agent":
+        """Its network without search, or itself if it has none."""
+        return self
+
+    def without_noise(self) -> "Agent":
+        """The same agent without any random moves that weaken it on purpose."""
+        return self
 
     def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
         """Analyse copies of positions in which some pieces have a hidden owner.

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from plylens.agents.careless import Careless
+from plylens.agents.baselines.epsilon_greedy import EpsilonGreedy
+from plylens.agents.baselines.greedy import GreedyAgent
+from plylens.agents.baselines.minimax import MinimaxAgent
+from plylens.agents.baselines.scripted import ScriptedAgent
+from plylens.agents.catalog import LEVELS, PRETRAINED, Level, shipped
 from plylens.agents.contract import Agent
-from plylens.agents.greedy import GreedyAgent
-from plylens.agents.minimax import MinimaxAgent
-from plylens.agents.scripted import ScriptedAgent
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.algorithms import Puct, Uct
-from plylens.agents.shipped import LEVELS, PRETRAINED, Level, shipped
 from plylens.envs.game import Game
 from plylens.envs.identity import mismatch
 from plylens.envs.loading import GameLike, load_game
@@ -95,9 +95,9 @@ def _open(
     device: str | None = "cpu",
 ) -> Agent:
     # Importing torch takes over a second, and only saved agents need it.
-    from plylens.agents.devices import choose_device
-    from plylens.agents.neural import NetworkAgent
-    from plylens.agents.storage import load_network
+    from plylens.agents.network_agent import NetworkAgent
+    from plylens.agents.networks.devices import choose_device
+    from plylens.agents.networks.storage import load_network
 
     rung = _rung(level, simulations)
     simulations = rung.simulations * game.can_look_ahead if rung else simulations
@@ -122,4 +122,4 @@ def _rung(level: int | None, simulations: int | None) -> Level | None:
 
 
 def _weakened(agent: Agent, rung: Level | None, name: str) -> Agent:
-    return Careless(agent, rung.random_share, name) if rung and rung.random_share else agent
+    return EpsilonGreedy(agent, rung.random_share, name) if rung and rung.random_share else agent

@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from plylens.cli import commands
 from plylens.cli.waiting import CLOCK
-from plylens.envs.blame import describe_crash, is_the_users
+from plylens.envs.user_errors import describe_crash, is_the_users
 from plylens.errors import PlylensError
 
 app = App(

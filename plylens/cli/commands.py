@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import plylens
-from plylens.agents.choices import Device
+from plylens.agents.networks.kinds import Device
 from plylens.cli import reports
-from plylens.envs.catalog import BUILT_IN
+from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_seed
 from plylens.files import HTML, check_folder, check_output
 from plylens.training.settings import TrainSettings

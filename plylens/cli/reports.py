@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import plylens
 from plylens.cli.waiting import CLOCK
-from plylens.envs.catalog import BUILT_IN
+from plylens.envs.games.catalog import BUILT_IN
 
 if TYPE_CHECKING:
     from plylens import Analysis, Explanation, Game, MatchResult, Tournament

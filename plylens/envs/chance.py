@@ -3,14 +3,18 @@
 Every row of a batch draws from a stream of its own, so rows never affect each other.
 """
 
+from random import Random
 from typing import TypeAlias
 
 import numpy as np
 
-from plylens.envs.records import Record, record
+from plylens.envs.dtypes import Record, record
 
 Stream: TypeAlias = Record
 Seed: TypeAlias = int | np.random.Generator | None
+
+GENERATORS = Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator
+"""Those that a stream does not decide."""
 
 STREAM = record(state=np.uint64, countdown=np.int64)
 """Each draw counts down. One that reaches zero is altered, and the draws after it are not.

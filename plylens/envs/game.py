@@ -10,18 +10,18 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from plylens.envs import kernels
-from plylens.envs.bindings import bind, takes_rng
-from plylens.envs.blame import compile_error
 from plylens.envs.chance import STREAM, Seed, streams
-from plylens.envs.compiling.compiler import Compiler
-from plylens.envs.hidden import describe_secret, find_secret
+from plylens.envs.compiler.bindings import bind, takes_rng
+from plylens.envs.compiler.specialise import Compiler
+from plylens.envs.dtypes import record
 from plylens.envs.notation import Notation
-from plylens.envs.playthroughs import Behaviour, Playthroughs, changed_parts, play_through
 from plylens.envs.positions import Positions, copy_of
-from plylens.envs.randomness import ADVICE
-from plylens.envs.records import record
 from plylens.envs.rules import Rules
-from plylens.envs.validation import validate
+from plylens.envs.user_errors import compile_error
+from plylens.envs.validation.hidden_information import describe_secret, find_secret
+from plylens.envs.validation.playthroughs import Behaviour, Playthroughs, changed_parts, play_through
+from plylens.envs.validation.randomness import ADVICE
+from plylens.envs.validation.structure import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from plylens.envs.blame import describe_crash, is_users_file
+from plylens.envs.user_errors import describe_crash, is_users_file
 from plylens.errors import PlylensError
 
 ENTRY_POINTS = "rules", "env"

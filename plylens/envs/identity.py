@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plylens.envs.game import Game
-from plylens.envs.playthroughs import Behaviour, changed_parts
+from plylens.envs.validation.playthroughs import Behaviour, changed_parts
 from plylens.specs import format_spec
 
 SHAPES = "players", "moves", "observation"

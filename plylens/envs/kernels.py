@@ -3,7 +3,7 @@
 import numpy as np
 
 from plylens.envs.chance import Stream, randint
-from plylens.envs.compiling.compiler import rules
+from plylens.envs.compiler.specialise import rules
 from plylens.envs.rules import State
 from plylens.errors import PlylensError
 

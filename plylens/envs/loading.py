@@ -8,9 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from plylens.envs.catalog import BUILT_IN
 from plylens.envs.game import Game
 from plylens.envs.game_file import run_file
+from plylens.envs.games.catalog import BUILT_IN
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError, unknown
 from plylens.files import user_path
@@ -19,7 +19,7 @@ from plylens.specs import fill_options, parse_spec
 GameLike: TypeAlias = str | Path | Callable[..., Rules] | Game
 
 BRIDGES = {"pettingzoo": "from_pettingzoo", "openspiel": "from_openspiel", "gymnasium": "from_gymnasium"}
-"""The prefixes of foreign games, with their modules in `plylens.envs.foreign`."""
+"""The prefixes of foreign games, with their modules in `plylens.envs.adapters`."""
 
 
 def load_game(game: GameLike, **options: Any) -> Game:
@@ -112,4 +112,4 @@ def _name_of(define: Callable[..., Rules]) -> str:
 
 
 def _bridge(prefix: str) -> Any:
-    return importlib.import_module(f"plylens.envs.foreign.{BRIDGES[prefix]}")
+    return importlib.import_module(f"plylens.envs.adapters.{BRIDGES[prefix]}")

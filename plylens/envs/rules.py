@@ -9,7 +9,7 @@ import numpy as np
 
 from plylens.envs.card_table import CardTable
 from plylens.envs.chance import Stream
-from plylens.envs.records import Record
+from plylens.envs.dtypes import Record
 from plylens.errors import check_count
 
 State: TypeAlias = Record
@@ -98,6 +98,17 @@ class Slots:
     """[moves, 2]: the thing that acts, and the one acted upon, or -1, -2... for deeds with no target."""
 
 
+@dataclass(frozen=True)
+class Target:
+    """A fact about how a game ends, such as who owns each cell, that a head can learn to predict."""
+
+    write: Callable[[State, int, np.ndarray], None]
+    """`write(s, player, out)` describes the final position from `player`'s side. `out` arrives zeroed."""
+    shape: tuple[int, ...] = (1,)
+    layout: Literal["board", "moves"] | None = None
+    """Whether symmetries rearrange it like a plane of the observation, like the moves, or not at all."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """A game, as a few plain functions over one position `s`.
@@ -141,6 +152,8 @@ class Rules:
     pieces: Pieces | None = None
     features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
     """Named facts about a position, from the mover's side."""
+    targets: Mapping[str, Target] = field(default_factory=dict)
+    """Auxiliary targets, which a run learns if its `heads` name them."""
     heuristic: Callable[[State, int], float] | None = None
     """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
     passes: Sequence[str] = ()

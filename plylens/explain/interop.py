@@ -8,12 +8,11 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from torch import Tensor, nn
 
-from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent, masked_softmax
-from plylens.agents.networks import predict
-from plylens.agents.neural import NetworkAgent
+from plylens.agents.network_agent import NetworkAgent
+from plylens.agents.networks.architectures import predict
 from plylens.errors import PlylensError
-from plylens.explain.subjects.arrays import legal_mask
+from plylens.explain.targets.arrays import legal_mask
 
 
 class PolicyModule(nn.Module):
@@ -67,7 +66,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _with_network(agent: Agent) -> NetworkAgent:
-    if not isinstance(agent := at_its_best(agent), NetworkAgent):
+    if not isinstance(agent := agent.without_noise(), NetworkAgent):
         raise PlylensError(
             f"{agent.name} has no network, and only a network can be asked about observations."
         )

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plylens.agents.budgets import has_network, without_search
 from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions, movers_entry
-from plylens.envs.text import player_name
+from plylens.envs.render.text import player_name
 from plylens.errors import PlylensError, check_number, check_seed
 from plylens.explain.moves.explanation import Explanation, Method
 from plylens.explain.reports.terminal import review_text
@@ -116,10 +115,10 @@ def review_game(
         for ply, move in enumerate(played)
     ]
     plies = [ply for ply in np.argsort(-lost, kind="stable") if lost[ply] > threshold * game.rules.max_return]
-    if plies and (game.rules.pieces or has_network(agent)):
+    if plies and (game.rules.pieces or agent.capabilities.activations):
         better, worse = ([names[move] for move in each[plies]] for each in (best, played))
         reasons = explain_moves(
-            game, without_search(agent), positions[plies], move=better, versus=worse, method=method, seed=seed
+            game, agent.alone, positions[plies], move=better, versus=worse, method=method, seed=seed
         )
         for ply, why in zip(plies, reasons, strict=True):
             reviewed[ply] = replace(reviewed[ply], why=why)

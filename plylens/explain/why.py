@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from plylens.agents.careless import at_its_best
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
@@ -14,8 +13,8 @@ from plylens.errors import MAX_SEED, PlylensError, check_count, unknown
 from plylens.explain.moves.answers import answer
 from plylens.explain.moves.explanation import Explanation
 from plylens.explain.moves.inquiry import Inquiry
-from plylens.explain.subjects.arrays import ArraySubject
-from plylens.explain.subjects.games import subject_of
+from plylens.explain.targets.arrays import ArraySubject
+from plylens.explain.targets.games import subject_of
 
 
 def explain_move(
@@ -43,7 +42,7 @@ def explain_moves(
         lists = [positions] if isinstance(positions, str) else positions
         positions = np.concatenate([game.start(0), *(game.position(each, inquiry.seed) for each in lists)])
     rng = np.random.default_rng(inquiry.seed)
-    agent = at_its_best(load_agent(game, agent, device=device))
+    agent = load_agent(game, agent, device=device).without_noise()
     return answer(subject_of(agent, positions.copy(), rng), inquiry, rng)
 
 
@@ -64,7 +63,7 @@ def explain_model(
     `pieces` maps names to NumPy indices into one input, and removing a piece sets those entries to
     `baseline`. `legal` masks the outputs, and `moves` names them.
     """
-    from plylens.explain.subjects.models import as_inputs, as_model, is_network  # only models need torch
+    from plylens.explain.targets.models import as_inputs, as_model, is_network  # only models need torch
 
     inquiry, inputs = _inquiry(options), as_inputs(inputs)
     subject = ArraySubject(

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from plylens.envs.blame import describe_crash
+from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError, install_hint
 from plylens.files import user_path
 from plylens.gui.records import AUTO, PERSON, Own, Setup

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from plylens.envs.catalog import BUILT_IN
+from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
 from plylens.files import FileType, read_typed_text, write_file
 from plylens.gui.records import AUTO, PERSON, Setup

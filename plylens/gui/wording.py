@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from plylens.agents.shipped import LEVELS, PRETRAINED, level_of
+from plylens.agents.catalog import LEVELS, PRETRAINED, level_of
 from plylens.gui.move_tree import Node
 from plylens.gui.records import PERSON, Info
 from plylens.gui.session import Session

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.envs.game import Game
+from plylens.training.actors.pools import Job
 from plylens.training.clock import clock
-from plylens.training.crews import Job
 from plylens.training.hardware import Hardware
 from plylens.training.recipe import Recipe
 from plylens.training.rollouts import Experience, roll_out

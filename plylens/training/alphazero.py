@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from plylens.agents.neural import NetworkAgent
+from plylens.agents.network_agent import NetworkAgent
 from plylens.agents.search.algorithms import Puct
 from plylens.envs.game import Game
-from plylens.training.arena import play_match
+from plylens.training.actors.pools import Job
 from plylens.training.clock import clock
-from plylens.training.crews import Job
+from plylens.training.evaluation.match import play_match
+from plylens.training.evaluation.stakes import margin_points
 from plylens.training.hardware import Hardware
 from plylens.training.recipe import Recipe
 from plylens.training.replay import Replay, Samples
 from plylens.training.searchers import CpuSearchers, GpuSearchers
-from plylens.training.stakes import margin_points
 from plylens.training.trainer import Trainer
 
 PROMOTION_GAMES = 100

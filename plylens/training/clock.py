@@ -2,7 +2,7 @@
 
 import time
 
-from plylens.envs.compiling.linking import KernelCompiler
+from plylens.envs.compiler.linking import KernelCompiler
 
 
 def clock() -> float:

@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.networks import predict
+from plylens.agents.networks.architectures import predict
 from plylens.envs.game import Game
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.league import League
+from plylens.training.actors.pools import NO_WAIT
 from plylens.training.alphazero import DOUBLINGS
 from plylens.training.clock import clock
-from plylens.training.crews import NO_WAIT
-from plylens.training.gradients import activation_bytes
-from plylens.training.league import League
-from plylens.training.practice import Practice
+from plylens.training.optimizers.gradients import activation_bytes
 from plylens.training.recipe import Recipe
 from plylens.training.replay import sample_bytes
 from plylens.training.trainer import Trainer

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.devices import CPU
-from plylens.agents.inference import NetworkEvaluator, is_roughly
-from plylens.agents.networks import random_observations
+from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.devices import CPU
+from plylens.agents.networks.inference import NetworkEvaluator, is_roughly
+from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
-from plylens.agents.trials import Outcome, run_trial
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.training.learner import Learner
-from plylens.training.parcels import wrap
+from plylens.training.cluster.serialization import wrap
+from plylens.training.optimizers.learner import Learner
 from plylens.training.precision import playing_evaluator
 
 ARRIVED, NETWORK, TREES = "arrived", "network", "trees"  # the stages
@@ -73,7 +73,9 @@ def _learn(game: Game, network: nn.Module, examples: np.ndarray) -> None:
 
 
 def _compare_searches(game: Game, evaluator: NetworkEvaluator) -> None:
-    from plylens.agents.search.gpu import GpuSearch  # CUDA's packages may not fit each other, or NumPy
+    from plylens.agents.search.cuda.search import (
+        GpuSearch,  # CUDA's packages may not fit each other, or NumPy
+    )
 
     def in_full_batches(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A network rounds alike only in batches of one size, and search magnifies small differences."""

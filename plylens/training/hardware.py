@@ -10,14 +10,14 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from plylens.agents.devices import CPU, choose_device
 from plylens.agents.loading import agent_folder
-from plylens.agents.networks import build_network, choose_architecture
-from plylens.agents.storage import DESCRIPTION, load_network
+from plylens.agents.networks.architectures import build_network, choose_architecture
+from plylens.agents.networks.devices import CPU, choose_device
+from plylens.agents.networks.storage import DESCRIPTION, load_network
 from plylens.envs.game import Game
 from plylens.errors import PlylensError, install_hint
 from plylens.specs import parse_spec
-from plylens.training.cluster import Cluster
+from plylens.training.cluster.tasks import Cluster
 from plylens.training.gpu_trial import ARRIVED, NETWORK, TREES, try_gpu
 from plylens.training.recipe import Means
 from plylens.training.settings import TrainSettings

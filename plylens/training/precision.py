@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
-from plylens.agents.inference import NetworkEvaluator
-from plylens.agents.networks import PolicyValueNetwork
+from plylens.agents.networks.architectures import PolicyValueNetwork
+from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.envs.game import Game
 
 

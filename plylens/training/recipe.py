@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from plylens.agents.choices import Device, NetworkKind
+from plylens.agents.networks.kinds import Device, NetworkKind
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.settings import Algo, Rotation, SearchName, TrainSettings

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from plylens.agents.devices import CPU
+from plylens.agents.networks.devices import CPU
 from plylens.envs.game import Game
 
 MAX_SAMPLES = 1_000_000

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plylens.agents.contract import masked_softmax
-from plylens.agents.inference import NetworkEvaluator
+from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.envs.chance import sample
+from plylens.training.actors.actor import Practice
 from plylens.training.clock import clock
-from plylens.training.practice import Practice
 from plylens.training.returns import by_seat, lambda_returns, mover_first
 
 # Lambda in generalised advantage estimation. An opponent's moves add noise, so a contest looks less far.

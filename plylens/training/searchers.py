@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.networks import random_observations
-from plylens.agents.runtime import RuntimeEvaluator
+from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
 from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
 from plylens.agents.search.driver import Search
-from plylens.training.crews import Crew, Job
-from plylens.training.practice import Practice
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.pools import Crew, Job
 from plylens.training.precision import playing_evaluator
 from plylens.training.recipe import Recipe
 from plylens.training.replay import Samples
@@ -41,7 +41,7 @@ class GpuSearchers:
     """Each practice keeps its search, whose captured graph reads one shared copy of the network."""
 
     def __init__(self, crew: Crew, network: nn.Module) -> None:
-        from plylens.agents.search.gpu import GpuSearch  # imports CUDA
+        from plylens.agents.search.cuda.search import GpuSearch  # imports CUDA
 
         game, recipe = crew.practices[0].game, crew.practices[0].league.recipe
         self._evaluator = evaluator = playing_evaluator(game, network)

@@ -8,9 +8,9 @@ import numpy as np
 from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
 from plylens.envs.chance import sample
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.pools import NO_WAIT
 from plylens.training.clock import clock
-from plylens.training.crews import NO_WAIT
-from plylens.training.practice import Practice
 from plylens.training.replay import Samples
 from plylens.training.returns import lambda_returns, mover_first
 

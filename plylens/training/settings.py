@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
-from plylens.agents.choices import Device, NetworkKind
+from plylens.agents.networks.kinds import Device, NetworkKind
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_number, unknown
 from plylens.files import read_typed_text
 

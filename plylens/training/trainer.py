@@ -10,12 +10,12 @@ import torch
 from torch import nn
 
 from plylens.envs.game import Game
+from plylens.training.actors.actor import Practice
+from plylens.training.actors.league import League
+from plylens.training.actors.pools import Job, RayTasks, Threads
 from plylens.training.clock import clock
-from plylens.training.crews import Job, RayTasks, Threads
 from plylens.training.hardware import Hardware
-from plylens.training.league import League
-from plylens.training.learner import Learner
-from plylens.training.practice import Practice
+from plylens.training.optimizers.learner import Learner
 from plylens.training.recipe import Recipe
 
 MIN_ITERATIONS = 8

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from plylens.agents.contract import Agent, Analysis
+from plylens.agents.contract import Agent, Analysis, Capabilities
 from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Uct
 from plylens.agents.search.driver import Evaluator, Search
-from plylens.agents.search.summary import Summary
+from plylens.agents.search.result import Summary
 from plylens.envs.chance import Seed
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, movers_entry
@@ -18,6 +18,8 @@ MAX_NODES, MAX_EDGES = 2**19, 2**24  # over all the trees that are searched toge
 
 class SearchAgent(Agent):
     """Searches each position afresh, and plays the best move."""
+
+    capabilities = Capabilities(search=True, values=True)
 
     def __init__(
         self, game: Game, evaluator: Evaluator, algorithm: Algorithm, simulations: int, name: str = "search"

@@ -5,9 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from plylens.agents.search import evaluations, selection, simulation, tree
+from plylens.agents.search import cache as evaluations
+from plylens.agents.search import selection, simulation, tree
 from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct, Uct
-from plylens.agents.search.summary import Summary, new_summary, summarise
+from plylens.agents.search.result import Summary, new_summary, summarise
 from plylens.envs.chance import streams
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, copy_of

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylens.agents.search.proofs import is_lost, is_proven
+from plylens.agents.search.solver import is_lost, is_proven
 from plylens.agents.search.tree import ROOT, Forest, span
 from plylens.envs.chance import Stream, randint
+from plylens.envs.dtypes import Record
 from plylens.envs.kernels import NONE
-from plylens.envs.records import Record
 
 PUCT, GUMBEL, UCT = 0, 1, 2
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylens.agents.hashing import hash_words, new_salts
-from plylens.agents.search.evaluations import ANSWERED, Batch, Cache, copy, hash_view, look_up, remember
-from plylens.agents.search.proofs import probe, settle
+from plylens.agents.search.cache import ANSWERED, Batch, Cache, copy, hash_view, look_up, remember
+from plylens.agents.search.hashing import hash_words, new_salts
 from plylens.agents.search.selection import Plan, choose
+from plylens.agents.search.solver import probe, settle
 from plylens.agents.search.tree import (
     MAX_NEW_NODES,
     ROOT,
@@ -20,7 +20,7 @@ from plylens.agents.search.tree import (
     span,
 )
 from plylens.envs.chance import STREAM
-from plylens.envs.compiling.compiler import rules
+from plylens.envs.compiler.specialise import rules
 from plylens.envs.game import Game
 from plylens.envs.kernels import NONE, clear, fill_legal, finished, random_move
 from plylens.envs.rules import State

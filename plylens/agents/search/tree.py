@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylens.agents.search.proofs import is_lost, settle
+from plylens.agents.search.solver import is_lost, settle
+from plylens.envs.dtypes import Record, record
 from plylens.envs.kernels import NONE, count_legal
-from plylens.envs.records import Record, record
 
 ROOT = 0
 MAX_NEW_NODES = 4  # in one simulation, which passes through forced and solved positions

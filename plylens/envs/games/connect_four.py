@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plylens.envs.bits import count
+from plylens.envs.games.bits import count
 from plylens.envs.rules import EMPTY, NOBODY, Board, Rules, State, Symmetry, cell_names, next_player, win
 
 ROWS, COLUMNS = 6, 7

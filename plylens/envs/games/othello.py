@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plylens.envs.bits import count
+from plylens.envs.games.bits import count
 from plylens.envs.rules import EMPTY, NOBODY, Board, Rules, State, cell_names, grid_symmetry, next_player, win
 from plylens.errors import PlylensError
 

@@ -10,7 +10,7 @@ import safetensors.numpy
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from torch import nn
 
-from plylens.agents.storage import checksum
+from plylens.agents.networks.storage import checksum
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
 from plylens.explain.concepts.choice import CAREFUL, Legibility, choose, silhouettes
 from plylens.explain.concepts.clustering import Clusters, cluster, stability

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plylens.agents.devices import differentiable
-from plylens.envs.validation import MAX_PLAYERS
+from plylens.agents.networks.devices import differentiable
+from plylens.envs.validation.structure import MAX_PLAYERS
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.explain.concepts.inputs import Inputs
-from plylens.explain.subjects.models import call_module, evaluating, heads
+from plylens.explain.targets.models import call_module, evaluating, heads
 
 Edit: TypeAlias = Callable[[Tensor], Tensor | None]
 """Sees a layer's output, and may return another in its place."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from plylens.agents.neural import NetworkAgent
-from plylens.agents.storage import load_network, snapshots_in
+from plylens.agents.network_agent import NetworkAgent
+from plylens.agents.networks.storage import load_network, snapshots_in
+from plylens.envs.render.text import position_text
 from plylens.envs.rules import Board
-from plylens.envs.text import position_text
 from plylens.errors import PlylensError
 from plylens.explain.concepts.descriptions import Features
 from plylens.explain.concepts.inputs import Inputs

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plylens.agents.baselines.tactics import blocking_moves, sure_moves, winning_moves
 from plylens.agents.contract import Agent
-from plylens.agents.tactics import blocking_moves, sure_moves, winning_moves
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.notation import START

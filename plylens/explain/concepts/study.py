@@ -8,10 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from torch import nn
 
-from plylens.agents.careless import at_its_best
-from plylens.agents.devices import memory_advice
 from plylens.agents.loading import AgentLike, load_agent
-from plylens.agents.neural import NetworkAgent
+from plylens.agents.network_agent import NetworkAgent
+from plylens.agents.networks.devices import memory_advice
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.explain.concepts.choice import Legibility
@@ -48,7 +47,7 @@ def find_concepts(
     `move` as well if it is given.
     """
     game = load_game(game)
-    agent = at_its_best(load_agent(game, agent, device=device))
+    agent = load_agent(game, agent, device=device).without_noise()
     if not isinstance(agent, NetworkAgent):
         raise PlylensError(f"{agent.name} has no network to look into. Name `pretrained` or a run's folder.")
     if positions is not None and observations is not None:

@@ -14,8 +14,8 @@ from plylens.explain.moves.masks import ROUNDING, Attribution, check_sizes
 from plylens.explain.moves.question import Question
 from plylens.explain.moves.shapley import shapley
 from plylens.explain.moves.sufficient import sufficient_set
-from plylens.explain.subjects.contract import Subject
-from plylens.explain.subjects.regions import Grouping
+from plylens.explain.targets.contract import Subject
+from plylens.explain.targets.regions import Grouping
 from plylens.explain.threads import one_blas_thread
 from plylens.progress import progress_bar
 

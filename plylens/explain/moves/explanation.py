@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from plylens.explain.reports import words
 from plylens.explain.reports.terminal import explanation_text
-from plylens.explain.subjects.contract import Kind, Scene, Subject
+from plylens.explain.targets.contract import Kind, Scene, Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,8 +11,8 @@ from plylens.agents.contract import Analysis
 from plylens.errors import PlylensError, check_number, unknown
 from plylens.explain.moves.explanation import Method
 from plylens.explain.moves.question import Question
-from plylens.explain.subjects.contract import Subject
-from plylens.explain.subjects.regions import Grouping, Regions
+from plylens.explain.targets.contract import Subject
+from plylens.explain.targets.regions import Grouping, Regions
 
 Moves: TypeAlias = str | int | Sequence[str] | np.ndarray
 """One move for all cases, or one for each: by name, or by its index as agents give it."""

@@ -10,8 +10,8 @@ from plylens.agents.contract import Analysis
 from plylens.envs.chance import sample
 from plylens.errors import PlylensError
 from plylens.explain.moves.masks import MaskScore
-from plylens.explain.subjects.contract import Subject
-from plylens.explain.subjects.regions import Grouping
+from plylens.explain.targets.contract import Subject
+from plylens.explain.targets.regions import Grouping
 
 Reading: TypeAlias = Callable[[Analysis, np.ndarray], np.ndarray]
 """One number from each row of an analysis, given each row's case."""

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from plylens.envs.picture import GRID, INK, draw_board
+from plylens.envs.render.figure import GRID, INK, draw_board
 from plylens.explain.reports.heat_map import HEAT
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-from plylens.envs.picture import INK, draw_board
+from plylens.envs.render.figure import INK, draw_board
 from plylens.explain.reports import words
 
 if TYPE_CHECKING:

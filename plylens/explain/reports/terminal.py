@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plylens.envs.text import board_text, owner_symbols
+from plylens.envs.render.text import board_text, owner_symbols
 from plylens.explain.reports import words
 
 if TYPE_CHECKING:

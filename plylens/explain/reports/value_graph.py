@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from plylens.envs.picture import GRID, INK
+from plylens.envs.render.figure import GRID, INK
 
 if TYPE_CHECKING:
     from plylens.explain.review import Review

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NoReturn
 
-from plylens.envs.blame import describe_crash
+from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError
 from plylens.gui.backend import advice, kinship, reasons, referee
 from plylens.gui.backend.room import Call, Dropped, Room

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from plylens.agents.budgets import has_network, with_simulations, without_search
 from plylens.agents.contract import Agent, Analysis
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import PlylensError
@@ -27,12 +26,12 @@ def advise(call: Call, setup: Setup, moves: Moves) -> Advice:
     analyst, position = call.room.analyst(setup), call.room.history(setup, moves)[-1:]
     name = analyst.name.partition(":simulations")[0]
     simulations = first = FIRST_SIMULATIONS[analyst.game.compiled]
-    priors = without_search(analyst).analyze(position).policy[0] if has_network(analyst) else None
+    priors = analyst.alone.analyze(position).policy[0] if analyst.capabilities.activations else None
     while True:
         began = time.monotonic()
-        found = with_simulations(analyst, simulations).analyze(position, 0)
+        found = analyst.searching(simulations).analyze(position, 0)
         slow = time.monotonic() - began > ROUND_SECONDS and simulations > first  # that one loads the kernels
-        scout = with_simulations(analyst, max(1, simulations // GROWTH**2))
+        scout = analyst.searching(max(1, simulations // GROWTH**2))
         advice = Advice(name, _candidates(scout, position, found, priors))
         simulations *= GROWTH
         if slow or simulations > MAX_SIMULATIONS or found.visits is None:
@@ -87,7 +86,7 @@ def evaluate(call: Call, setup: Setup, moves: Moves, plies: list[int]) -> dict[i
     others_count = game.zero_sum and not (secret and setup.people)
     judged = ~game.finished(positions) & (own | others_count)
     if judged.any():
-        found = with_simulations(analyst, FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
+        found = analyst.searching(FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
         assert found.value is not None
         total = found.value + movers_entry(positions, positions["returns"])[judged]
         values[judged] = np.where(own[judged], total, -total)
@@ -117,7 +116,7 @@ def _review(call: Call, setup: Setup, moves: Moves) -> Review:
     keeps_secrets = is_secret(game) and setup.people
     if keeps_secrets and not game.finished(call.room.history(setup, moves))[-1]:
         raise PlylensError("A review would show what your seat may not see. Finish the game first.")
-    analyst = with_simulations(call.room.analyst(setup), GROWTH * FIRST_SIMULATIONS[game.compiled])
+    analyst = call.room.analyst(setup).searching(GROWTH * FIRST_SIMULATIONS[game.compiled])
     found = review_game(game, analyst, " ".join(moves), seed=setup.seed)
     if not keeps_secrets:
         return found

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from plylens.agents.budgets import has_network
 from plylens.agents.contract import Agent
 from plylens.errors import PlylensError
 from plylens.explain.reports import concept_words
@@ -25,11 +24,11 @@ def fit_concepts(call: Call, setup: Setup) -> Fitting:
 
 def _fit(call: Call, setup: Setup, on_progress: Callable[[str, float], object]) -> None:
     analyst = call.room.analyst(setup)
-    if not has_network(analyst):
+    if not analyst.capabilities.activations:
         raise PlylensError("Concepts need a network. Make one with `plylens train`, and give it a seat.")
     if analyst not in _reports:
         with call.room.loading:
-            from plylens.agents.neural import NetworkAgent
+            from plylens.agents.network_agent import NetworkAgent
             from plylens.explain.concepts.study import find_concepts
 
         assert isinstance(analyst, NetworkAgent)

@@ -7,15 +7,13 @@ from itertools import compress
 
 import numpy as np
 
-from plylens.agents.budgets import has_network, searches, with_simulations, without_search
-from plylens.agents.careless import at_its_best
 from plylens.agents.contract import Agent
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.moves.explanation import Explanation
 from plylens.explain.reports import words
-from plylens.explain.subjects.games import subject_of
+from plylens.explain.targets.games import subject_of
 from plylens.explain.why import explain_move
 from plylens.gui.backend.room import Call
 from plylens.gui.backend.views import hides_pieces, is_open, steps_of, view_of
@@ -29,21 +27,21 @@ def explain(
     call: Call, setup: Setup, moves: Moves, move: str, versus: str | None, method: str, with_search: bool
 ) -> Reason:
     seated, position = _mover(call, setup, moves)
-    agent, game = at_its_best(seated), seated.game
+    agent, game = seated.without_noise(), seated.game
     _check_pieces(game, position)
-    if has_network(agent):
-        agent = with_simulations(agent, SIMULATIONS) if with_search else without_search(agent)
+    if agent.capabilities.activations:
+        agent = agent.searching(SIMULATIONS) if with_search else agent.alone
     (step,) = steps_of(game, position, [game.notation.move(move)])
     if own := call.room.own.explainers.get(method):
         found = own(game, agent, position.copy(), move)
     else:
-        budget = SUBSETS if searches(agent) else None
+        budget = SUBSETS if agent.capabilities.search else None
         found = explain_move(game, agent, position, move=move, versus=versus, method=method, budget=budget)
 
     if isinstance(found, Explanation):
         numbers, labels, _ = words.shown_numbers(found, signed=False)
         found = replace(found, agent=_title(agent))
-        slipped = seated is not at_its_best(seated) and not found.preferred
+        slipped = seated is not seated.without_noise() and not found.preferred
         slip = " At its level, the bot plays some moves at random." if slipped else ""
         texts = words.question(found), words.claim(found) + slip, found.summary, words.provenance(found)
     elif isinstance(found, Mapping):
@@ -67,7 +65,7 @@ def _with_titles(text: str, view: View) -> str:
 
 
 def suppose(call: Call, setup: Setup, moves: Moves, removed: frozenset[str]) -> WhatIf:
-    agent = without_search(call.room.analyst(setup))
+    agent = call.room.analyst(setup).alone
     position = call.room.history(setup, moves)[-1:]
     _check_pieces(agent.game, position)
     game, subject = agent.game, subject_of(agent, position, np.random.default_rng(0))
@@ -88,9 +86,9 @@ def _check_pieces(game: Game, position: Positions) -> None:
 
 
 def _title(agent: Agent) -> str:
-    if searches(agent):
+    if agent.capabilities.search:
         return "The search"
-    return "The network" if has_network(agent) else agent.name
+    return "The network" if agent.capabilities.activations else agent.name
 
 
 def _mover(call: Call, setup: Setup, moves: Moves) -> tuple[Agent, Positions]:

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from plylens.envs.catalog import BUILT_IN
-from plylens.envs.text import player_name
+from plylens.envs.games.catalog import BUILT_IN
+from plylens.envs.render.text import player_name
 from plylens.errors import PlylensError
 from plylens.explain.reports.words import METHODS
 from plylens.gui.backend.room import Call

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from plylens.agents.budgets import has_network
-from plylens.agents.careless import at_its_best
+from plylens.agents.catalog import DEFAULT_LEVEL, PRETRAINED, has_pretrained
 from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
-from plylens.agents.shipped import DEFAULT_LEVEL, PRETRAINED, has_pretrained
 from plylens.envs.game import Game
 from plylens.envs.loading import load_game
 from plylens.envs.positions import Positions
@@ -65,7 +63,7 @@ class Room:
         game = self.game(setup.game)
         seated = [self.agent(game, seat) for seat in setup.seats if seat != PERSON]
         for agent in seated:
-            if has_network(agent := at_its_best(agent)):
+            if (agent := agent.without_noise()).capabilities.activations:
                 return agent
         if has_pretrained(game.identity):
             return self.agent(game, PRETRAINED)

@@ -7,8 +7,8 @@ import numpy as np
 
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, lead
+from plylens.envs.render.text import axis_names, position_picture
 from plylens.envs.rules import EMPTY, Board
-from plylens.envs.text import axis_names, position_picture
 from plylens.errors import PlylensError
 from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PyQt5.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
-from plylens.agents.shipped import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, shipped
-from plylens.envs.catalog import BUILT_IN
+from plylens.agents.catalog import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, shipped
+from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError
 from plylens.gui.records import AUTO, PERSON, Own, Setup
 from plylens.gui.widgets.parts import label, row, say

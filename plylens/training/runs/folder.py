@@ -14,7 +14,14 @@ from typing import Any
 import filelock
 from torch import nn
 
-from plylens.agents.storage import DESCRIPTION, RECORD, SNAPSHOTS, WEIGHTS, describe_network, write_agent
+from plylens.agents.networks.storage import (
+    DESCRIPTION,
+    RECORD,
+    SNAPSHOTS,
+    WEIGHTS,
+    describe_network,
+    write_agent,
+)
 from plylens.envs.game import Game
 from plylens.envs.identity import SHAPES, mismatch
 from plylens.errors import PlylensError, check_format

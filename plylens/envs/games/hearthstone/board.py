@@ -1,9 +1,9 @@
 """What happens to characters: arriving, harm, healing, auras and death. Each sets off its triggers."""
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS
 from plylens.envs.games.hearthstone.state import BLANK, MAX_MINIONS, PLACES, has, select, unit_at
 from plylens.envs.games.hearthstone.vocabulary import CHILLING, DIVINE_SHIELD, FROZEN, Event
-from plylens.envs.records import Record
 from plylens.envs.rules import State
 
 

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
+from plylens.envs.dtypes import record
 from plylens.envs.games.hearthstone.basic import BASIC
 from plylens.envs.games.hearthstone.vocabulary import NOBODY, Card, Effect, Hero, Kind, Who
-from plylens.envs.records import record
 
 NO_CARD, UNKNOWN, HERO = 0, 1, 2
 """The second stands for a card that an explanation has removed, or that is not in this table."""

@@ -1,7 +1,8 @@
 """Carrying effects out."""
 
-from plylens.envs.bits import count
 from plylens.envs.chance import Stream, randint
+from plylens.envs.dtypes import Record
+from plylens.envs.games.bits import count
 from plylens.envs.games.hearthstone import board, hands
 from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS, NO_CARD
 from plylens.envs.games.hearthstone.state import (
@@ -17,7 +18,6 @@ from plylens.envs.games.hearthstone.state import (
     unit_at,
 )
 from plylens.envs.games.hearthstone.vocabulary import Op
-from plylens.envs.records import Record
 from plylens.envs.rules import State
 
 

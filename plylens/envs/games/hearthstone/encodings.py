@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, NO_CARD
 from plylens.envs.games.hearthstone.moves import NAMES, NO_TARGET, PICK, SLOT, SWAP, USE, decode
 from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS
 from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
-from plylens.envs.records import Record
 from plylens.envs.rules import Slots
 from plylens.errors import unknown
 

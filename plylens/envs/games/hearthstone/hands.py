@@ -3,10 +3,10 @@
 import numpy as np
 
 from plylens.envs.chance import Stream, randint, shuffle
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.board import embody
 from plylens.envs.games.hearthstone.cards import COIN, HERO, HEROES, NO_CARD, POOLS
 from plylens.envs.games.hearthstone.state import COPIED, COPIES, DECK, DRAWN, MAX_HAND, SHOWN
-from plylens.envs.records import Record
 from plylens.envs.rules import State
 
 FIRST_HAND = 3

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone import board
 from plylens.envs.games.hearthstone.cards import CARDS, COIN, EFFECTS, HEROES, NO_CARD, UNKNOWN
 from plylens.envs.games.hearthstone.moves import POWER, SPOTS
@@ -18,7 +19,6 @@ from plylens.envs.games.hearthstone.state import (
 )
 from plylens.envs.games.hearthstone.turns import aims_of, is_guarded
 from plylens.envs.games.hearthstone.vocabulary import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind, Op
-from plylens.envs.records import Record
 from plylens.envs.rules import Pieces, State
 
 FIRST_CARD = len(SPOTS)  # among the pieces, where each hero's spot stands for its weapon

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.cards import ALL, HERO, POWERS, UNKNOWN
 from plylens.envs.games.hearthstone.encodings import encoding_named
 from plylens.envs.games.hearthstone.view import VIEW
 from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
-from plylens.envs.records import Record
 
 OLD_POWERS = {
     "CS2_017": Hero.DRUID,

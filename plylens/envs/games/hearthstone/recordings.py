@@ -14,8 +14,8 @@ from hslog.player import coerce_to_entity_id
 from hsreplay.elements import GameNode
 from hsreplay.utils import ElementTree
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.outsiders import FLAGS, new_view, thing
-from plylens.envs.records import Record
 from plylens.errors import PlylensError
 
 CLASSES = dict(zip("123456789", (10, 8, 7, 5, 3, 2, 9, 4, 6), strict=True))  # old games have only a hero's id

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.encodings import encoding_named
 from plylens.envs.games.hearthstone.extra import needing_extra
 from plylens.envs.games.hearthstone.outsiders import encode_views
-from plylens.envs.records import Record
 from plylens.errors import PlylensError
 from plylens.files import user_path
 from plylens.progress import progress_bar

@@ -3,11 +3,11 @@
 import numpy as np
 
 from plylens.envs.card_table import CardTable, Row, Shape, Tile
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone import moves, turns
 from plylens.envs.games.hearthstone.cards import ALL
 from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
 from plylens.envs.games.hearthstone.words import badges, card_text, view_of
-from plylens.envs.records import Record
 from plylens.envs.rules import State
 
 

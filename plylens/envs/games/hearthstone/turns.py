@@ -3,6 +3,7 @@
 import numpy as np
 
 from plylens.envs.chance import Stream
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone import board, effects, hands
 from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS, NO_CARD, POWERS
 from plylens.envs.games.hearthstone.moves import (
@@ -32,7 +33,6 @@ from plylens.envs.games.hearthstone.state import (
     unit_at,
 )
 from plylens.envs.games.hearthstone.vocabulary import FROZEN, TAUNT, Event, Kind
-from plylens.envs.records import Record
 from plylens.envs.rules import State, win
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plylens.envs.dtypes import Record, record
 from plylens.envs.games.hearthstone.cards import ALL, CARDS, NO_CARD, POWERS, UNKNOWN
 from plylens.envs.games.hearthstone.moves import POWER
 from plylens.envs.games.hearthstone.state import (
@@ -16,7 +17,6 @@ from plylens.envs.games.hearthstone.state import (
 )
 from plylens.envs.games.hearthstone.turns import aims_of
 from plylens.envs.games.hearthstone.vocabulary import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind
-from plylens.envs.records import Record, record
 from plylens.envs.rules import State
 
 THING = record(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone import moves
 from plylens.envs.games.hearthstone.cards import ALL, NO_CARD, POWERS
 from plylens.envs.games.hearthstone.state import PLACES
@@ -25,7 +26,6 @@ from plylens.envs.games.hearthstone.vocabulary import (
     Who,
     Wound,
 )
-from plylens.envs.records import Record
 from plylens.envs.rules import State
 
 KEYWORDS = {

@@ -1,0 +1,1 @@
+"""Agents without a network: scripted opponents, greedy and minimax."""

@@ -1,0 +1,1 @@
+"""Policy-value networks: their architectures, devices, inference and storage."""

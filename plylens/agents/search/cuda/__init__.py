@@ -1,0 +1,1 @@
+"""The same search on an NVIDIA GPU."""

@@ -1,0 +1,1 @@
+"""The games that a run plays, their opponents, and who plays them."""

@@ -1,0 +1,86 @@
+"""Gradients that come out the same on any number of cores.
+
+torch splits its sums by its number of threads, and its idle threads spin, which starves a run on a busy
+machine. So torch keeps to one thread, and a batch is split into shards by its size alone.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from plylens.agents.networks.architectures import predict, random_observations
+from plylens.agents.networks.devices import device_of
+from plylens.envs.game import Game
+
+Objective: TypeAlias = Callable[[nn.Module, Sequence[Tensor]], Tensor]
+"""From a network and a batch to means over its rows: the loss to descend, then any figures to report."""
+
+SHARD_BYTES, MAX_SHARDS = 3 * 2**20, 8  # a smaller shard would spend its time in Python
+
+
+class ShardedGradients:
+    def __init__(self, game: Game, network: nn.Module) -> None:
+        self._network, self._replicas = network, [network]
+        self._parameters = [weights for weights in network.parameters() if weights.requires_grad]
+        self._row_bytes = activation_bytes(game, network) if _can_shard(game, network) else 0
+
+    def __call__(self, objective: Objective, batch: Sequence[Tensor], threads: int) -> Tensor:
+        """Set the weights' gradients, and return the objective's means."""
+        rows = len(batch[0])
+        count = min(MAX_SHARDS, rows, 1 << max(1, rows * self._row_bytes // SHARD_BYTES).bit_length() - 1)
+        while len(self._replicas) < count:  # they share the weights, but nothing that a forward pass stores
+            shared = {id(each): each for each in (*self._network.parameters(), *self._network.buffers())}
+            self._replicas.append(copy.deepcopy(self._network, shared))
+        shards = zip(*(each.tensor_split(count) for each in batch), strict=True)
+        work = partial(self._differentiate, objective, rows)
+        if min(threads, count) == 1:
+            first, *others = map(work, self._replicas, shards)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                first, *others = pool.map(work, self._replicas, shards)
+        for other in others:
+            first = [a if b is None else b if a is None else a + b for a, b in zip(first, other, strict=True)]
+        for weights, gradient in zip(self._parameters, first[1:], strict=True):
+            # Fused steps need the weights' memory layout.
+            weights.grad = None if gradient is None else torch.empty_like(weights).copy_(gradient)
+        return first[0]
+
+    def _differentiate(
+        self, objective: Objective, rows: int, network: nn.Module, shard: Sequence[Tensor]
+    ) -> list:
+        found = objective(network, shard) * (len(shard[0]) / rows)
+        return [found.detach(), *torch.autograd.grad(found[0], self._parameters, allow_unused=True)]
+
+
+def activation_bytes(game: Game, network: nn.Module) -> int:
+    """About how much memory each row of a batch takes while the network learns from it."""
+    trial, sizes = copy.deepcopy(network).eval(), list[int]()
+    weights = {each.untyped_storage().data_ptr() for each in trial.parameters()}
+
+    def measure(saved: Tensor) -> Tensor:
+        sizes.append(0 if saved.untyped_storage().data_ptr() in weights else saved.nbytes)
+        return saved
+
+    with torch.autograd.graph.saved_tensors_hooks(measure, lambda saved: saved):
+        predict(trial, _examples(game), game)
+    return sum(sizes) // len(_examples(game))
+
+
+def _can_shard(game: Game, network: nn.Module) -> bool:
+    """Not a network with batch statistics, or with dropout, which would draw in the order of the threads."""
+    if device_of(network).type != "cpu":
+        return False
+    trial = copy.deepcopy(network)
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        before = [torch.get_rng_state(), *network.buffers()]
+        predict(trial, _examples(game), game)
+        return all(map(torch.equal, before, [torch.get_rng_state(), *trial.buffers()]))
+
+
+def _examples(game: Game) -> Tensor:
+    return torch.tensor(random_observations(game)[:4])

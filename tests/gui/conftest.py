@@ -1,0 +1,24 @@
+import os
+from contextlib import closing
+
+import pytest
+
+from plylens.gui import session as sessions
+from plylens.gui.worker import Worker
+from tests.gui.driver import driving
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.fixture(scope="session")
+def worker():
+    with closing(Worker()) as worker:
+        yield worker
+
+
+@pytest.fixture
+def app(qtbot, worker, tmp_path, monkeypatch):
+    monkeypatch.setattr(sessions, "PACE", {True: 0, False: 0})
+    with driving(qtbot, worker, tmp_path) as driver:
+        driver.coach.live = False
+        yield driver
