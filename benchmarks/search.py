@@ -80,7 +80,7 @@ class ResNet(nn.Module):
 
 class Counted:
     def __init__(self, search):
-        self.search, self.algorithm, self.simulations_run = search, search.algorithm, 0
+        self.search, self.policy, self.simulations_run = search, search.policy, 0
 
     def run(self, positions, rng):
         found = self.search.run(positions, rng)

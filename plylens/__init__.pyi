@@ -6,8 +6,10 @@ from .agents.loading import load_agent as load_agent
 from .agents.network_agent import NetworkAgent as NetworkAgent
 from .agents.networks.architectures import build_network as build_network
 from .agents.networks.storage import save_network as save_network
-from .agents.search.algorithms import Gumbel as Gumbel
-from .agents.search.algorithms import Puct as Puct
+from .agents.search.policies import Gumbel as Gumbel
+from .agents.search.policies import Puct as Puct
+from .agents.search.policies import SearchPolicy as SearchPolicy
+from .agents.search.policies import Uct as Uct
 from .environments import aec_env as aec_env
 from .environments import gym_env as gym_env
 from .environments import vector_env as vector_env

@@ -12,7 +12,7 @@ from plylens.agents.baselines.scripted import ScriptedAgent
 from plylens.agents.catalog import LEVELS, PRETRAINED, Level, shipped
 from plylens.agents.contract import Agent
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import Puct, Uct
+from plylens.agents.search.policies import Puct, Uct
 from plylens.envs.game import Game
 from plylens.envs.identity import mismatch
 from plylens.envs.loading import GameLike, load_game

@@ -12,7 +12,7 @@ from plylens.agents.networks.architectures import random_observations
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.threads import usable_cores
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Puct
+from plylens.agents.search.policies import MAX_SIMULATIONS, Puct, SearchPolicy
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions
@@ -33,7 +33,7 @@ class NetworkAgent(Agent):
         game: GameLike,
         network: nn.Module,
         simulations: int | None = None,
-        algorithm: Algorithm | None = None,
+        algorithm: SearchPolicy | None = None,
         name: str = "network",
         folder: Path | None = None,
         *,

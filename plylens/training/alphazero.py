@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from plylens.agents.network_agent import NetworkAgent
-from plylens.agents.search.algorithms import Puct
+from plylens.agents.search.policies import Puct
 from plylens.envs.game import Game
 from plylens.training.actors.pools import Job
 from plylens.training.clock import clock

@@ -12,8 +12,8 @@ from plylens.agents.networks.architectures import random_observations
 from plylens.agents.networks.devices import CPU
 from plylens.agents.networks.inference import NetworkEvaluator, is_roughly
 from plylens.agents.networks.trials import Outcome, run_trial
-from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
+from plylens.agents.search.policies import Gumbel
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.cluster.serialization import wrap

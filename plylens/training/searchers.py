@@ -9,8 +9,8 @@ from torch import nn
 
 from plylens.agents.networks.architectures import random_observations
 from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
-from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct
 from plylens.agents.search.driver import Search
+from plylens.agents.search.policies import Gumbel, Puct, SearchPolicy
 from plylens.training.actors.actor import Practice
 from plylens.training.actors.pools import Crew, Job
 from plylens.training.precision import playing_evaluator
@@ -65,5 +65,5 @@ def _search_and_play(
     return self_play(search, practice, moves, deadline, core)
 
 
-def _algorithm(recipe: Recipe) -> Algorithm:
+def _algorithm(recipe: Recipe) -> SearchPolicy:
     return Gumbel() if recipe.search == "gumbel" else Puct(1.5, noise=0.25, temperature=1)

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from plylens.agents.search.algorithms import Gumbel
 from plylens.agents.search.driver import Search
 from plylens.envs.chance import sample
 from plylens.training.actors.actor import Practice
@@ -40,7 +39,7 @@ def self_play(
             before, found = practice.positions, search.run(practice.positions, rng)
         observations, legal = practice.show(before), game.legal(before)
         # Gumbel noise already makes the best move a draw from the policy.
-        choice = found.move if isinstance(search.algorithm, Gumbel) else sample(found.policy, rng)
+        choice = found.move if search.policy.samples_move else sample(found.policy, rng)
         strayed = rng.random(len(choice)) < stray_share
         after = practice.advance(np.where(strayed, sample(found.policy > 0, rng), choice))
         hopeless = ((found.q <= -game.rules.max_return) | ~legal).all(axis=1, keepdims=True)

@@ -9,8 +9,8 @@ import torch
 import plylens
 from plylens import Gumbel, NetworkAgent, PlylensError, Puct, load_game
 from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.algorithms import Uct
 from plylens.agents.search.driver import Search
+from plylens.agents.search.policies import Uct
 from tests import toy_games, truth
 from tests.practice import flat, practice_of, searched_samples
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from plylens.agents.contract import Agent, Analysis, Capabilities
-from plylens.agents.search.algorithms import MAX_SIMULATIONS, Algorithm, Uct
 from plylens.agents.search.driver import Evaluator, Search
+from plylens.agents.search.policies import MAX_SIMULATIONS, SearchPolicy, Uct
 from plylens.agents.search.result import Summary
 from plylens.envs.chance import Seed
 from plylens.envs.game import Game
@@ -22,13 +22,18 @@ class SearchAgent(Agent):
     capabilities = Capabilities(search=True, values=True)
 
     def __init__(
-        self, game: Game, evaluator: Evaluator, algorithm: Algorithm, simulations: int, name: str = "search"
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        algorithm: SearchPolicy,
+        simulations: int,
+        name: str = "search",
     ) -> None:
         check_count("simulations", simulations, 1, MAX_SIMULATIONS)
         game.check_lookahead()
         self.game, self.name = game, f"{name}:simulations={simulations}"
         self.evaluator, self.algorithm, self.simulations = evaluator, algorithm, simulations
-        random = evaluator == "rollouts" or isinstance(algorithm, Uct) or algorithm.noise > 0
+        random = evaluator == "rollouts" or isinstance(algorithm, Uct) or getattr(algorithm, "noise", 0) > 0
         self.deterministic = game.predictable and not random
 
     def searching(self, simulations: int) -> "SearchAgent":

@@ -7,7 +7,7 @@ import numpy as np
 
 from plylens.agents.search import cache as evaluations
 from plylens.agents.search import selection, simulation, tree
-from plylens.agents.search.algorithms import Algorithm, Gumbel, Puct, Uct
+from plylens.agents.search.policies import Gumbel, Puct, SearchPolicy, Uct
 from plylens.agents.search.result import Summary, new_summary, summarise
 from plylens.envs.chance import streams
 from plylens.envs.game import Game
@@ -34,20 +34,20 @@ class Search:
         self,
         game: Game,
         evaluator: Evaluator,
-        algorithm: Algorithm,
+        policy: SearchPolicy,
         simulations: int,
         rows: int,
         *,
         cache: bool = True,
     ) -> None:
         game.check_lookahead()
-        self.game, self.evaluator, self.algorithm = game, evaluator, algorithm
+        self.game, self.evaluator, self.policy = game, evaluator, policy
         moves, players = game.moves, game.players
         self._forest = tree.plant(rows, simulations, moves, players)
         self._batch = evaluations.new_batch(rows, game.rules.observation, moves, players)
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
         self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
-        self._plan = _plan(game, algorithm, simulations, rows)
+        self._plan = _plan(game, policy, simulations, rows)
         self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.foreign)
 
     def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:
@@ -89,7 +89,7 @@ class Search:
             raise
 
     def _root_noise(self, positions: Positions, rng: np.random.Generator) -> np.ndarray | float:
-        match self.algorithm:
+        match self.policy:
             case Gumbel(noise=scale) if scale:
                 return rng.gumbel(scale=scale, size=(len(positions), self.game.moves))
             case Puct(noise=share) if share:
@@ -99,7 +99,8 @@ class Search:
         return 0.0
 
 
-def _plan(game: Game, algorithm: Algorithm, simulations: int, rows: int) -> selection.Plan:
+def _plan(game: Game, algorithm: SearchPolicy, simulations: int, rows: int) -> selection.Plan:
+    assert isinstance(algorithm, (Puct, Gumbel, Uct))
     proofs = game.predictable and not isinstance(algorithm, Uct) and algorithm.proofs
     foreign = game.foreign  # its moves are slow, and its max_return may be a guess
     # A lost root that probed replies would be solved before the network could offer its best hope.

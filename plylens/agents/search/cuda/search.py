@@ -17,10 +17,10 @@ from numba import cuda
 
 from plylens.agents.networks.inference import NOT_FINITE, NetworkEvaluator
 from plylens.agents.search import tree
-from plylens.agents.search.algorithms import Algorithm
 from plylens.agents.search.cache import Batch, Cache
 from plylens.agents.search.cuda.buffers import Mirror
 from plylens.agents.search.driver import Search
+from plylens.agents.search.policies import SearchPolicy
 from plylens.agents.search.result import Summary, new_summary, summarise_tree
 from plylens.agents.search.selection import Plan
 from plylens.agents.search.simulation import Games, can_go_on, simulate, take_answer
@@ -57,9 +57,9 @@ class GpuSearch(Search):
     """
 
     def __init__(
-        self, game: Game, evaluator: NetworkEvaluator, algorithm: Algorithm, simulations: int, rows: int
+        self, game: Game, evaluator: NetworkEvaluator, policy: SearchPolicy, simulations: int, rows: int
     ) -> None:
-        super().__init__(game, evaluator, algorithm, simulations, rows, cache=False)
+        super().__init__(game, evaluator, policy, simulations, rows, cache=False)
         # Memory cannot move once it is captured, so the trees get all that they could need.
         self._forest = tree.plant(rows, simulations, game.moves, game.players, spare=SPARE_STEPS)
         self._games = self._games._replace(roots=np.zeros(rows, game.dtype), rngs=np.zeros(rows, STREAM))

@@ -1,7 +1,7 @@
 """The three ways to choose edges, and their settings."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar
 
 from plylens.errors import check_count, check_number
 
@@ -9,7 +9,13 @@ MAX_SIMULATIONS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Puct:
+class SearchPolicy:
+    samples_move: ClassVar[bool] = False
+    """Whether the search's move is already a draw from its policy target."""
+
+
+@dataclass(frozen=True)
+class Puct(SearchPolicy):
     """AlphaZero's rule. It needs no budget in advance, which suits play and analysis."""
 
     exploration: float = 1.0
@@ -27,8 +33,10 @@ class Puct:
 
 
 @dataclass(frozen=True)
-class Gumbel:
+class Gumbel(SearchPolicy):
     """Sequential halving over sampled moves (Danihelka et al., 2022). It improves a policy on few visits."""
+
+    samples_move = True
 
     considered: int = 16
     """How many root moves enter the halving."""
@@ -43,13 +51,10 @@ class Gumbel:
 
 
 @dataclass(frozen=True)
-class Uct:
+class Uct(SearchPolicy):
     """Upper confidence bounds, without priors."""
 
     exploration: float = 1.4
 
     def __post_init__(self) -> None:
         check_number("exploration", self.exploration, 0, 1000)
-
-
-Algorithm: TypeAlias = Puct | Gumbel | Uct
