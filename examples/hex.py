@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plylens import Board, PlylensError, Rules, cell_names, grid_symmetry, next_player, win
+from plylens import Board, PlylensError, Rules, Target, cell_names, grid_symmetry, next_player, win
 
 NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 
@@ -46,6 +46,11 @@ def observe(s, player, out):
         out[2, row, column] = player
 
 
+def ownership(s, player, out):
+    for (row, column), stone in np.ndenumerate(s.board):
+        out[row, column] = 0 if stone == 0 else 1 if stone == player + 1 else -1
+
+
 def owner(s, row, column):
     return s.board[row, column] - 1
 
@@ -77,6 +82,7 @@ def rules(size=7):
         symmetries=[grid_symmetry(size, turns=2)],
         board=board,
         pieces=board.pieces(remove),
+        targets={"ownership": Target(ownership, board.shape, "board")},
         features={
             "own reach": lambda s: longest_reach(s, s.player),
             "opponent's reach": lambda s: longest_reach(s, 1 - s.player),

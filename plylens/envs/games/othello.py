@@ -3,7 +3,18 @@
 import numpy as np
 
 from plylens.envs.games.bits import count
-from plylens.envs.rules import EMPTY, NOBODY, Board, Rules, State, cell_names, grid_symmetry, next_player, win
+from plylens.envs.rules import (
+    EMPTY,
+    NOBODY,
+    Board,
+    Rules,
+    State,
+    Target,
+    cell_names,
+    grid_symmetry,
+    next_player,
+    win,
+)
 from plylens.errors import PlylensError
 
 # A set of discs is one unsigned integer, with a bit for each cell, row by row from the top.
@@ -87,6 +98,15 @@ def rules(size: int = 8) -> Rules:
     def lead(s: State, among: np.uint64) -> int:
         return count(s.discs[s.player] & among) - count(s.discs[1 - s.player] & among)
 
+    def ownership(s: State, player: int, out: np.ndarray) -> None:
+        for row in range(size):
+            for column in range(size):
+                holder = owner(s, row, column)
+                out[row, column] = 0 if holder < 0 else 1 if holder == player else -1
+
+    def score(s: State, player: int, out: np.ndarray) -> None:
+        out[0] = (count(s.discs[player]) - count(s.discs[1 - player])) / cells
+
     corners = np.uint64(sum(1 << cell for cell in (0, size - 1, cells - size, cells - 1)))
     edges = whole & ~(inner << size & inner >> size)
     board = Board(cell_names(size, size), owner)
@@ -105,6 +125,7 @@ def rules(size: int = 8) -> Rules:
         ],
         board=board,
         pieces=board.pieces(remove, hides_owner=True),
+        targets={"ownership": Target(ownership, board.shape, "board"), "score": Target(score)},
         features={
             "lead in discs": lambda s: lead(s, whole),
             "lead on the edges": lambda s: lead(s, edges),
