@@ -2,21 +2,31 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 from plylens.errors import PlylensError, unknown
 
 # Options follow the first colon that has `name=` after it, so `C:\runs` and `openspiel:go` stay whole.
-# Their values may hold slashes only after a plain name, since any other may be a path itself.
-OPTIONS_START = re.compile(r":(?=\s*\w+\s*=[^/\\]*$)")
-PLAIN_START = re.compile(r"\s*(\w\w+):(\s*\w+\s*=.*)", re.DOTALL)
+# A folder's name may have such a colon too, so slashes in the values need one more sign.
+OPTIONS_START = re.compile(
+    r""":(?=\s*\w+\s*=)
+    (?: (?=[^/\\]*$)  # no slash follows
+      | (?<=\.py:)  # a file's name has just ended
+      | (?=(?:[^/\\]*[,:])?\s*network\s*=.*\.py\s*(?:$|[,:]))  # the first slash is in network=FILE.py
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+PLAIN_START = re.compile(r"\s*(\w\w+):(\s*\w+\s*=.*)", re.DOTALL)  # a plain name is no path
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split `name:key=value,key=value` into the name and its options."""
+def parse_spec(spec: str | Path) -> tuple[str, dict[str, Any]]:
+    """Split `name:key=value,key=value` into the name and its options. A `Path` is all name."""
+    if not isinstance(spec, str):
+        return str(spec), {}
     name, *rest = (
         plain.groups() if (plain := PLAIN_START.fullmatch(spec)) else OPTIONS_START.split(spec, maxsplit=1)
     )
@@ -35,8 +45,14 @@ def format_spec(name: str, options: Mapping[str, Any]) -> str:
     return f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}" if options else name
 
 
-def fill_options(name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a value for each of `function`'s parameters: its default, unless `options` has one."""
+def fill_options(
+    name: str, function: Callable[..., Any], options: Mapping[str, Any], reserved: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return a value for each of `function`'s parameters: its default, unless `options` has one.
+
+    The options in `reserved` are known, but meant for another function.
+    """
+    options = {key: value for key, value in options.items() if key not in reserved}
     parameters = inspect.signature(function).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     for key, default in defaults.items():
@@ -44,12 +60,12 @@ def fill_options(name: str, function: Callable[..., Any], options: Mapping[str, 
             raise PlylensError(f"{name} needs the option {key}. Write {name}:{key}=...")
     for key, value in options.items():
         if key not in defaults:
-            raise unknown(f"{name} option", key, defaults)
+            raise unknown(f"{name} option", key, [*defaults, *reserved])
         kind = type(defaults[key])
         if kind in (bool, int, float) and not _fits(value, kind):
             wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
             raise PlylensError(f"{name} option {key} must be {wanted}, not {value!r}.")
-    return defaults | dict(options)
+    return defaults | options
 
 
 def _fits(value: Any, kind: type) -> bool:

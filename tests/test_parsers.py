@@ -228,7 +228,7 @@ def test_a_saved_game_with_any_value_opens_or_is_refused(path, key, value):
     record = json.loads((KEPT / "game_1.plylens").read_text()) | {key: value}
     with suppress(PlylensError):
         game = read_game(saved(path, json.dumps(record)))
-        assert game.runs_code == (key == "game") and game.lines and game.setup.seed >= 0
+        assert (game.setup.game in game.code) == (key == "game") and game.lines and game.setup.seed >= 0
 
 
 @pytest.mark.parametrize("text", ["[" * 100_000, "1" * 5000], ids=["deep", "long"])
@@ -397,7 +397,7 @@ def test_foreign_weights_are_refused_and_a_pickle_is_not_run(tictactoe, tmp_path
         plylens.load_agent(tictactoe, weights.parent)
 
 
-def test_code_that_an_agent_or_a_saved_games_seat_names_is_not_run(tictactoe, tmp_path, monkeypatch):
+def test_code_that_a_saved_agent_names_is_not_run(tictactoe, tmp_path, monkeypatch):
     code = saved(tmp_path / "trap.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
     monkeypatch.syspath_prepend(tmp_path)
     file = shutil.copytree(KEPT / "agent_1", tmp_path / "agent") / "agent.json"
@@ -408,8 +408,6 @@ def test_code_that_an_agent_or_a_saved_games_seat_names_is_not_run(tictactoe, tm
     ):
         with pytest.raises(PlylensError, match=cause):
             plylens.load_agent(tictactoe, saved(file, json.dumps(record | change)).parent)
-    with pytest.raises(PlylensError, match="holds no agent"):
-        plylens.load_agent(tictactoe, str(code))  # a seat is opened like this, without asking
     assert not (tmp_path / "ran").exists()
 
 
@@ -418,4 +416,9 @@ def test_code_that_an_agent_or_a_saved_games_seat_names_is_not_run(tictactoe, tm
     [("Othello:size=6", False), ("othello.py", True), ("gymnasium:trap:Env-v0", True), ("pig:a/b.py", True)],
 )
 def test_only_a_built_in_game_opens_without_asking(game, asks):
-    assert SavedGame(Setup(game, ("person",))).runs_code == asks
+    assert SavedGame(Setup(game, ("person",))).code == [game] * asks
+
+
+def test_a_seat_that_names_a_file_opens_only_with_consent():
+    seats = "person", "runs/a:level=2", "mine.PY:depth=2", "runs/a:network=nets/n.py"
+    assert SavedGame(Setup("pig", seats)).code == list(seats[2:])

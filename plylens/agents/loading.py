@@ -1,4 +1,4 @@
-"""From a name or a folder to an `Agent`."""
+"""From a name, a folder or a file to an `Agent`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,7 @@ from plylens.agents.catalog import LEVELS, PRETRAINED, Level, shipped
 from plylens.agents.contract import Agent
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.policies import Puct, Uct
+from plylens.agents.user_files import UserFile
 from plylens.envs.game import Game
 from plylens.envs.identity import mismatch
 from plylens.envs.loading import GameLike, load_game
@@ -36,45 +37,64 @@ NAMED: dict[str, Callable[..., Agent]] = {
     "minimax": lambda game, depth=5: MinimaxAgent(game, depth),
     "uct": lambda game, simulations=None, level=None: _uct(game, simulations, level),
 }
+PLAY_OPTIONS = "simulations", "proofs", "level", "device"
+"""How any network plays. The other options of a user's network go to its file."""
 
 
 def load_agent(
     game: GameLike,
     agent: AgentLike,
     *,
-    network: "nn.Module | None" = None,
+    network: "nn.Module | str | Path | None" = None,
     device: str | None = "cpu",
     **options: Any,
 ) -> Agent:
-    """Make an agent from a name such as "uct:simulations=200", or open a run's folder.
+    """Make an agent from a name such as "uct:simulations=200", a run's folder, or a `.py` file.
 
-    `network` is needed only for a folder that holds the weights of a user's own module. A saved network
-    goes on `device`, where None stands for an NVIDIA GPU if there is one.
+    The file defines `agent(game, ...)` or `network(game, ...)`. `network` is needed only for a folder that
+    holds the weights of a user's own module: it is that module, or such a file. A network goes on `device`,
+    where None stands for an NVIDIA GPU if there is one.
     """
     game = load_game(game)
     if not isinstance(agent, (str, Path)):
         if not hasattr(agent, "analyze") or isinstance(agent, type):
-            raise PlylensError(f"An agent is a name, a folder or a plylens.Agent, not {agent!r}.")
+            raise PlylensError(f"An agent is a name, a folder, a file or a plylens.Agent, not {agent!r}.")
         if agent.game is not game and (other := mismatch(agent.game.identity, agent.game.behaviour, game)):
             raise PlylensError(f"{agent.name} plays {other}.")
         if options or network is not None:
             raise PlylensError(f"{agent.name} is already made, so it takes no options.")
         return agent
 
-    name, written = parse_spec(agent) if isinstance(agent, str) else (str(agent), {})
-    make = NAMED.get(name.lower()) if isinstance(agent, str) else None
-    if make is None:
-        folder = agent_folder(game, name if isinstance(agent, str) else agent)
-        make = partial(_open, name, folder, network, device=device)
-    for_game = partial(make, game)
-    return for_game(**fill_options(name, for_game, written | options))
+    name, written = parse_spec(agent)
+    options = written | options
+    if isinstance(agent, str) and (named := NAMED.get(name.lower())):
+        make = partial(named, game)
+        return make(**fill_options(name, make, options))
+    if name.lower().endswith(".py") and not user_path(name).is_dir():
+        folder, file = None, UserFile(name)
+        if file.defines("agent"):
+            return load_agent(game, file.agent(game, options))
+        if not file.defines("network"):
+            raise PlylensError(f"{name} must define a function agent(game) or network(game).")
+    else:
+        folder, file = agent_folder(game, name if isinstance(agent, str) else agent), None
+        network = str(options.pop("network")) if network is None and "network" in options else network
+        if isinstance(network, (str, Path)):
+            path, written = parse_spec(network)
+            file, options = UserFile(path), written | options
+    if file:
+        network = file.network(game, options, reserved=PLAY_OPTIONS)
+        options = {key: options[key] for key in PLAY_OPTIONS if key in options}
+    assert not isinstance(network, (str, Path))
+    make = partial(_network_agent, game, name, folder, network, device=device)
+    return make(**fill_options(name, make, options))
 
 
 def agent_folder(game: Game, name: str | Path) -> Path:
     """Find a saved agent, which is `pretrained` or a folder."""
     if isinstance(name, Path) or name.lower() != PRETRAINED:
         if not (folder := user_path(name)).exists():
-            raise unknown("agent", str(name), [*NAMED, PRETRAINED], ", or give a run's folder")
+            raise unknown("agent", str(name), [*NAMED, PRETRAINED], ", or give a run's folder or a .py file")
         return folder
     if game.name not in shipped():
         raise PlylensError(
@@ -84,35 +104,38 @@ def agent_folder(game: Game, name: str | Path) -> Path:
     return shipped()[game.name]
 
 
-def _open(
-    name: str,
-    folder: Path,
-    own: "nn.Module | None",
+def _network_agent(
     game: Game,
+    name: str,
+    folder: Path | None,
+    network: "nn.Module | None",
     simulations: int | None = None,
     proofs: bool = True,
     level: int | None = None,
     device: str | None = "cpu",
 ) -> Agent:
-    # Importing torch takes over a second, and only saved agents need it.
+    # Importing torch takes over a second, and only these agents need it.
     from plylens.agents.network_agent import NetworkAgent
     from plylens.agents.networks.devices import choose_device
     from plylens.agents.networks.storage import load_network
 
-    rung = _rung(level, simulations)
-    simulations = rung.simulations * game.can_look_ahead if rung else simulations
-    network, algorithm = load_network(folder, game, own), Puct(proofs=proofs)
+    chosen = _level(level, simulations)
+    simulations = chosen.simulations * game.can_look_ahead if chosen else simulations
+    if folder:
+        network = load_network(folder, game, network)
+    assert network is not None
+    algorithm = Puct(proofs=proofs)
     agent = NetworkAgent(game, network, simulations, algorithm, name, folder, device=choose_device(device))
-    return _weakened(agent, rung, f"{name}:level={level}")
+    return _weakened(agent, chosen, f"{name}:level={level}")
 
 
 def _uct(game: Game, simulations: int | None, level: int | None) -> Agent:
-    rung = _rung(level, simulations)
-    simulations = rung.rollouts if rung else 1000 if simulations is None else simulations
-    return _weakened(SearchAgent(game, "rollouts", Uct(), simulations, "uct"), rung, f"uct:level={level}")
+    chosen = _level(level, simulations)
+    simulations = chosen.rollouts if chosen else 1000 if simulations is None else simulations
+    return _weakened(SearchAgent(game, "rollouts", Uct(), simulations, "uct"), chosen, f"uct:level={level}")
 
 
-def _rung(level: int | None, simulations: int | None) -> Level | None:
+def _level(level: int | None, simulations: int | None) -> Level | None:
     if level is None:
         return None
     check_count("level", level, 1, len(LEVELS))
@@ -121,5 +144,5 @@ def _rung(level: int | None, simulations: int | None) -> Level | None:
     return LEVELS[level]
 
 
-def _weakened(agent: Agent, rung: Level | None, name: str) -> Agent:
-    return EpsilonGreedy(agent, rung.random_share, name) if rung and rung.random_share else agent
+def _weakened(agent: Agent, level: Level | None, name: str) -> Agent:
+    return EpsilonGreedy(agent, level.random_share, name) if level and level.random_share else agent

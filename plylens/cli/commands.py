@@ -30,7 +30,9 @@ AgentName = Annotated[
     str,
     Parameter(
         help="random, blind, medium, hard, greedy, optimal, minimax:depth=5, uct:simulations=1000, "
-        "pretrained, or a run's folder, where FOLDER:simulations=0 is the network alone."
+        "pretrained, a run's folder, or a .py file that defines agent(game) or network(game). "
+        "FOLDER:simulations=0 is the network alone, and FOLDER:network=FILE.py opens a run "
+        "of your own network."
     ),
 ]
 Moves = Annotated[str | None, Parameter(help='The moves so far, such as "b2 a1".', allow_leading_hyphen=True)]

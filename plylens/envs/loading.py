@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from plylens.envs.game import Game
-from plylens.envs.game_file import run_file
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.envs.rules import Rules
+from plylens.envs.user_modules import run_file
 from plylens.errors import PlylensError, unknown
 from plylens.files import user_path
 from plylens.specs import fill_options, parse_spec
@@ -35,7 +35,7 @@ def load_game(game: GameLike, **options: Any) -> Game:
         raise PlylensError("Pass the function that returns Rules, without calling it.")
     if callable(game):
         return _from_rules(game, _name_of(game), game, options)
-    name, written = parse_spec(game) if isinstance(game, str) else (str(game), {})
+    name, written = parse_spec(game)
     options = written | options
     prefix, _, foreign_name = name.partition(":")
     if name.lower().endswith(".py"):
@@ -60,7 +60,7 @@ def _built_in(name: str, /, **options: Any) -> Game:
 
 
 def _from_file(path: Path, options: dict[str, Any]) -> Game:
-    module = run_file(path)
+    module = run_file(path, ("rules", "env"))
     if callable(define := getattr(module, "rules", None)):
         return _from_rules(path, path.stem, define, options)
     if callable(make := getattr(module, "env", None)):

@@ -63,10 +63,12 @@ def _named(thing: Any, known: dict[str, Any]) -> str:
     """Return a name with its whole path. An object is entered in `known` under a name of its own."""
     if isinstance(thing, (str, Path)):
         name, options = parse_spec(str(thing))  # a saved game must find its files from any folder
+        if "network" in options:
+            options["network"] = user_path(str(options["network"])).resolve()
         is_path = isinstance(thing, Path) or os.sep in name or name.lower().endswith(".py")
         if is_path and (path := user_path(name)).exists():
             return format_spec(str(path.resolve()), options)
-        return str(thing)
+        return format_spec(name, options) if "network" in options else str(thing)
     name = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)
     name = format_spec(name, getattr(thing, "options", {}))
     while known.setdefault(name, thing) is not thing:

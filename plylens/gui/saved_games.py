@@ -27,9 +27,10 @@ class SavedGame:
     """How many of its moves had been played on the board."""
 
     @property
-    def runs_code(self) -> bool:
-        """Whether its game is a file or a module, which only the user may decide to run."""
-        return parse_spec(self.setup.game)[0].lower() not in BUILT_IN
+    def code(self) -> list[str]:
+        """Those of its game and seats that name a file or a module, which only the user may decide to run."""
+        seats = [seat for seat in self.setup.seats if ".py" in seat.lower()]
+        return seats if parse_spec(self.setup.game)[0].lower() in BUILT_IN else [self.setup.game, *seats]
 
 
 def write_game(path: Path, saved: SavedGame) -> None:

@@ -44,7 +44,7 @@ WAYS = [
     "import namespace.settings as settings",
     "import lazy; settings = lazy.get()",
     "settings = importlib.import_module('settings')",
-    "sys.path.insert(0, str(pathlib.Path(__file__).parents[2] / 'lib')); import extra as settings",
+    "sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / 'lib')); import extra as settings",
 ]
 PLACES = ["top", "loading", "playing"]
 

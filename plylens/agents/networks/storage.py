@@ -73,7 +73,8 @@ def load_network(
     if network is None and isinstance(saved, str):
         raise PlylensError(
             f"{folder} holds weights for your own module {saved}. "
-            f"Open it from Python: load_agent(game, folder, network={saved}(...))."
+            f"Name it as {folder}:network=FILE.py, where that file's network(game) returns the module, "
+            f"or use load_agent(game, folder, network={saved}(...))."
         )
     weights = _read_weights(folder / WEIGHTS)
     misfit = PlylensError(f"The weights in {folder / WEIGHTS} do not fit the network.")

@@ -25,7 +25,7 @@ class Documents:
         self._own = own
         self._settings = settings
         self._first = first
-        self._trusted = {first.game, *own.games}
+        self._trusted = {first.game, *first.seats, *own.games}
 
     @property
     def setup(self) -> Setup:
@@ -35,7 +35,7 @@ class Documents:
         dialog = NewGameDialog(self._window, self._own, self.setup)
         if dialog.exec() and self.may_discard():
             setup = dialog.setup()
-            self._trusted.add(setup.game)
+            self._trusted |= {setup.game, *setup.seats}
             self._session.start(setup)
         dialog.deleteLater()
 
@@ -73,11 +73,13 @@ class Documents:
 
     def _open(self, path: Path) -> None:
         saved = read_game(path)
-        if saved.runs_code and (game := saved.setup.game) not in self._trusted:
-            question = f"This game runs the code in\n{game[:300]}\n\nOpen it only if you trust that."
+        for code in saved.code:
+            if code in self._trusted:
+                continue
+            question = f"This game runs the code in\n{code[:300]}\n\nOpen it only if you trust that."
             if self._ask(question, Button.Open | Button.Cancel, Button.Cancel) != Button.Open:
                 return
-            self._trusted.add(game)
+            self._trusted.add(code)
         if self.may_discard():
             self._session.open(saved, path)
 

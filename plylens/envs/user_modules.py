@@ -1,4 +1,4 @@
-"""Running a user's game file, with the modules beside it kept apart from every other game's."""
+"""Running a user's file, with the modules beside it kept apart from every other file's."""
 
 import builtins
 import importlib
@@ -17,17 +17,15 @@ from typing import Any
 from plylens.envs.user_errors import describe_crash, is_users_file
 from plylens.errors import PlylensError
 
-ENTRY_POINTS = "rules", "env"
-
 _swapping = threading.RLock()  # `sys.path` and `sys.modules` belong to all threads
 _is_users_file = cache(is_users_file)
 
 
-def run_file(path: Path) -> ModuleType:
-    """Run the file as it is now, as a module that can import the files beside it."""
+def run_file(path: Path, entry_points: Sequence[str]) -> ModuleType:
+    """Run the file as it is now. It can import the files beside it, as can its `entry_points` later."""
     if not path.is_file():
-        raise PlylensError(f"There is no game file {path}.")
-    module, helpers = ModuleType(f"plylens_game_{zlib.crc32(bytes(path)):x}"), Helpers(str(path.parent))
+        raise PlylensError(f"There is no file {path}.")
+    module, helpers = ModuleType(f"plylens_file_{zlib.crc32(bytes(path)):x}"), Helpers(str(path.parent))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
     importlib.invalidate_caches()
@@ -38,16 +36,16 @@ def run_file(path: Path) -> ModuleType:
     # Pickle must still find the functions themselves in the module, so a copy gets the wrapped ones.
     wrapped = ModuleType(module.__name__)
     vars(wrapped).update(vars(module))
-    for name in ENTRY_POINTS:
+    for name in entry_points:
         if callable(function := getattr(module, name, None)):
             setattr(wrapped, name, update_wrapper(partial(helpers.call, function), function, updated=()))
     return wrapped
 
 
 class Helpers:
-    """The modules that one load of a game imports from its folder, or from any that it adds to `sys.path`.
+    """The modules that one load of a file imports from its folder, or from any that it adds to `sys.path`.
 
-    Python has one `sys.modules`, so they are in it only while the game loads or imports. Its code gets an
+    Python has one `sys.modules`, so they are in it only while the file loads or imports. Its code gets an
     `__import__` of its own, which serves the imports that its functions make later.
     """
 
@@ -110,7 +108,7 @@ class Helpers:
             self._names, self._outer_path, self._hidden = set(self._modules), None, {}
 
     def _added_folders(self) -> list[str]:
-        """What a library adds to `sys.path` is not the game's, and stays."""
+        """What a library adds to `sys.path` is not the file's, and stays."""
         added = Counter(sys.path) - Counter(self._outer_path)
         return [each for each in added.elements() if each == self._folder or _is_users_file(str(each))]
 
@@ -184,7 +182,7 @@ class _Loader(SourceFileLoader):
 
 
 def _first_path_finder() -> int:
-    """Built-in modules keep their precedence, and a game that another loads comes before that one."""
+    """Built-in modules keep their precedence, and a file that another loads comes before that one."""
     finders = enumerate(sys.meta_path)
     return next(place for place, each in finders if each is PathFinder or isinstance(each, Helpers))
 
