@@ -16,9 +16,9 @@ from sklearn.metrics import adjusted_rand_score, f1_score
 from sklearn.preprocessing import scale
 
 import plylens
-from plylens.explain.concepts.inputs import Inputs
-from plylens.explain.concepts.layers import Layers
-from plylens.explain.concepts.probes import untrained
+from plylens.explain.concepts.activations.inputs import Inputs
+from plylens.explain.concepts.activations.layers import Layers
+from plylens.explain.concepts.probes.linear import untrained
 
 TACTICS = "can win now", "must block"
 

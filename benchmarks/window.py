@@ -33,12 +33,12 @@ def script(figures):
         yield
     figures["playable"] = time.perf_counter() - BEGAN
     for number in range(MOVES):
-        window.coach.set(hinting=True)
+        window.controller.set(hinting=True)
         window.tabs.setCurrentIndex(number % window.tabs.count())
         until = time.perf_counter() + THINKING_SECONDS
-        while time.perf_counter() < until or not window.coach.hint:
+        while time.perf_counter() < until or not window.controller.hint:
             yield
-        session.play(window.coach.hint)
+        session.play(window.controller.hint)
         began, ply = time.perf_counter(), len(session.node.moves)
         while not (session.can_play or session.view.finished):
             yield

@@ -1,13 +1,17 @@
 """The agent contract: a batch of positions in, one `Analysis` out."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from plylens.envs.chance import Seed, sample
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Capabilities:
     """Its analyses have a `value`."""
     activations: bool = False
     """It has a torch module, `network`, whose layers can be read."""
+    repeatable: bool = False
+    """Its analyses ignore the seed, even though it is not `deterministic` and draws its moves from them."""
 
 
 class Agent(Protocol):
@@ -48,6 +54,10 @@ class Agent(Protocol):
     deterministic: bool = False
     """Whether it always plays the same move in the same position."""
     capabilities: Capabilities = Capabilities()
+    network: "nn.Module | None" = None
+    """Set by an agent that declares `activations`."""
+    folder: Path | None = None
+    """Where it was saved, perhaps with the snapshots of its run."""
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         """Analyse unfinished positions. The same seed gives the same analysis."""

@@ -41,9 +41,8 @@ class NetworkAgent(Agent):
     ) -> None:
         self.game, self.title, self._algorithm = load_game(game), name, algorithm or Puct()
         self.folder = folder
-        """Where it was saved, perhaps with the snapshots of its run."""
         self.evaluate = NetworkEvaluator(self.game, network, device=device)
-        self.network = self.evaluate.network
+        self.network: nn.Module = self.evaluate.network
         self._fast: list[NetworkEvaluator] = []  # made when first needed, and shared with its copies
         self._search_with(
             DEFAULT_SIMULATIONS * self.game.can_look_ahead if simulations is None else simulations

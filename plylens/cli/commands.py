@@ -12,6 +12,7 @@ from plylens.agents.networks.kinds import Device
 from plylens.cli import reports
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_seed
+from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS
 from plylens.files import HTML, check_folder, check_output
 from plylens.training.settings import TrainSettings
 
@@ -39,8 +40,8 @@ Moves = Annotated[str | None, Parameter(help='The moves so far, such as "b2 a1".
 PositionsFile = Annotated[Path | None, Parameter(help="A file with one move list a line. - is the start.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 MethodName = Annotated[
-    Literal["subset-lime", "shapley", "sufficient", "counterfactual"],
-    Parameter(help="How to find the pieces that matter."),
+    str,
+    Parameter(help=f"How to find the pieces that matter: {', '.join(METHODS)}, or a .py file with your own."),
 ]
 DeviceName = Annotated[
     Device | None, Parameter(help="Where the network runs. The default is cuda, if present.")
@@ -152,7 +153,7 @@ def explain(
     move: str | None = None,
     versus: str | None = None,
     value: bool = False,
-    method: MethodName = "subset-lime",
+    method: MethodName = DEFAULT_METHOD,
     regions: Literal["rows", "columns"] | None = None,
     budget: int | None = None,
     tolerance: float = 0.0,
@@ -214,7 +215,7 @@ def review(
     *,
     moves: Annotated[str, Parameter(help="The game's moves.")],
     threshold: float = 0.2,
-    method: MethodName = "subset-lime",
+    method: MethodName = DEFAULT_METHOD,
     html: HtmlFile = None,
     device: DeviceName = None,
     seed: Seed = 0,
@@ -264,7 +265,7 @@ def concepts(
         preset: The settings of Corbugy and Septon's thesis.
         move: Also test each concept's effect on this move.
     """
-    from plylens.explain.concepts.report import DATASETS, REPORT_FILES  # slow to import
+    from plylens.explain.concept_report import DATASETS, REPORT_FILES  # slow to import
 
     check_folder(out, REPORT_FILES | {"datasets.npz": DATASETS})
     chosen: dict[str, Any] = {
@@ -317,9 +318,11 @@ def encode(
     reports.Report(totals, "\n".join(lines)).show(json)
 
 
-def play(game: GameName | None = None, agent: AgentName | None = None, /) -> None:
+def play(
+    game: GameName | None = None, agent: AgentName | None = None, /, *, method: MethodName = DEFAULT_METHOD
+) -> None:
     """Open a window, play against a bot, and see why it moves."""
-    plylens.gui.play(game, agent)
+    plylens.gui.play(game, agent, method=method)
 
 
 def _numbered(path: Path, count: int) -> list[Path]:
@@ -329,9 +332,9 @@ def _numbered(path: Path, count: int) -> list[Path]:
 
 
 def _check_figure_or_page(path: Path) -> None:
-    from plylens.explain.reports import files  # matplotlib is slow to import
+    from plylens.explain.reports.pages import check_path  # matplotlib is slow to import
 
-    files.check(path)
+    check_path(path)
 
 
 def _positions(

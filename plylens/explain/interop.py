@@ -1,6 +1,5 @@
 """An agent's network in the forms that captum, scikit-learn and shap take."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from torch import Tensor, nn
 
 from plylens.agents.contract import Agent, masked_softmax
-from plylens.agents.network_agent import NetworkAgent
 from plylens.agents.networks.architectures import predict
-from plylens.errors import PlylensError
-from plylens.explain.targets.arrays import legal_mask
+from plylens.explain.targets.arrays import legal_moves
+from plylens.explain.targets.networks import network_alone
+
+PURPOSE = "to read observations with"
 
 
 class PolicyModule(nn.Module):
@@ -22,8 +22,8 @@ class PolicyModule(nn.Module):
 
     def __init__(self, agent: Agent, legal: Any = None) -> None:
         super().__init__()
-        self.game, self.network = agent.game, copy.deepcopy(_with_network(agent).network)
-        self.register_buffer("legal", torch.tensor(legal_mask(legal, self.game.moves)))
+        self.game, self.network = agent.game, network_alone(agent, PURPOSE).network
+        self.register_buffer("legal", torch.tensor(legal_moves(legal, self.game.moves)))
         self.eval()
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A fitted classifier from flat observations to moves. `legal` [moves] masks them."""
 
     def __init__(self, agent: Agent, legal: Any = None) -> None:
-        self.agent, self.legal = _with_network(agent), legal
+        self.agent, self.legal, self._evaluate = agent, legal, network_alone(agent, PURPOSE).evaluate
 
     @property
     def classes_(self) -> np.ndarray:
@@ -57,17 +57,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, features: Any) -> np.ndarray:
         observations = np.array(features, np.float32).reshape(-1, *self.agent.game.rules.observation)
-        return masked_softmax(
-            self.agent.evaluate(observations)[0], legal_mask(self.legal, len(self.classes_))
-        )
+        return masked_softmax(self._evaluate(observations)[0], legal_moves(self.legal, len(self.classes_)))
 
     def predict(self, features: Any) -> np.ndarray:
         return self.predict_proba(features).argmax(axis=1)
-
-
-def _with_network(agent: Agent) -> NetworkAgent:
-    if not isinstance(agent := agent.without_noise(), NetworkAgent):
-        raise PlylensError(
-            f"{agent.name} has no network, and only a network can be asked about observations."
-        )
-    return agent

@@ -12,53 +12,23 @@ from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.envs.render.text import player_name
 from plylens.errors import PlylensError, check_number, check_seed
-from plylens.explain.moves.explanation import Explanation, Method
-from plylens.explain.reports.terminal import review_text
-from plylens.explain.why import explain_moves
+from plylens.explain.explanation import Explanation, explain_moves
+from plylens.explain.moves.methods.registry import DEFAULT_METHOD, MethodLike, load_method
+from plylens.explain.moves.result import ReviewData, ReviewedMove
+from plylens.explain.reports import text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
-class ReviewedMove:
-    number: int
-    player: int
-    move: str
-    best: str
-    value: float | None
-    """What the mover can expect from the whole game after it. None if the search learned nothing of it."""
-    lost: float | None
-    """How much more the best move was worth."""
-    why: Explanation | None = None
-    """For a mistake: why the best move and not this one."""
-
-
-@dataclass(frozen=True)
-class Review:
-    game: str
-    agent: str
-    players: list[str]
-    zero_sum: bool
-    first_value: float
-    """For the first seat, before any move."""
-    moves: list[ReviewedMove]
-    mistakes: list[ReviewedMove]
-    """The costliest first."""
-
+class Review(ReviewData[Explanation]):
     @property
     def summary(self) -> str:
-        mistakes = {0: "no mistake", 1: "1 mistake"}.get(len(self.mistakes), f"{len(self.mistakes)} mistakes")
-        return f"{self.agent} finds {mistakes} in {len(self.moves)} moves."
-
-    def verdict(self, move: ReviewedMove) -> str:
-        return (
-            f"Move {move.number}: {self.players[move.player]} played {move.move} and lost {move.lost:.2f}. "
-            f"Better was {move.best}."
-        )
+        return text.review_summary(self)
 
     def __str__(self) -> str:
-        return review_text(self)
+        return text.review_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON. Mistakes are given by their numbers."""
@@ -66,15 +36,15 @@ class Review:
         return vars(self) | {"moves": moves, "mistakes": [move.number for move in self.mistakes]}
 
     def figure(self) -> "Figure":
-        from plylens.explain.reports.value_graph import value_graph  # matplotlib is slow to import
+        from plylens.explain.reports.figures import value_graph  # matplotlib is slow to import
 
         return value_graph(self)
 
     def save(self, path: str | Path) -> None:
         """Save a self-contained HTML page, or the value graph as PNG or SVG."""
-        from plylens.explain.reports import files, pages
+        from plylens.explain.reports.pages import review_page, save
 
-        files.save(path, self.figure, lambda: pages.review_page(self))
+        save(path, self.figure, lambda: review_page(self))
 
     def _repr_html_(self) -> str:
         from plylens.explain.reports.pages import review_page
@@ -88,7 +58,7 @@ def review_game(
     moves: str,
     *,
     threshold: float = 0.2,
-    method: Method = "subset-lime",
+    method: MethodLike = DEFAULT_METHOD,
     device: str | None = None,
     seed: int = 0,
 ) -> Review:
@@ -96,7 +66,7 @@ def review_game(
 
     A network explains the mistakes without its search, which would take minutes.
     """
-    game = load_game(game)
+    game, method = load_game(game), load_method(method)
     agent = load_agent(game, agent, device=device)
     check_seed(seed)
     check_number("threshold", threshold, 0, 2)
@@ -104,11 +74,11 @@ def review_game(
     if not len(played):
         raise PlylensError("There are no moves to review.")
     zero_sum = game.zero_sum
-    best, promised, reached = _judge(agent, positions, played, zero_sum, seed)
-    lost = np.where(best == played, 0, np.maximum(promised - reached, 0))
+    best, expected, reached = _evaluate(agent, positions, played, zero_sum, seed)
+    lost = np.where(best == played, 0, np.maximum(expected - reached, 0))
 
     names, movers = game.notation.names, positions["player"].tolist()
-    reviewed = [
+    reviewed: list[ReviewedMove[Explanation]] = [
         ReviewedMove(
             ply + 1, movers[ply], names[move], names[best[ply]], _known(reached[ply]), _known(lost[ply])
         )
@@ -117,23 +87,23 @@ def review_game(
     plies = [ply for ply in np.argsort(-lost, kind="stable") if lost[ply] > threshold * game.rules.max_return]
     if plies and (game.rules.pieces or agent.capabilities.activations):
         better, worse = ([names[move] for move in each[plies]] for each in (best, played))
-        reasons = explain_moves(
+        explanations = explain_moves(
             game, agent.alone, positions[plies], move=better, versus=worse, method=method, seed=seed
         )
-        for ply, why in zip(plies, reasons, strict=True):
+        for ply, why in zip(plies, explanations, strict=True):
             reviewed[ply] = replace(reviewed[ply], why=why)
     return Review(
         game=str(game),
         agent=agent.name,
         players=[player_name(game, player) for player in range(game.players)],
         zero_sum=zero_sum,
-        first_value=float(promised[0] if movers[0] == 0 else -promised[0]),
+        first_value=float(expected[0] if movers[0] == 0 else -expected[0]),
         moves=reviewed,
         mistakes=[reviewed[ply] for ply in plies],
     )
 
 
-def _judge(
+def _evaluate(
     agent: Agent, positions: Positions, played: np.ndarray, zero_sum: bool, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each ply's best move, and its mover's expected return with that move and with the one played."""
@@ -144,7 +114,7 @@ def _judge(
         raise PlylensError(
             f"{agent.name} does not judge positions. Review with a trained agent, uct or minimax."
         )
-    best, banked = found.move[plies], movers_entry(before, before["returns"])
+    best, earned = found.move[plies], movers_entry(before, before["returns"])
     if game.predictable and (zero_sum or game.players == 1):
         # The next position gets a whole search, where a poor move gets only a few visits.
         following = np.append(found.value[1:], 0)[plies] * np.where(
@@ -152,13 +122,13 @@ def _judge(
         )
         reached = movers_entry(before, after["returns"]) + following
     elif found.q is not None:  # the next position would show luck, or the view of another player
-        reached = banked + found.q[plies, played]
+        reached = earned + found.q[plies, played]
     else:
         raise PlylensError(
             f"A review of {game} needs an agent that searches, to tell bad moves from bad luck."
         )
-    promised = banked + (found.value[plies] if found.q is None else found.q[plies, best])
-    return best, promised, reached
+    expected = earned + (found.value[plies] if found.q is None else found.q[plies, best])
+    return best, expected, reached
 
 
 def _known(number: float) -> float | None:

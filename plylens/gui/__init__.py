@@ -1,4 +1,4 @@
-"""The desktop app. Only `widgets` and `launch` know Qt, and only `backend` runs games and agents."""
+"""The desktop app. Only `widgets` and `launch` know Qt, and only `worker` runs games and agents."""
 
 from plylens.gui.launch import play
 

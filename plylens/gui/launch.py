@@ -13,10 +13,11 @@ from typing import Any
 
 from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError, install_hint
+from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS, MethodLike, load_method
 from plylens.files import user_path
-from plylens.gui.records import AUTO, PERSON, Own, Setup
-from plylens.gui.session import Session
-from plylens.gui.worker import Worker
+from plylens.gui.records import AUTO, PERSON, Setup, UserObjects
+from plylens.gui.session.game import Session
+from plylens.gui.worker.client import Worker
 from plylens.specs import format_spec, parse_spec
 
 DEFAULT_GAME = "connect_four"
@@ -32,6 +33,7 @@ def play(
     agent: Any = None,
     *,
     seats: Sequence[Any] | None = None,
+    method: MethodLike = DEFAULT_METHOD,
     agents: Mapping[str, Any] | None = None,
     explainers: Mapping[str, Callable[..., Any]] | None = None,
 ) -> None:
@@ -40,6 +42,7 @@ def play(
     `game` and `agent` are whatever `load_game` and `load_agent` take. `seats` instead names every seat, with
     "person" for a person. `agents` are offered for new games. An explainer is called with the game, an agent,
     a batch of one position and a move's name. It returns an `Explanation`, or a number for each piece's name.
+    The Why? tab starts with `method`, and also offers every registered one.
     """
     if importlib.util.find_spec("PyQt5") is None:
         raise PlylensError(f"The window needs PyQt5. {install_hint('gui')}")
@@ -47,16 +50,19 @@ def play(
         raise PlylensError("Give an agent or seats, not both.")
     if not all(isinstance(each, Mapping | None) for each in (agents, explainers)):
         raise PlylensError('Give each of agents and explainers a name, as in {"Mine": mine}.')
-    own = Own(agents=dict(agents or {}), explainers=dict(explainers or {}))
-    setup = Setup(
-        _named(DEFAULT_GAME if game is None else game, own.games),
-        tuple(_named(seat, own.agents) for seat in seats or (PERSON, AUTO if agent is None else agent)),
+    load_method(method)  # a mistake in it is reported before any window opens
+    objects = UserObjects(
+        {}, dict(agents or {}), dict(explainers or {}), [METHODS.get(str(method), method), *METHODS.values()]
     )
-    with closing(Worker(own)) as worker:  # it starts first, and loads the game while Qt does
+    setup = Setup(
+        _named(DEFAULT_GAME if game is None else game, objects.games),
+        tuple(_named(seat, objects.agents) for seat in seats or (PERSON, AUTO if agent is None else agent)),
+    )
+    with closing(Worker(objects)) as worker:  # it starts first, and loads the game while Qt does
         session = Session(worker)
         session.start(setup)
         _check_display()
-        _run(session, own, setup)
+        _run(session, objects, setup)
 
 
 def _named(thing: Any, known: dict[str, Any]) -> str:
@@ -94,22 +100,22 @@ def _check_display() -> None:
         )
 
 
-def _run(session: Session, own: Own, setup: Setup) -> None:
+def _run(session: Session, objects: UserObjects, setup: Setup) -> None:
     from PyQt5 import sip
     from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
     from PyQt5.QtWidgets import QApplication
 
     from plylens.gui.widgets.window import Window
 
-    def complain(kind: type[BaseException], error: BaseException, trace: object) -> None:
-        session.complain(describe_crash(error))
+    def show_error(kind: type[BaseException], error: BaseException, trace: object) -> None:
+        session.show_error(describe_crash(error))
 
     if (application := QApplication.instance()) is None:
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
         QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)
         application = QApplication(["plylens"])
-    window = Window(session, own, setup, QSettings("plylens", "plylens"))
+    window = Window(session, objects, setup, QSettings("plylens", "plylens"))
     loop = QEventLoop(application)
     window.closed.connect(loop.quit)
     window.show()
@@ -122,7 +128,7 @@ def _run(session: Session, own: Own, setup: Setup) -> None:
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start(200)
     before = signal.signal(signal.SIGINT, lambda *_: heartbeat.timeout.connect(close))
-    hook, sys.excepthook = sys.excepthook, complain  # or else PyQt aborts, and the game is lost
+    hook, sys.excepthook = sys.excepthook, show_error  # or else PyQt aborts, and the game is lost
     try:
         loop.exec()
     finally:

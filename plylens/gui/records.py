@@ -15,12 +15,14 @@ Owners: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Own:
+class UserObjects:
     """A script's own objects, by the names that the window shows."""
 
     games: dict[str, Any] = field(default_factory=dict)
     agents: dict[str, Any] = field(default_factory=dict)
     explainers: dict[str, Any] = field(default_factory=dict)
+    methods: list[Any] = field(default_factory=list)
+    """For `load_method`. The window starts with the first."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Layout:
     captions: tuple[tuple[str, float, float], ...]
     style: str
     tiling: str
+    gravity: bool
+    """Whether pieces fall, so that a column stands for a move."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Info:
     """Whether some players know what others do not."""
     max_return: float
     methods: dict[str, str]
-    """The ways to explain a move, with their titles."""
+    """The ways to explain a move, with their titles. The window starts with the first."""
 
 
 @dataclass(frozen=True)
@@ -131,18 +135,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Advice:
+class PositionAnalysis:
     analyst: str
     candidates: tuple[Candidate, ...]
     """The best first."""
 
 
 @dataclass(frozen=True)
-class Reason:
+class ExplanationView:
     question: str
     claim: str
     summary: str
-    provenance: str
+    footnote: str
     numbers: dict[str, float]
     labels: dict[str, str]
     """For each piece in `numbers`."""
@@ -168,7 +172,7 @@ class Fitting:
 
 
 @dataclass(frozen=True)
-class Kinship:
+class ConceptMatch:
     """The concept that a position belongs to."""
 
     title: str

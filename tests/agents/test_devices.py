@@ -17,7 +17,7 @@ from plylens.agents.networks import devices
 from plylens.agents.networks.architectures import Architecture
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.trials import Outcome, run_trial
-from plylens.explain.concepts.layers import Layers
+from plylens.explain.concepts.activations.layers import Layers
 from plylens.explain.interop import PolicyModule
 from plylens.training import gpu_trial, hardware, precision
 from plylens.training.cluster.serialization import wrap

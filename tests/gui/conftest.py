@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from plylens.gui import session as sessions
-from plylens.gui.worker import Worker
+from plylens.gui.session import game as sessions
+from plylens.gui.worker.client import Worker
 from tests.gui.driver import driving
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -20,5 +20,5 @@ def worker():
 def app(qtbot, worker, tmp_path, monkeypatch):
     monkeypatch.setattr(sessions, "PACE", {True: 0, False: 0})
     with driving(qtbot, worker, tmp_path) as driver:
-        driver.coach.live = False
+        driver.controller.live = False
         yield driver

@@ -8,8 +8,8 @@ import pytest
 from PyQt5.QtCore import Qt, QUrl
 
 import plylens
-from plylens.gui import session as sessions
-from plylens.gui.records import AUTO, PERSON, Own, Setup
+from plylens.gui.records import AUTO, PERSON, Setup, UserObjects
+from plylens.gui.session import game as sessions
 from plylens.gui.widgets.new_game import NewGameDialog
 
 HEX = Path(__file__).parents[2] / "examples" / "hex.py"
@@ -42,12 +42,12 @@ def test_a_whole_game_of_hearthstone_by_clicking_and_with_reasons(app):
         mine.append(rng.choice(app.session.view.options).move)
         app.click(mine[-1])
         if len(mine) == 25:
-            app.show_tab(1, "advise")
+            app.show_tab(1, "analyze")
             app.settle("explain")
             assert (
                 "card1" in app.stage.table.marks.heat and "card1" not in app.window.panels[1].sentence.text()
             )
-            app.show_tab(0, "advise")
+            app.show_tab(0, "analyze")
     assert [node.ply.move for node in app.session.node.path()[1:] if node.ply.player == 0] == mine
     assert all(any(part in move for move in mine) for part in ("slot", "xe", ":", "swap"))
 
@@ -124,7 +124,7 @@ def test_two_bots_pause_step_and_resume(app):
 
 
 def test_the_dialog_picks_a_game_its_options_seats_and_strength(app, tmp_path):
-    dialog = NewGameDialog(app.window, Own(), Setup("connect_four", (PERSON, "pretrained:level=2")))
+    dialog = NewGameDialog(app.window, UserObjects(), Setup("connect_four", (PERSON, "pretrained:level=2")))
     dialog.seats[1].level.setCurrentIndex(4)
     assert dialog.setup().seats == (PERSON, "pretrained:level=5")
     dialog.game.choose("pig")
@@ -145,7 +145,7 @@ def test_2000_random_interactions_never_crash_or_play_a_stale_move(app, monkeypa
         if not title.endswith(("…", "colours"))
         and title not in ("Quit", "Save", "Rematch", "How to play", "Concepts")
     ]
-    app.coach.live, hurried, ask, answers = True, 0, session.worker.ask, []
+    app.controller.live, hurried, ask, answers = True, 0, session.worker.ask, []
 
     def ask_and_check(lane, job, *arguments, then, failed):
         def check(reply):

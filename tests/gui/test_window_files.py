@@ -55,12 +55,15 @@ def test_a_bad_file_gets_a_message_and_the_game_stays(app, tmp_path, monkeypatch
     assert app.session.node.moves == ("b2", "a1")
 
 
-def test_a_file_runs_code_only_with_the_users_consent(app, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("game", "seat"), [("{}", "person"), ("tictactoe", "{}"), ("tictactoe", "pretrained:network={}")]
+)
+def test_a_file_runs_code_only_with_the_users_consent(app, tmp_path, monkeypatch, game, seat):
     (code := tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     record = {
         "format": 1,
-        "game": str(code),
-        "seats": ["person"],
+        "game": game.format(code),
+        "seats": [seat.format(code)],
         "seed": 0,
         "version": 1,
         "lines": [""],

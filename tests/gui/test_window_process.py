@@ -11,11 +11,13 @@ from PyQt5.QtCore import QSettings, QTimer
 from PyQt5.QtWidgets import QApplication, QMessageBox
 
 import plylens
-from plylens.gui import worker as workers
-from plylens.gui.records import PERSON, Own, Setup
+from plylens.explain.moves.methods.registry import METHODS
+from plylens.gui.records import PERSON, Setup, UserObjects
 from plylens.gui.saved_games import SavedGame
 from plylens.gui.widgets.window import Window
-from plylens.gui.worker import Worker
+from plylens.gui.worker import client as workers
+from plylens.gui.worker.client import Worker
+from tests.explain.occlusion import FILE
 from tests.gui.driver import answer, driving
 
 TOUCHY = """
@@ -44,7 +46,7 @@ def rules():
 def touchy(qtbot, tmp_path):
     (path := tmp_path / "touchy.py").write_text(TOUCHY)
     with closing(Worker()) as worker, driving(qtbot, worker, tmp_path) as app:
-        app.coach.live = False
+        app.controller.live = False
         app.session.open(SavedGame(Setup(f"{path}:compile=false", (PERSON,)), 1, ("fine " * 60,), 60))
         app.settle()
         yield app
@@ -78,7 +80,7 @@ def test_closing_asks_about_an_unsaved_game_ends_a_hanging_one_and_remembers_set
     answer(QMessageBox.Discard)
     assert touchy.window.close() and process.wait(timeout=30) != 0
     with driving(touchy.qtbot, touchy.session.worker, tmp_path) as again:
-        assert again.window.appearance == "Dark" and not again.coach.live
+        assert again.window.appearance == "Dark" and not again.controller.live
         again.command("Light colours")
 
 
@@ -96,7 +98,7 @@ def test_a_script_brings_its_own_game_agents_and_explainers(qtbot, tmp_path):
             return plylens.Analysis(moves, np.eye(9)[moves])
 
     game = plylens.load_game(lambda: rules())
-    own = Own(
+    own = UserObjects(
         {"mine": game},
         {"last": Last(game)},
         {"Corners": lambda game, agent, position, move: {"a1": len(move)}},
@@ -127,6 +129,28 @@ def test_play_opens_a_playable_game_and_returns_once_it_is_closed(qapp, tmp_path
     plylens.gui.play()
     timer.stop()
     assert seen == [("Connect Four", (PERSON, "pretrained:level=2"))]
+
+
+def test_the_window_starts_with_a_files_method_and_offers_a_registered_one(qtbot, cli, tmp_path, monkeypatch):
+    (path := tmp_path / "mine.py").write_text(FILE)
+    monkeypatch.setitem(METHODS, "constant", METHODS["shapley"])  # so that the name is removed afterwards
+    del METHODS["constant"]
+    plylens.register_method(lambda score, pieces: [0.25] * pieces, "constant")
+    labels = []
+
+    def run(session, objects, setup):
+        with driving(qtbot, session.worker, tmp_path, objects) as app:
+            app.session.open(SavedGame(Setup("tictactoe", (PERSON, "hard")), 1, ("a1 c2 b1 c1",), 4))
+            app.settle()
+            panel = app.show_tab(1, "explain")
+            labels.append(app.controller.explanation.content.labels)
+            qtbot.keyClicks(panel.method_box, "Constant")
+            app.settle("explain")
+            labels.append(app.controller.explanation.content.labels)
+
+    monkeypatch.setattr("plylens.gui.launch._run", run)
+    assert cli("play", "tictactoe", "hard", "--method", path)[0] == 0
+    assert labels == [{"a1": "+.86", "b1": "+.86", "c2": "+.00"}, dict.fromkeys(("a1", "b1", "c2"), "+.25")]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")

@@ -116,7 +116,7 @@ def next_legal(legal: np.ndarray, after: int) -> int:
 class MinimaxAgent(SamplingAgent):
     """Spreads its probability evenly over the best moves. With no `depth`, it plays optimally."""
 
-    capabilities = Capabilities(search=True, values=True)
+    capabilities = Capabilities(search=True, values=True, repeatable=True)
 
     def __init__(self, game: Game, depth: int | None = None) -> None:
         self.game, self.name = game, "optimal" if depth is None else f"minimax:depth={depth}"

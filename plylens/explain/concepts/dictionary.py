@@ -1,7 +1,8 @@
-"""Finer concepts: each activation as a sum of a few atoms, with weights that are never negative."""
+"""Sparse dictionary learning: each activation as a sum of a few atoms, and what each atom stands for."""
 
+import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,14 +10,18 @@ from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from plylens.explain.concepts.inputs import Inputs, some_rows
-from plylens.explain.concepts.layers import Edit, Layers
-from plylens.explain.concepts.pooling import by_place, pooled_size, rows_that_fit
+from plylens.explain.concepts.activations.inputs import Inputs, some_rows
+from plylens.explain.concepts.activations.layers import Edit, Layers
+from plylens.explain.concepts.activations.pooling import by_location, pooled_size, rows_that_fit
+from plylens.explain.concepts.datasets.dataset import ConceptDataset, Example
+from plylens.explain.concepts.rules.learner import Rule, RuleLearner, features_of
 
 ATOMS = 24
 PENALTY = 0.1  # on the weights, where a typical activation has length 1
-MAX_PLACES = 4096  # activations that are learned from
+MAX_VECTORS = 4096  # that are learned from
 STEPS, BATCH, SWEEPS = 100, 128, 30
+MAX_ROWS, MAX_LOCATIONS, MIN_ROWS = 4096, 2**15, 32
+STRONGEST = 0.1  # the share of inputs that count as having an atom
 
 
 @dataclass(frozen=True)
@@ -28,25 +33,25 @@ class Dictionary:
     """[atoms, channels]"""
 
     def weights(self, activations: Tensor) -> np.ndarray:
-        """[rows, places, atoms]: the lasso's, by coordinate descent.
+        """[rows, locations, atoms]: the lasso's, by coordinate descent.
 
-        scikit-learn solves it for one vector at a time, which is too slow for every place of every input.
+        scikit-learn solves it for one vector at a time, which is too slow for every location of every input.
         """
-        places = by_place(activations).float().cpu().numpy()
-        flat = (places.reshape(-1, places.shape[2]) - self.centre) / self.scale
-        overlaps, pulls = self.atoms @ self.atoms.T, self.atoms @ flat.T - PENALTY
-        weights = np.zeros_like(pulls)
+        locations = by_location(activations).float().cpu().numpy()
+        flat = (locations.reshape(-1, locations.shape[2]) - self.centre) / self.scale
+        overlaps, correlations = self.atoms @ self.atoms.T, self.atoms @ flat.T - PENALTY
+        weights = np.zeros_like(correlations)
         for atom in np.tile(np.flatnonzero(overlaps.diagonal()), SWEEPS):
-            step = (pulls[atom] - overlaps[atom] @ weights) / overlaps[atom, atom]
+            step = (correlations[atom] - overlaps[atom] @ weights) / overlaps[atom, atom]
             weights[atom] = np.maximum(weights[atom] + step, 0)
-        return weights.T.reshape(*places.shape[:2], -1)
+        return weights.T.reshape(*locations.shape[:2], -1)
 
     def rebuilt(self, share: float) -> Edit:
         """Replace activations with the centre, plus a `share` of their atoms."""
 
         def rebuild(activations: Tensor) -> Tensor:
-            places = self.centre + share * self.scale * self.weights(activations) @ self.atoms
-            new = torch.from_numpy(places).to(activations)
+            locations = self.centre + share * self.scale * self.weights(activations) @ self.atoms
+            new = torch.from_numpy(locations).to(activations)
             return (new.mT if activations.ndim > 3 else new).reshape(activations.shape)
 
         return rebuild
@@ -63,18 +68,18 @@ class Recovery:
 
 
 def learn_dictionary(layers: Layers, layer: str, inputs: Inputs, rng: np.random.Generator) -> Dictionary:
-    sample = inputs.sample(rows_that_fit(pooled_size(layers.shapes[layer], "none"), MAX_PLACES), rng)
-    places = layers.activations(sample, layer, lambda each: by_place(each).flatten(0, 1).numpy())
-    places = places[some_rows(len(places), MAX_PLACES, rng)]
-    centre = places.mean(axis=0)
-    scale = float(np.linalg.norm(places - centre, axis=1).mean()) or 1.0
+    sample = inputs.sample(rows_that_fit(pooled_size(layers.shapes[layer], "none"), MAX_VECTORS), rng)
+    locations = layers.activations(sample, layer, lambda each: by_location(each).flatten(0, 1).numpy())
+    locations = locations[some_rows(len(locations), MAX_VECTORS, rng)]
+    centre = locations.mean(axis=0)
+    scale = float(np.linalg.norm(locations - centre, axis=1).mean()) or 1.0
     learner = MiniBatchDictionaryLearning(
-        min(ATOMS, len(places)), alpha=PENALTY, fit_algorithm="cd", positive_code=True, random_state=0
+        min(ATOMS, len(locations)), alpha=PENALTY, fit_algorithm="cd", positive_code=True, random_state=0
     )
     state = np.random.get_state()  # its inner lasso draws from the global generator, and uses nothing of it
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for _ in range(STEPS):
-            learner.partial_fit((places[rng.integers(len(places), size=BATCH)] - centre) / scale)
+            learner.partial_fit((locations[rng.integers(len(locations), size=BATCH)] - centre) / scale)
     np.random.set_state(state)
     return Dictionary(layer, centre, scale, learner.components_)
 
@@ -96,3 +101,73 @@ def recovery(
     lost, at_stake = (float((real.exp() * (real - each)).sum()) for each in (rebuilt, blank))
     same_move = float((real.argmax(dim=1) == rebuilt.argmax(dim=1)).float().mean())
     return Recovery(same_move, 1 - lost / at_stake if at_stake > 1e-9 else 0.0)
+
+
+@dataclass(frozen=True)
+class Atom:
+    rule: Rule
+    """For the inputs in which it is strongest."""
+    baseline_f1: float
+    where: dict[str, float]
+    """In the very strongest: its weight in each cell, or how much of it goes with each piece."""
+    example: Example
+
+
+@dataclass(frozen=True)
+class Atoms:
+    dictionary: Dictionary
+    atoms: list[Atom]
+    """The best described first."""
+    recovery: Recovery | None
+
+
+def find_atoms(dataset: ConceptDataset, layers: Layers, layer: str, rng: np.random.Generator) -> Atoms:
+    dictionary = learn_dictionary(layers, layer, dataset.inputs, rng)
+    shape = layers.shapes[layer]
+    locations = math.prod(shape) // pooled_size(shape, "mean")
+    has_cells = len(shape) == 3 and locations > 1
+    rows = some_rows(len(dataset.inputs), min(MAX_ROWS, max(MIN_ROWS, MAX_LOCATIONS // locations)), rng)
+    inputs, held_out = Inputs(dataset.inputs, rows), dataset.held_out[rows]
+    weights = layers.activations(inputs, layer, dictionary.weights)
+    learn_rule = RuleLearner(features_of(dataset.features, rows), ~held_out, held_out)
+
+    def lost_with_each_piece(atom: int, row: int, strength: float) -> dict[str, float]:
+        if not (pieces := dataset.without_each_piece(row)):
+            return {}
+        names, ablated = pieces
+        left = layers.activations(Inputs(ablated), layer, dictionary.weights).max(axis=1)
+        return dict(zip(names, (strength - left[:, atom]).tolist(), strict=True))
+
+    atoms = []
+    for atom, strengths in enumerate(weights.max(axis=1).T):
+        members = (strengths >= np.quantile(strengths, 1 - STRONGEST)) & (strengths > 0)
+        if not members.any():
+            continue
+        top = int(strengths.argmax())
+        row = int(rows[top])
+        example = dataset.example(row)
+        if has_cells:
+            where, example = _in_cells(example, weights[top, :, atom].reshape(shape[1:]))
+        else:
+            where = lost_with_each_piece(atom, row, strengths[top])
+            example = _on_pieces(example, where)
+        atoms.append(Atom(learn_rule(members), learn_rule.baseline(members), where, example))
+    atoms.sort(key=lambda each: each.baseline_f1 - each.rule.f1)
+
+    legal = None if dataset.legal is None else dataset.legal[rows]
+    recovered = recovery(dictionary, layers, inputs, legal) if dataset.knows_legal else None
+    return Atoms(dictionary, atoms, recovered)
+
+
+def _in_cells(example: Example, heat: np.ndarray) -> tuple[dict[str, float], Example]:
+    if example.board and example.board.shape == heat.shape:
+        return dict(zip(example.board.names, heat.ravel().tolist(), strict=True)), replace(example, heat=heat)
+    where = {f"row {row}, column {column}": float(weight) for (row, column), weight in np.ndenumerate(heat)}
+    return where, example if example.image is None else replace(example, heat=heat)
+
+
+def _on_pieces(example: Example, where: dict[str, float]) -> Example:
+    if not (where and example.board):
+        return example
+    heat = [where.get(name, 0.0) for name in example.board.names]
+    return replace(example, heat=np.reshape(heat, example.board.shape))

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from plylens.explain.moves.counterfactual import overturning
-from plylens.explain.moves.masks import ROUNDING, MaskScore, mask_keys, scores_of
+from plylens.explain.moves.methods.masks import ROUNDING, MaskScore, mask_keys, scores_of
+from plylens.explain.moves.methods.minimal_sets import overturning
 
 SUBSETS, REPEATS = 128, 32
 KEPT_BESIDE_A_COUNTERFACTUAL = 0.9  # with many more pieces gone, any answer would change
 
 
-class Examiner:
-    """A score function that remembers what it was asked, and can then set questions that are new."""
+class RecordedScore:
+    """A score function that records its masks, so that faithfulness can be measured on others."""
 
     def __init__(self, score: MaskScore, rng: np.random.Generator) -> None:
         self._score, self._rng = score, rng
@@ -21,28 +21,32 @@ class Examiner:
         return scores
 
     def noise(self, pieces: int) -> np.ndarray:
-        """[cases]: the standard deviation of a score from one call to the next."""
+        """[instances]: the standard deviation of a score from one call to the next."""
         masks = self._rng.random((REPEATS, pieces)) < 0.5
         first, second = np.split(scores_of(self._score, np.concatenate([masks, masks])), 2)
         return np.sqrt(((first - second) ** 2).mean(axis=0) / 2)
 
-    def of_values(self, values: np.ndarray, *, exact: bool) -> np.ndarray:
-        """[cases]: the share of the scores' variance that a sum of `values` [pieces, cases] accounts for.
+    def attribution_faithfulness(self, values: np.ndarray, *, exact: bool) -> np.ndarray:
+        """[instances]: the share of score variance that a sum of `values` [pieces, instances] explains.
 
         Exact values leave no subset unseen, and cannot overfit, so they are measured on all subsets.
         """
-        masks, scores = self._asked[0] if exact else self._unseen(np.full(len(values), 0.5))
+        masks, scores = (
+            map(np.concatenate, zip(*self._asked, strict=True))
+            if exact
+            else self._unseen(np.full(len(values), 0.5))
+        )
         predicted, scores = (each - each.mean(axis=0) for each in (masks @ values, scores))
         agreement = np.maximum((predicted * scores).sum(axis=0), 0) ** 2
         spreads = (predicted**2).sum(axis=0) * (scores**2).sum(axis=0)
         return np.minimum(agreement / np.where(spreads > 0, spreads, np.inf), 1)
 
-    def of_sufficient_set(self, kept: np.ndarray, whole: float) -> float:
+    def sufficiency(self, kept: np.ndarray, whole: float) -> float:
         """The share of the whole's score that the set keeps, on average, when other pieces join it."""
         _, scores = self._unseen(np.where(kept, 1, 0.5))
         return float(np.clip(scores / whole, 0, 1).mean()) if abs(whole) > ROUNDING else 0.0
 
-    def of_counterfactual(self, removed: np.ndarray, whole: float) -> float:
+    def robustness(self, removed: np.ndarray, whole: float) -> float:
         """How often the answer stays changed when a few other pieces go as well."""
         _, leads = self._unseen(np.where(removed, 0, KEPT_BESIDE_A_COUNTERFACTUAL))
         return float((overturning(whole)(leads) >= 0).mean())
@@ -50,7 +54,7 @@ class Examiner:
     def _unseen(self, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Score random masks that keep each piece with its own probability. Old ones serve if few are new."""
         masks = self._rng.random((4 * SUBSETS, len(keep))) < keep
-        seen = np.concatenate([mask_keys(asked) for asked, _ in self._asked])
+        seen = mask_keys(np.concatenate([masks[:0], *(asked for asked, _ in self._asked)]))
         new = masks[~np.isin(mask_keys(masks), seen)]
         masks = (new if len(new) >= SUBSETS // 8 else masks)[:SUBSETS]
         return masks, scores_of(self._score, masks)

@@ -1,29 +1,22 @@
-"""Self-contained HTML. Every name is escaped, and figures are embedded as images."""
-
-from __future__ import annotations
+"""Self-contained HTML, in which every name is escaped, and saving a result as a page or a picture."""
 
 import base64
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
 from matplotlib.figure import Figure
 
 from plylens.errors import PlylensError
-from plylens.explain.reports import concept_figures, concept_words, words
-from plylens.explain.reports.files import picture
-from plylens.explain.reports.heat_map import heat_map
-from plylens.explain.reports.value_graph import value_graph
-from plylens.files import HTML, write_file
-
-if TYPE_CHECKING:
-    from plylens.explain.concepts.report import ConceptReport
-    from plylens.explain.moves.explanation import Explanation
-    from plylens.explain.review import Review
+from plylens.explain.moves.result import ExplanationData, ReviewData
+from plylens.explain.reports import text
+from plylens.explain.reports.figures import heat_map, value_graph
+from plylens.files import HTML, PNG, SVG, check_output, write_file
 
 MAX_CARDS = 500
+FORMATS = {".html": HTML, ".png": PNG, ".svg": SVG}
 
 
 def embedded(figure: Figure) -> str:
@@ -37,11 +30,11 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals |= {"words": words, "embedded": embedded, "heat_map": partial(heat_map, captions=False)}
+TEMPLATES.globals |= {"text": text, "embedded": embedded, "heat_map": partial(heat_map, captions=False)}
 
 
 def explanations_page(
-    explanations: Sequence[Explanation],
+    explanations: Sequence[ExplanationData],
     captions: Sequence[str] = (),
     *,
     signed: bool = False,
@@ -54,15 +47,9 @@ def explanations_page(
     )
 
 
-def review_page(review: Review, *, whole_page: bool = True) -> str:
+def review_page(review: ReviewData, *, whole_page: bool = True) -> str:
     return TEMPLATES.get_template("review.html").render(
         review=review, graph=value_graph(review), whole_page=whole_page
-    )
-
-
-def concepts_page(report: ConceptReport, *, whole_page: bool = True) -> str:
-    return TEMPLATES.get_template("concepts.html").render(
-        report=report, say=concept_words, figures=concept_figures, whole_page=whole_page
     )
 
 
@@ -73,10 +60,34 @@ def check_cards(count: int) -> None:
 
 def save_explanations(
     path: str | Path,
-    explanations: Sequence[Explanation],
+    explanations: Sequence[ExplanationData],
     captions: Sequence[str] = (),
     *,
     signed: bool = False,
 ) -> None:
     """Save many explanations as one HTML file, each under its caption if there are any."""
     write_file(path, explanations_page(explanations, captions, signed=signed).encode(), HTML)
+
+
+def picture(figure: Figure, format: str, dpi: int = 150) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format=format, dpi=dpi)
+    return data.getvalue()
+
+
+def check_path(path: str | Path) -> None:
+    """Refuse a path that `save` would refuse."""
+    check_output(path, FORMATS[_suffix(path)])
+
+
+def save(path: str | Path, figure: Callable[[], Figure], page: Callable[[], str]) -> None:
+    suffix = _suffix(path)
+    write_file(path, page().encode() if suffix == ".html" else picture(figure(), suffix[1:]), FORMATS[suffix])
+
+
+def _suffix(path: str | Path) -> str:
+    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+        raise PlylensError(
+            f"Cannot report_progress the format of {path}. End its name in .html, .png or .svg."
+        )
+    return suffix

@@ -13,7 +13,7 @@ from plylens.envs.adapters.shapes import planes_come_last
 from plylens.envs.notation import Notation
 from plylens.envs.rules import EMPTY, Board
 from plylens.errors import PlylensError
-from plylens.explain.targets.contract import Kind, Scene, Subject
+from plylens.explain.targets.contract import Diagram, ExplanationTarget, Kind
 
 Model: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]
 """From inputs to logits [rows, moves], and values [rows] if it has them."""
@@ -22,7 +22,7 @@ MAX_ENTRIES = 2**22  # of the inputs that are built at once
 MAX_KINDS = 6  # of piece that a picture tells apart
 
 
-class ArraySubject(Subject):
+class ArrayTarget(ExplanationTarget):
     """`pieces` maps each name to a NumPy index into one input. By default they are its cells or entries."""
 
     def __init__(
@@ -56,16 +56,16 @@ class ArraySubject(Subject):
             self.pieces = [f"observation{list(index)}" for index in np.ndindex(shape)]
             self._piece_of = np.arange(math.prod(shape)).reshape(shape)
 
-        cases, *entries = (inputs != self._baseline).nonzero()
+        instances, *entries = (inputs != self._baseline).nonzero()
         present = np.zeros((len(inputs), len(self.pieces) + 1), np.bool_)
-        present[cases, self._piece_of[tuple(entries)]] = True
+        present[instances, self._piece_of[tuple(entries)]] = True
         self.present = present[:, :-1]
 
         outputs = model(inputs[:1])[0].shape[1]
         if moves is not None and len(moves) != outputs:
             raise PlylensError(f"moves has {len(moves)} names, but the model has {outputs} outputs.")
         self.notation = Notation(outputs if moves is None else list(map(str, moves)))
-        self.legal = _broadcast("legal", legal_mask(legal, outputs), (len(inputs), outputs))
+        self.legal = _broadcast("legal", legal_moves(legal, outputs), (len(inputs), outputs))
 
     def _split_into_cells(self) -> None:
         planes, baselines = self._planes(self._inputs), self._planes(self._baseline)
@@ -85,35 +85,35 @@ class ArraySubject(Subject):
         self.pieces = self.board.names
 
     def _planes(self, arrays: np.ndarray) -> np.ndarray:
-        """View arrays as [cases, planes, rows, columns]."""
+        """View arrays as [instances, planes, rows, columns]."""
         return arrays[:, None] if arrays.ndim == 3 else np.moveaxis(arrays, 3 if self._planes_last else 1, 1)
 
-    def ask(self, cases: np.ndarray, dropped: np.ndarray) -> Analysis:
+    def analyze(self, instances: np.ndarray, dropped: np.ndarray) -> Analysis:
         dropped, step = np.pad(dropped, [(0, 0), (0, 1)]), max(1, MAX_ENTRIES // self._piece_of.size)
         logits, values = [], []
-        for start in range(0, len(cases), step):
+        for start in range(0, len(instances), step):
             some, gone = (
-                cases[start : start + step],
+                instances[start : start + step],
                 dropped[start : start + step].take(self._piece_of, axis=1),
             )
-            answer = self._model(np.where(gone, self._baseline[some], self._inputs[some]))
-            logits.append(answer[0])
-            values += [] if answer[1] is None else [answer[1]]
-        policy = masked_softmax(np.concatenate(logits), self.legal[cases])
+            outputs = self._model(np.where(gone, self._baseline[some], self._inputs[some]))
+            logits.append(outputs[0])
+            values += [] if outputs[1] is None else [outputs[1]]
+        policy = masked_softmax(np.concatenate(logits), self.legal[instances])
         return Analysis(policy.argmax(axis=1), policy, np.concatenate(values) if values else None)
 
-    def scene(self, case: int, move: int | None) -> Scene | None:
+    def diagram(self, instance: int, move: int | None) -> Diagram | None:
         """Cells that look alike get the same owner, in the order of the planes."""
         if self.board is None or max(self.board.shape) > len(ascii_lowercase):
             return None
-        looks = self._planes(self._inputs)[case].reshape(-1, len(self.pieces)).T[self.present[case]]
+        looks = self._planes(self._inputs)[instance].reshape(-1, len(self.pieces)).T[self.present[instance]]
         owners = np.full(len(self.pieces), EMPTY)
         kinds, numbers = np.unique(-looks.astype(float), axis=0, return_inverse=True)
-        owners[self.present[case]] = numbers.ravel() if len(kinds) <= MAX_KINDS else 0
-        return Scene(self.board, owners.reshape(self.board.shape))
+        owners[self.present[instance]] = numbers.ravel() if len(kinds) <= MAX_KINDS else 0
+        return Diagram(self.board, owners.reshape(self.board.shape))
 
 
-def legal_mask(legal: Any, moves: int) -> np.ndarray:
+def legal_moves(legal: Any, moves: int) -> np.ndarray:
     mask = np.ones(moves) if legal is None else np.asarray(legal)
     if mask.shape[-1:] != (moves,) or not np.isin(mask, (0, 1)).all() or not mask.any(axis=-1).all():
         raise PlylensError(f"legal must be True or False for each of {moves} moves, and allow at least one.")

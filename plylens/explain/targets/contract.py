@@ -1,4 +1,4 @@
-"""The subject contract: some cases, each made of pieces, and someone to ask about them."""
+"""What a method explains: a batch of inputs, their removable pieces, and a model."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
@@ -10,12 +10,12 @@ from plylens.envs.notation import Notation
 from plylens.envs.rules import Board
 
 Kind: TypeAlias = Literal["network", "search", "policy"]
-"""What answers: a network alone, a tree search, or any other way of choosing, such as a script."""
+"""What is explained: a network alone, a tree search, or any other way of choosing, such as a script."""
 
 
 @dataclass(frozen=True)
-class Scene:
-    """A case as a picture."""
+class Diagram:
+    """An instance as a picture."""
 
     board: Board
     owners: np.ndarray
@@ -24,21 +24,21 @@ class Scene:
     """The cell in which the move puts a piece."""
 
 
-class Subject(Protocol):
+class ExplanationTarget(Protocol):
     name: str
     kind: Kind
     noisy: bool = False
-    """Whether the same question may get another answer."""
+    """Whether two analyses of one input may differ."""
     notation: Notation
     board: Board | None
     """Given if the pieces are its cells."""
     pieces: list[str]
     present: np.ndarray
-    """[cases, pieces]"""
+    """[instances, pieces]"""
     legal: np.ndarray
-    """[cases, moves]"""
+    """[instances, moves]"""
 
-    def ask(self, cases: np.ndarray, dropped: np.ndarray) -> Analysis:
-        """Analyse each of `cases` [rows] without the pieces in its row of `dropped` [rows, pieces]."""
+    def analyze(self, instances: np.ndarray, dropped: np.ndarray) -> Analysis:
+        """Analyse each of `instances` [rows] without the pieces in its row of `dropped` [rows, pieces]."""
 
-    def scene(self, case: int, move: int | None) -> Scene | None: ...
+    def diagram(self, instance: int, move: int | None) -> Diagram | None: ...

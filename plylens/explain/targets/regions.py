@@ -7,7 +7,7 @@ import numpy as np
 
 from plylens.envs.render.text import axis_names
 from plylens.errors import PlylensError, unknown
-from plylens.explain.targets.contract import Subject
+from plylens.explain.targets.contract import ExplanationTarget
 
 Regions: TypeAlias = Mapping[str, Sequence[str]] | str
 """The pieces of each region by name, or "rows" or "columns" of a board."""
@@ -16,50 +16,50 @@ Regions: TypeAlias = Mapping[str, Sequence[str]] | str
 class Grouping:
     """The units that an explanation credits: the regions, and each piece that is in none."""
 
-    def __init__(self, subject: Subject, regions: Regions | None) -> None:
-        self.members = _members(subject, regions or {})
+    def __init__(self, target: ExplanationTarget, regions: Regions | None) -> None:
+        self.members = _members(target, regions or {})
         self.names = np.array(list(self.members), object)
         unit_of = {piece: unit for unit, pieces in enumerate(self.members.values()) for piece in pieces}
-        units = np.array([unit_of[piece] for piece in subject.pieces], np.int64)
-        self.present = np.zeros((len(subject.present), len(self.names)), np.bool_)
-        """[cases, units]"""
-        cases, pieces = subject.present.nonzero()
-        self.present[cases, units[pieces]] = True
-        self._columns = np.where(subject.present, self.present.cumsum(axis=1)[:, units] - 1, -1)
+        units = np.array([unit_of[piece] for piece in target.pieces], np.int64)
+        self.present = np.zeros((len(target.present), len(self.names)), np.bool_)
+        """[instances, units]"""
+        instances, pieces = target.present.nonzero()
+        self.present[instances, units[pieces]] = True
+        self._columns = np.where(target.present, self.present.cumsum(axis=1)[:, units] - 1, -1)
 
-    def dropped(self, cases: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """[subsets * cases, pieces]: what masks over each case's own units leave out."""
+    def dropped(self, instances: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """[subsets * instances, pieces]: what masks over each instance's own units leave out."""
         absent = np.zeros((len(masks), masks.shape[1] + 1), np.bool_)
         absent[:, :-1] = ~masks
-        return absent.take(self._columns[cases], axis=1).reshape(len(masks) * len(cases), -1)
+        return absent.take(self._columns[instances], axis=1).reshape(len(masks) * len(instances), -1)
 
 
-def _members(subject: Subject, regions: Regions) -> dict[str, list[str]]:
-    known = {piece.casefold(): piece for piece in subject.pieces}
+def _members(target: ExplanationTarget, regions: Regions) -> dict[str, list[str]]:
+    known = {piece.casefold(): piece for piece in target.pieces}
     members: dict[str, list[str]] = {}
     region_of: dict[str, str] = {}
-    for region, names in (_lines(subject, regions) if isinstance(regions, str) else regions).items():
+    for region, names in (_lines(target, regions) if isinstance(regions, str) else regions).items():
         members[region] = []
         for name in names.replace(",", " ").split() if isinstance(names, str) else names:
             if (piece := known.get(name.strip().casefold())) is None:
-                raise unknown("piece", name, subject.pieces)
+                raise unknown("piece", name, target.pieces)
             if region_of.setdefault(piece, region) != region:
                 raise PlylensError(f"{piece} is in two regions: {region_of[piece]} and {region}.")
             members[region].append(piece)
-    for piece in subject.pieces:
+    for piece in target.pieces:
         if piece not in region_of and members.setdefault(piece, [piece]) != [piece]:
             raise PlylensError(f"The region {piece} has the name of a piece that is not in it. Rename it.")
     return members
 
 
-def _lines(subject: Subject, kind: str) -> dict[str, list[str]]:
+def _lines(target: ExplanationTarget, kind: str) -> dict[str, list[str]]:
     if kind not in ("rows", "columns"):
         raise unknown("kind of region", kind, ("rows", "columns"))
-    if subject.board is None:
+    if target.board is None:
         raise PlylensError(f"These pieces are not the cells of a board, so they have no {kind}.")
-    pieces, cells = set(subject.pieces), np.array(subject.board.cells, object)
+    pieces, cells = set(target.pieces), np.array(target.board.cells, object)
     lines, names = (
-        (cells, axis_names(subject.board)[0]) if kind == "rows" else (cells.T, axis_names(subject.board)[1])
+        (cells, axis_names(target.board)[0]) if kind == "rows" else (cells.T, axis_names(target.board)[1])
     )
     if len(set(names)) < len(names):
         names = [str(number + 1) for number in range(len(names))]

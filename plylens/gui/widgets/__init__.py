@@ -1,1 +1,1 @@
-"""What is on the screen. Widgets show a `Session` and a `Coach`, and pass the user's wishes on to them."""
+"""The Qt widgets. They draw a `Session` and its `AnalysisController`, and pass the user's input to them."""

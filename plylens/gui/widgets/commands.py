@@ -37,7 +37,7 @@ class Commands:
         self._conditions: dict[str, Callable[[], object]] = {}
         self._add_game_menu()
         self._add_moves_menu()
-        self._add_coach_menu()
+        self._add_analysis_menu()
         self._add_view_menu()
         self._add_help_menu()
         self._add_tool_bar()
@@ -77,14 +77,14 @@ class Commands:
         add("Pause", "Ctrl+P", self._toggle_pause, self._has_bots)
         add("Step", "Ctrl+.", session.step, self._can_step)
 
-    def _add_coach_menu(self) -> None:
-        coach, tabs = self._window.coach, self._window.tabs
+    def _add_analysis_menu(self) -> None:
+        controller, tabs = self._window.controller, self._window.tabs
         menu = self._menu("&Coach")
         add = partial(self._add, menu)
-        add("Hint", "Ctrl+I", lambda: coach.set(hinting=True), lambda: self._session.can_play)
-        add("Review", "Ctrl+R", coach.review, self._has_begun)
-        add("Previous mistake", "Ctrl+[", partial(coach.visit_mistake, -1), self._has_mistakes)
-        add("Next mistake", "Ctrl+]", partial(coach.visit_mistake, 1), self._has_mistakes)
+        add("Hint", "Ctrl+I", lambda: controller.set(hinting=True), lambda: self._session.can_play)
+        add("Review", "Ctrl+R", controller.review, self._has_begun)
+        add("Previous mistake", "Ctrl+[", partial(controller.visit_mistake, -1), self._has_mistakes)
+        add("Next mistake", "Ctrl+]", partial(controller.visit_mistake, 1), self._has_mistakes)
         menu.addSeparator()
         for place in range(tabs.count()):
             add(tabs.tabText(place), f"Ctrl+{place + 1}", partial(tabs.setCurrentIndex, place))

@@ -9,30 +9,37 @@ from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from plylens.errors import PlylensError
 from plylens.files import PNG, write_file
-from plylens.gui.coach import Coach
-from plylens.gui.records import Own, Setup
+from plylens.gui.records import Setup, UserObjects
 from plylens.gui.saved_games import SUFFIX, read_game
+from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.new_game import NewGameDialog
 
 Button = QMessageBox.StandardButton
 
 
 class Documents:
-    def __init__(self, window: QWidget, coach: Coach, own: Own, first: Setup, settings: QSettings) -> None:
+    def __init__(
+        self,
+        window: QWidget,
+        controller: AnalysisController,
+        objects: UserObjects,
+        first: Setup,
+        settings: QSettings,
+    ) -> None:
         self._window = window
-        self._coach = coach
-        self._session = coach.session
-        self._own = own
+        self._controller = controller
+        self._session = controller.session
+        self._objects = objects
         self._settings = settings
         self._first = first
-        self._trusted = {first.game, *first.seats, *own.games}
+        self._trusted = {first.game, *first.seats, *objects.games, *objects.agents}
 
     @property
     def setup(self) -> Setup:
         return self._session.info.setup if self._session.info else self._first
 
     def new(self) -> None:
-        dialog = NewGameDialog(self._window, self._own, self.setup)
+        dialog = NewGameDialog(self._window, self._objects, self.setup)
         if dialog.exec() and self.may_discard():
             setup = dialog.setup()
             self._trusted |= {setup.game, *setup.seats}
@@ -63,7 +70,7 @@ class Documents:
         self._write("Export a picture", "Pictures", ".png", write)
 
     def export_review(self) -> None:
-        self._write("Export a review", "Web pages", ".html", self._coach.export_review)
+        self._write("Export a review", "Web pages", ".html", self._controller.export_review)
 
     def may_discard(self) -> bool:
         if not self._session.unsaved:
@@ -105,7 +112,9 @@ class Documents:
         try:
             action(path)
         except (PlylensError, OSError) as error:
-            self._session.complain(f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error))
+            self._session.show_error(
+                f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            )
             return False
         return True
 

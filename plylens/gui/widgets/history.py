@@ -6,9 +6,9 @@ from PyQt5.QtCore import QPointF, QRectF, Qt, QUrl
 from PyQt5.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt5.QtWidgets import QTextBrowser, QWidget
 
-from plylens.gui import wording
-from plylens.gui.move_tree import Node
-from plylens.gui.session import Session
+from plylens.gui.session import wording
+from plylens.gui.session.game import Session
+from plylens.gui.session.move_tree import Node
 from plylens.gui.widgets.parts import smooth_painter, write
 from plylens.gui.widgets.theme import Theme, faded, theme_of
 

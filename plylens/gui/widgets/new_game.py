@@ -8,7 +8,7 @@ from PyQt5.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFileDialog, Q
 from plylens.agents.catalog import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, shipped
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError
-from plylens.gui.records import AUTO, PERSON, Own, Setup
+from plylens.gui.records import AUTO, PERSON, Setup, UserObjects
 from plylens.gui.widgets.parts import label, row, say
 from plylens.specs import format_spec, parse_spec
 
@@ -47,9 +47,9 @@ class Picker(QComboBox):
 
 
 class Seat(QWidget):
-    def __init__(self, own: Own) -> None:
+    def __init__(self, objects: UserObjects) -> None:
         super().__init__()
-        choices = {PERSON: "A person"} | {name: name for name in own.agents} | BOTS
+        choices = {PERSON: "A person"} | {name: name for name in objects.agents} | BOTS
         self._fixed = choices.keys()
         self.who = Picker(
             choices, "A run's folder…", lambda: QFileDialog.getExistingDirectory(self, "Choose a run")
@@ -78,16 +78,16 @@ class Seat(QWidget):
 
 
 class NewGameDialog(QDialog):
-    def __init__(self, parent: QWidget, own: Own, last: Setup) -> None:
+    def __init__(self, parent: QWidget, objects: UserObjects, last: Setup) -> None:
         super().__init__(parent)
         self.setWindowTitle("New game")
         self.setMinimumWidth(480)
         built_in = {name: listing.title for name, listing in BUILT_IN.items()}
-        games = {name: name for name in own.games} | built_in
+        games = {name: name for name in objects.games} | built_in
         self.game = Picker(games, "A game's file…", self._browse)
         self.options, self._about = QLineEdit(), label(faint=True)
         self.options.setPlaceholderText("None. For example, size=6 or players=3")
-        self.seats = [Seat(own) for _ in range(MAX_SEATS)]
+        self.seats = [Seat(objects) for _ in range(MAX_SEATS)]
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Start", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)

@@ -1,4 +1,4 @@
-"""The tabs beside the board: one for each of the coach's topics."""
+"""The tabs beside the board: one for each of the controller's topics."""
 
 from itertools import zip_longest
 
@@ -13,10 +13,10 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
-from plylens.gui.coach import Coach
 from plylens.gui.records import Candidate
+from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.bars import Bar, Bars, percent
-from plylens.gui.widgets.board import BoardWidget
+from plylens.gui.widgets.board.widget import BoardWidget
 from plylens.gui.widgets.overlays import heat_of, plain_picture
 from plylens.gui.widgets.parts import button, column, label, row, say
 
@@ -24,9 +24,9 @@ MAX_ROWS, PROTOTYPES, MARGIN = 40, 4, 10
 
 
 class Panel(QWidget):
-    def __init__(self, coach: Coach) -> None:
+    def __init__(self, controller: AnalysisController) -> None:
         super().__init__()
-        self.coach, self.session = coach, coach.session
+        self.controller, self.session = controller, controller.session
 
     def refresh(self) -> None: ...
 
@@ -37,35 +37,35 @@ class Panel(QWidget):
 
 
 class AnalysisPanel(Panel):
-    def __init__(self, coach: Coach) -> None:
-        super().__init__(coach)
+    def __init__(self, controller: AnalysisController) -> None:
+        super().__init__(controller)
         self.live = QCheckBox("Live analysis")
-        self.live.clicked.connect(lambda live: coach.set(live=live))
+        self.live.clicked.connect(lambda live: controller.set(live=live))
         self.table = Bars("Move", "Search", "Network", "Visits", "Value")
         self._analyst = label(faint=True)
         self._line = label(faint=True)
         self._analyst.setAlignment(Qt.AlignmentFlag.AlignRight)
         self._line.setMinimumHeight(2 * self.fontMetrics().height())
-        self.table.pointed.connect(lambda move: coach.set(pointed_move=move))
+        self.table.pointed.connect(lambda move: controller.set(pointed_move=move))
         self.table.chosen.connect(self.session.play)
         self.setLayout(column(row(self.live, (self._analyst, 1)), (self.table, 1), self._line, margin=MARGIN))
 
     def refresh(self) -> None:
-        coach = self.coach
-        advice = self.coach.advice.content if self.coach.live else None
+        controller = self.controller
+        analysis = self.controller.analysis.content if self.controller.live else None
         labels = self.labels()
-        candidates = advice.candidates if advice else ()
-        self.live.setChecked(coach.live)
-        self._analyst.setText(f"by {advice.analyst}" if advice else "")
+        candidates = analysis.candidates if analysis else ()
+        self.live.setChecked(controller.live)
+        self._analyst.setText(f"by {analysis.analyst}" if analysis else "")
         self.table.fill([(each.move, _candidate_cells(each, labels)) for each in candidates])
-        if line := next((each.line for each in candidates if each.move == coach.pointed_move), ()):
+        if line := next((each.line for each in candidates if each.move == controller.pointed_move), ()):
             footer = f"Expected: {', '.join(step.label for step in line)}"
-        elif coach.advice.problem:
-            footer = coach.advice.problem
-        elif advice:
+        elif controller.analysis.problem:
+            footer = controller.analysis.problem
+        elif analysis:
             footer = "Point at a move to see the expected line. Right-click it on the board to ask why."
         else:
-            footer = "Analysing…" if coach.advice.question else ""
+            footer = "Analysing…" if controller.analysis.arguments else ""
         self._line.setText(footer)
 
 
@@ -80,13 +80,13 @@ def _candidate_cells(candidate: Candidate, labels: dict[str, str]) -> list[Bar |
 
 
 class WhyPanel(Panel):
-    def __init__(self, coach: Coach) -> None:
-        super().__init__(coach)
+    def __init__(self, controller: AnalysisController) -> None:
+        super().__init__(controller)
         self.move_box, self.method_box, self.search_box = QComboBox(), QComboBox(), QCheckBox("With search")
         self.search_box.setToolTip("Explain the search instead of the network alone. It takes longer.")
-        self.move_box.activated.connect(lambda: coach.set(asked_move=self.move_box.currentData()))
-        self.method_box.activated.connect(lambda: coach.set(method=self.method_box.currentData()))
-        self.search_box.clicked.connect(lambda chosen: coach.set(with_search=chosen))
+        self.move_box.activated.connect(lambda: controller.set(asked_move=self.move_box.currentData()))
+        self.method_box.activated.connect(lambda: controller.set(method=self.method_box.currentData()))
+        self.search_box.clicked.connect(lambda chosen: controller.set(with_search=chosen))
         self.question = label(scale=1.25, bold=True)
         self.sentence = label()
         self._small_print = label(faint=True)
@@ -97,43 +97,43 @@ class WhyPanel(Panel):
 
     def refresh(self) -> None:
         self._refresh_controls()
-        answer = self.coach.reason
-        reason = answer.content
-        if reason is None:
-            waiting = "Taking pieces away to see which ones matter…" if answer.question else ""
+        response = self.controller.explanation
+        explanation = response.content
+        if explanation is None:
+            waiting = "Taking pieces away to see which ones matter…" if response.arguments else ""
             say(self.question, "")
-            say(self.sentence, answer.problem or waiting)
+            say(self.sentence, response.problem or waiting)
             say(self._small_print, "")
             self._pieces.fill([])
             return
-        say(self.question, reason.question)
-        say(self.sentence, f"{reason.claim} {reason.summary}".strip())
-        say(self._small_print, reason.provenance)
-        heat = sorted(heat_of(reason).items(), key=lambda item: -abs(item[1][0]))[:MAX_ROWS]
-        tiles = reason.view.table.tiles if reason.view.table else ()
+        say(self.question, explanation.question)
+        say(self.sentence, f"{explanation.claim} {explanation.summary}".strip())
+        say(self._small_print, explanation.footnote)
+        heat = sorted(heat_of(explanation).items(), key=lambda item: -abs(item[1][0]))[:MAX_ROWS]
+        tiles = explanation.view.table.tiles if explanation.view.table else ()
         titles = {tile.piece: f"{tile.title} ({tile.piece})" for tile in tiles}
         self._pieces.fill([(piece, [titles.get(piece, piece), Bar(*shown)]) for piece, shown in heat])
 
     def _refresh_controls(self) -> None:
-        coach, last = self.coach, self.coach.last_move
-        if coach.keeps_secrets:
+        controller, last = self.controller, self.controller.last_move
+        if controller.hides_from_people:
             first = "The best move"
         else:
             first = f"Last move: {last.ply.label}" if last and last.ply else "Last move"
         candidates = {move: f"Candidate: {text}" for move, text in self.labels().items()}
-        _offer(self.move_box, {None: first} | candidates, coach.asked_move)
-        _offer(self.method_box, self.session.info.methods if self.session.info else {}, coach.method)
-        self.search_box.setChecked(coach.with_search)
+        _offer(self.move_box, {None: first} | candidates, controller.asked_move)
+        _offer(self.method_box, self.session.info.methods if self.session.info else {}, controller.method)
+        self.search_box.setChecked(controller.with_search)
 
 
 class WhatIfPanel(Panel):
-    def __init__(self, coach: Coach) -> None:
-        super().__init__(coach)
+    def __init__(self, controller: AnalysisController) -> None:
+        super().__init__(controller)
         self._intro = label()
         self._value = label(faint=True)
         self.table = Bars("Move", "As it is", "Without them")
         self._node = self.session.node
-        self.restore = button("Restore all", lambda: coach.set(removed=frozenset()))
+        self.restore = button("Restore all", lambda: controller.set(removed=frozenset()))
         self.pieces, self._names = QListWidget(), tuple[str, ...]()
         self.pieces.setFrameShape(QListWidget.Shape.NoFrame)
         self.pieces.itemChanged.connect(self._ticked)
@@ -141,12 +141,12 @@ class WhatIfPanel(Panel):
         self.setLayout(column(row((self._intro, 1), self.restore), (lists, 1), self._value, margin=MARGIN))
 
     def refresh(self) -> None:
-        coach, found, labels = self.coach, self.coach.what_if.content, self.labels()
+        controller, found, labels = self.controller, self.controller.what_if.content, self.labels()
         view = self.session.view
-        self.restore.setEnabled(bool(coach.removed))
+        self.restore.setEnabled(bool(controller.removed))
         moved, self._node = self._node is not self.session.node, self.session.node
-        if found is None and coach.what_if.question and not coach.what_if.problem and not moved:
-            return  # the answer is a moment away, and an empty table would flicker
+        if found is None and controller.what_if.arguments and not controller.what_if.problem and not moved:
+            return  # the response is a moment away, and an empty table would flicker
         listed = found is not None and not (view and (view.owners or view.table))
         if found and not found.pieces:
             intro = "There is no piece to take away yet."
@@ -154,13 +154,13 @@ class WhatIfPanel(Panel):
             intro = "Untick a piece to take it away."
         else:
             intro = "Click a piece to take it away, and again to put it back."
-        self._intro.setText(coach.what_if.problem or intro)
+        self._intro.setText(controller.what_if.problem or intro)
         self.pieces.setVisible(listed)
         self._list(found.pieces if found and listed else ())
         ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
         self.table.fill([(move, [labels.get(move, move), *map(percent, odds)]) for move, odds in ranked])
         verdict = f"{found.agent} gives these odds." if found else ""
-        if found and found.value and coach.removed:
+        if found and found.value and controller.removed:
             verdict += f" Its value goes from {found.value[0]:+.2f} to {found.value[1]:+.2f}."
         self._value.setText(verdict)
 
@@ -172,17 +172,17 @@ class WhatIfPanel(Panel):
             self.pieces.addItems(names)
         for place, name in enumerate(names):
             if item := self.pieces.item(place):
-                removed = name in self.coach.removed
+                removed = name in self.controller.removed
                 item.setCheckState(Qt.CheckState.Unchecked if removed else Qt.CheckState.Checked)
         self.pieces.blockSignals(False)
 
     def _ticked(self, item: QListWidgetItem) -> None:
-        self.coach.toggle(item.text())
+        self.controller.toggle(item.text())
 
 
 class ConceptsPanel(Panel):
-    def __init__(self, coach: Coach) -> None:
-        super().__init__(coach)
+    def __init__(self, controller: AnalysisController) -> None:
+        super().__init__(controller)
         self.title = label(faint=True)
         self.rule = label(scale=1.15, bold=True)
         self._notes = label(faint=True)
@@ -198,15 +198,19 @@ class ConceptsPanel(Panel):
         self.setLayout(column(*parts, margin=MARGIN))
 
     def refresh(self) -> None:
-        fitting, kinship, info = self.coach.fitting, self.coach.kinship, self.session.info
-        found, stage = kinship.content, fitting.content
+        fitting, concept_match, info = (
+            self.controller.fitting,
+            self.controller.concept_match,
+            self.session.info,
+        )
+        found, stage = concept_match.content, fitting.content
         unfinished = stage is None or stage.share_done < 1
-        learning = fitting.question is not None and not fitting.problem and unfinished
+        learning = fitting.arguments is not None and not fitting.problem and unfinished
         self.progress.setVisible(learning)
         self.progress.setValue(round(100 * stage.share_done) if stage else 0)
         doing = f"Finding what the network has learned. {stage.stage if stage else 'Starting'}…"
-        excuse = doing if learning else fitting.problem or kinship.problem
-        say(self.title, found.title if found else excuse)
+        status = doing if learning else fitting.problem or concept_match.problem
+        say(self.title, found.title if found else status)
         say(self.rule, found.rule if found else "")
         say(self._notes, found.notes if found else "")
         views = found.prototypes if found else ()

@@ -7,13 +7,13 @@ from PyQt5.QtCore import QRectF, Qt, QTimer
 from PyQt5.QtGui import QColor, QFontDatabase, QKeyEvent, QPaintEvent
 from PyQt5.QtWidgets import QComboBox, QGridLayout, QLabel, QPushButton, QScrollArea, QStackedWidget, QWidget
 
-from plylens.gui import wording
-from plylens.gui.coach import Coach
 from plylens.gui.records import Info, Option, View
-from plylens.gui.widgets.board import CONFIRM, BoardWidget
+from plylens.gui.session import wording
+from plylens.gui.session.analysis import AnalysisController
+from plylens.gui.widgets.board.widget import CONFIRM, BoardWidget
+from plylens.gui.widgets.cards.widget import TableWidget
 from plylens.gui.widgets.overlays import picture_of, table_of
 from plylens.gui.widgets.parts import CENTRED, button, column, label, row, say, smooth_painter, write
-from plylens.gui.widgets.table import TableWidget
 from plylens.gui.widgets.theme import faded, piece_colour, theme_of
 
 MAX_BUTTONS, BUTTONS_A_ROW = 24, 6
@@ -22,21 +22,21 @@ TYPING_MILLISECONDS = 2500
 
 
 class Stage(QWidget):
-    def __init__(self, coach: Coach) -> None:
+    def __init__(self, controller: AnalysisController) -> None:
         super().__init__()
-        self._coach, self._session = coach, coach.session
+        self._controller, self._session = controller, controller.session
         self._typed = ""
         self._forget = QTimer(self)
         self._forget.setSingleShot(True)
         self._forget.timeout.connect(partial(self._type, ""))
 
         self.status, self._verdict = label(scale=1.45, bold=True), label()
-        self._seats, self.moves = Seats(), MoveButtons(coach)
+        self._seats, self.moves = Seats(), MoveButtons(controller)
         self.board, self.table = BoardWidget(), TableWidget()
         for control in (self.board, self.table):
             control.played.connect(self._session.play)
-            control.asked.connect(lambda move: coach.set(topic="why", asked_move=move))
-            control.picked.connect(coach.toggle)
+            control.asked.connect(lambda move: controller.set(topic="why", asked_move=move))
+            control.picked.connect(controller.toggle)
         self.text = label(scale=1.5)
         self.text.setAlignment(CENTRED)
         self._page = QScrollArea()
@@ -44,7 +44,7 @@ class Stage(QWidget):
         self._page.setFrameShape(QScrollArea.Shape.NoFrame)
         self._page.setWidget(self.text)
         self._page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.curtain = button("Show my side", self._session.unveil)
+        self.curtain = button("Show my side", self._session.reveal)
         self.scene = QStackedWidget()
         for each in (self._page, self.board, self.table):
             self.scene.addWidget(each)
@@ -58,16 +58,16 @@ class Stage(QWidget):
         self.status.setText(f"Move: {self._typed}" if self._typed else wording.status(session))
         say(self._verdict, wording.verdict(info, session.node) if info else "")
         self._seats.show_seats(info, session.node.view)
-        self.board.picking = self.table.picking = self._coach.topic == "what if"
-        self.curtain.setVisible(session.veiled)
+        self.board.picking = self.table.picking = self._controller.topic == "what if"
+        self.curtain.setVisible(session.concealed)
         options = view.options if view and session.can_play else ()
-        if info and session.veiled and session.node.view:
+        if info and session.concealed and session.node.view:
             self._show_text(f"Hand the screen to {wording.player_name(info, session.node.view.viewer)}.")
         elif info and view and info.layout and view.owners:
-            self.board.show_picture(info.layout, picture_of(info.layout, view, self._coach), options)
+            self.board.show_picture(info.layout, picture_of(info.layout, view, self._controller), options)
             self._bring(self.board)
         elif view and view.table:
-            table, marks = table_of(view.table, self._coach)
+            table, marks = table_of(view.table, self._controller)
             self.table.show_table(table, marks, playable=bool(options) and table == view.table)
             self._bring(self.table)
         elif view:
@@ -131,9 +131,9 @@ class Stage(QWidget):
 
 
 class MoveButtons(QWidget):
-    def __init__(self, coach: Coach) -> None:
+    def __init__(self, controller: AnalysisController) -> None:
         super().__init__()
-        self._coach, self._options = coach, tuple[Option, ...]()
+        self._controller, self._options = controller, tuple[Option, ...]()
         self.buttons: dict[str, QPushButton] = {}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -145,13 +145,13 @@ class MoveButtons(QWidget):
             self._options = options
             self._rebuild()
         for move, each in self.buttons.items():
-            each.setDefault(move == self._coach.hint)
+            each.setDefault(move == self._controller.hint)
 
     def _rebuild(self) -> None:
         while (item := self._grid.takeAt(0)) and (old := item.widget()):
             old.hide()
             old.deleteLater()
-        options, play = self._options, self._coach.session.play
+        options, play = self._options, self._controller.session.play
         shown = options[:MAX_BUTTONS]
         self.buttons = {each.move: button(each.label, partial(play, each.move)) for each in shown}
         size = (130, 44) if len(options) <= MAX_LARGE_BUTTONS else (0, 0)

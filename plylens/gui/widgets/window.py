@@ -6,9 +6,9 @@ from PyQt5.QtCore import QByteArray, QSettings, Qt, QTimer, pyqtSignal
 from PyQt5.QtGui import QCloseEvent
 from PyQt5.QtWidgets import QApplication, QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
 
-from plylens.gui.coach import Coach, Topic
-from plylens.gui.records import Own, Setup
-from plylens.gui.session import Session
+from plylens.gui.records import Setup, UserObjects
+from plylens.gui.session.analysis import AnalysisController, Topic
+from plylens.gui.session.game import Session
 from plylens.gui.widgets.commands import Commands
 from plylens.gui.widgets.documents import Documents
 from plylens.gui.widgets.history import MoveList, ValueGraph
@@ -26,37 +26,39 @@ class Window(QMainWindow):
     closed = pyqtSignal()
     _replied = pyqtSignal()
 
-    def __init__(self, session: Session, own: Own, first: Setup, settings: QSettings) -> None:
+    def __init__(self, session: Session, objects: UserObjects, first: Setup, settings: QSettings) -> None:
         super().__init__()
         self.session = session
-        self.coach = Coach(session)
+        self.controller = AnalysisController(session)
         self._settings = settings
         self._redraw = QTimer(self)  # many changes in a row are drawn once
         self._redraw.setSingleShot(True)
         self._redraw.timeout.connect(self.refresh)
         self._system_theme = theme_of(QApplication.palette())
         self.set_appearance(settings.value("appearance", "System", str))
-        self.coach.live = settings.value("live", True, bool)
+        self.controller.live = settings.value("live", True, bool)
 
-        self.stage = Stage(self.coach)
+        self.stage = Stage(self.controller)
         self.graph = ValueGraph(session)
         self.move_list = MoveList(session)
-        self.panels = [panel(self.coach) for panel in (AnalysisPanel, WhyPanel, WhatIfPanel, ConceptsPanel)]
+        self.panels = [
+            panel(self.controller) for panel in (AnalysisPanel, WhyPanel, WhatIfPanel, ConceptsPanel)
+        ]
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for panel, title in zip(self.panels, TITLES, strict=True):
             self.tabs.addTab(panel, title)
-        self.tabs.currentChanged.connect(lambda place: self.coach.set(topic=TOPICS[place]))
+        self.tabs.currentChanged.connect(lambda place: self.controller.set(topic=TOPICS[place]))
         self.message, self._notice = label(), label(faint=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._banner = QFrame()
         self._banner.setObjectName("banner")
         self._banner.setStyleSheet("#banner { background: rgba(229, 72, 77, 55); }")
-        dismiss = button("Dismiss", lambda: session.complain(""))
+        dismiss = button("Dismiss", lambda: session.show_error(""))
         self._banner.setLayout(row((self.message, 1), dismiss, margin=8))
         self._lay_out()
 
-        self.documents = Documents(self, self.coach, own, first, settings)
+        self.documents = Documents(self, self.controller, objects, first, settings)
         self.commands = Commands(self)
         self._replied.connect(lambda: session.worker.deliver(), Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
         session.worker.notify = self._replied.emit
@@ -73,8 +75,8 @@ class Window(QMainWindow):
         self.setWindowModified(session.unsaved)
         self.message.setText(session.message[:MAX_MESSAGE])
         self._banner.setVisible(bool(session.message))
-        say(self._notice, self.coach.notice)
-        self.tabs.setCurrentIndex(TOPICS.index(self.coach.topic))
+        say(self._notice, self.controller.notice)
+        self.tabs.setCurrentIndex(TOPICS.index(self.controller.topic))
         for part in (self.stage, self.panels[self.tabs.currentIndex()], self.move_list, self.commands):
             part.refresh()
         self.graph.update()
@@ -93,7 +95,7 @@ class Window(QMainWindow):
         self._settings.setValue("geometry", self.saveGeometry())
         self._settings.setValue("split", self._splitter.saveState())
         self._settings.setValue("appearance", self.appearance)
-        self._settings.setValue("live", self.coach.live)
+        self._settings.setValue("live", self.controller.live)
         self._settings.sync()
         self.closed.emit()
 

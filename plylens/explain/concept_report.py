@@ -1,0 +1,197 @@
+"""Finding concepts in an agent, or in a model of one's own. Further keywords go to `ConceptFinder`."""
+
+import inspect
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+from torch import nn
+
+from plylens.agents.loading import AgentLike, load_agent
+from plylens.agents.networks.devices import memory_advice
+from plylens.envs.loading import GameLike, load_game
+from plylens.errors import PlylensError, check_count, unknown
+from plylens.explain.concepts.activations.layers import Layers
+from plylens.explain.concepts.analysis import ConceptAnalysis
+from plylens.explain.concepts.clusters.finder import FINDER, MIN_INPUTS, PRESETS, ConceptFinder
+from plylens.explain.concepts.clusters.selection import Legibility
+from plylens.explain.concepts.datasets.dataset import (
+    ConceptDataset,
+    GameDataset,
+    model_dataset,
+    observation_dataset,
+)
+from plylens.explain.concepts.probes.tcav import TcavTarget, move_target
+from plylens.explain.reports import concept_text
+from plylens.explain.targets.networks import network_alone
+from plylens.files import FileType, check_folder, write_file
+from plylens.progress import progress_bar
+from plylens.sheets import Sheet
+
+ProgressCallback: TypeAlias = Callable[[str, float], object]
+"""Gets the current stage, and the share of all the work that is done."""
+
+POSITIONS = {True: 20_000, False: 2000}  # with and without compiled rules
+MAX_POSITIONS, MAX_BYTES = 2_000_000, 2**32  # the latter of observations
+# A zip file that ends in our comment, or whose first entry is the first concept, compressed.
+DATASETS = FileType("a NumPy archive", rb"PK(.*\0format \d+\Z|.{6}\x08.{21}concept_1\.npy)", (".npz",))
+REPORT_FILES = {
+    "report.html": FileType("a report", rb"\s*<!doctype html>.*<title>Concepts of .*\n\.plylens \{"),
+    "concepts.json": FileType("a list of concepts", rb'\{\s*("format": \d+,\s*)?"k": \d+,\s*"stability":'),
+    "held_out.csv": FileType("a table", rb"(moves|input),concept[,\r\n]"),
+    "finder.safetensors": FINDER,
+}
+
+
+class ConceptReport(ConceptAnalysis):
+    """What `find_concepts` and `find_model_concepts` find, and the ways to show and save it."""
+
+    def __str__(self) -> str:
+        return concept_text.report_text(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return concept_text.report_data(self)
+
+    def export(self, path: str | Path) -> None:
+        """Save all datasets as one .npz file, under the names concept_1, concept_2 and so on."""
+        with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.comment = f"format {self.FORMAT}".encode()
+            for concept in self.concepts:  # one at a time, which `np.savez` cannot do
+                with archive.open(f"concept_{concept.number}.npy", "w", force_zip64=True) as file:
+                    np.save(file, self.dataset(concept.number))
+        write_file(path, data.getvalue(), DATASETS)
+
+    def save(self, folder: str | Path) -> None:
+        """Write report.html, concepts.json, held_out.csv and finder.safetensors."""
+        from plylens.explain.reports.concept_page import concepts_page  # matplotlib is slow to import
+
+        check_folder(folder, REPORT_FILES)
+        files = {
+            "report.html": concepts_page(self),
+            "concepts.json": json.dumps(self.to_dict(), indent=2),
+            "held_out.csv": concept_text.held_out_csv(self),
+        }
+        for name, text in files.items():
+            write_file(Path(folder) / name, text.encode(), REPORT_FILES[name])
+        self.finder.save(Path(folder) / "finder.safetensors")
+
+    def _repr_html_(self) -> str:
+        from plylens.explain.reports.concept_page import concepts_page
+
+        return concepts_page(self, whole_page=False)
+
+
+def find_concepts(
+    game: GameLike,
+    agent: AgentLike,
+    *,
+    positions: int | None = None,
+    observations: Sheet | None = None,
+    move: str | None = None,
+    preset: str | None = None,
+    device: str | None = None,
+    on_progress: ProgressCallback | None = None,
+    **settings: Any,
+) -> ConceptReport:
+    """Find and learn_rule the concepts of an agent's network, in up to `positions` from its own games.
+
+    `observations` from elsewhere take the location of those games. TCAV is for the value, and for
+    `move` as well if it is given.
+    """
+    game = load_game(game)
+    agent = network_alone(
+        load_agent(game, agent, device=device), "to look into. Name `pretrained` or a run's folder"
+    )
+    if positions is not None and observations is not None:
+        raise PlylensError("Give a number of positions or a table of observations, not both.")
+    positions = POSITIONS[game.compiled] if positions is None else positions
+    example = game.observe(game.start(1, 0))[0]
+    capacity = min(MAX_POSITIONS, MAX_BYTES // example.nbytes)
+    check_count("positions", positions, MIN_INPUTS, max(MIN_INPUTS, capacity))
+    targets: dict[str, TcavTarget] = {"the value": "value"}
+    if move is not None:
+        targets[f"the move {move}"] = move_target(game.notation.move(move))
+    symmetries = game.symmetries[0] if game.rules.symmetries else None
+    finder = _finder(agent.network, {"symmetries": symmetries}, preset, settings)
+    if finder.layer is not None:  # before any game is played
+        Layers(agent.network, example).check(finder.layer)
+    rng = np.random.default_rng(finder.seed)
+    with _reporting(on_progress) as report_progress:
+        if observations is not None:
+            return _analyze(observation_dataset(agent, observations, rng), finder, targets, report_progress)
+        report_progress("Playing games", 0)
+        return _analyze(GameDataset(agent, positions, rng), finder, targets, report_progress)
+
+
+def find_model_concepts(
+    model: nn.Module,
+    inputs: Any,
+    *,
+    features: Any = None,
+    names: Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
+    targets: Mapping[str, TcavTarget] | None = None,
+    snapshots: Mapping[str, nn.Module] | None = None,
+    preset: str | None = None,
+    on_progress: ProgressCallback | None = None,
+    **settings: Any,
+) -> ConceptReport:
+    """Find and learn_rule the concepts of any torch module, in an array, a table or a torch Dataset.
+
+    `features` maps names to one number for each input. `names` are the inputs', and `classes` the outputs'.
+    `targets` are for TCAV, and `snapshots` are earlier states of the model to probe.
+    """
+    finder = _finder(model, {}, preset, settings)
+    rng = np.random.default_rng(finder.seed)
+    dataset = model_dataset(model, inputs, features, names, rng, outputs=classes, snapshots=snapshots or {})
+    with _reporting(on_progress) as report_progress:
+        return _analyze(dataset, finder, targets, report_progress)
+
+
+def _finder(
+    model: nn.Module, defaults: dict[str, Any], preset: str | None, settings: Mapping[str, Any]
+) -> ConceptFinder:
+    known = list(inspect.signature(ConceptFinder).parameters)[1:]
+    for name in settings.keys() - known:
+        raise unknown("option", name, known)
+    if preset is not None and preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    finder = ConceptFinder(model, **defaults | PRESETS.get(preset or "", {}) | dict(settings))
+    finder.check_settings()
+    return finder
+
+
+def _analyze(
+    dataset: ConceptDataset,
+    finder: ConceptFinder,
+    targets: Mapping[str, TcavTarget] | None,
+    report_progress: ProgressCallback,
+) -> ConceptReport:
+    report_progress("Reading the layers", 0.1)
+    learning = np.flatnonzero(~dataset.held_out)
+    legible = dataset.features and len(learning)
+    legibility = Legibility(dataset.inputs, dataset.features, learning) if legible else None
+    finder.fit(
+        dataset.inputs,
+        legibility=legibility,
+        on_progress=lambda share: report_progress("Comparing clusterings", 0.2 + 0.65 * share),
+    )
+    report_progress("Describing the concepts", 0.9)
+    return ConceptReport(dataset, finder, targets)
+
+
+@contextmanager
+def _reporting(callback: ProgressCallback | None) -> Iterator[ProgressCallback]:
+    with progress_bar(100, "%") as bar, memory_advice():
+
+        def show(stage: str, share: float) -> None:
+            bar.set_description(stage, refresh=False)
+            bar.update(round(100 * share) - bar.n)
+
+        yield callback or show

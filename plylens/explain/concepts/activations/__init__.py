@@ -1,0 +1,1 @@
+"""Reading a model's layers, and reducing what they hold to points."""

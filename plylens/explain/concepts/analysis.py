@@ -1,0 +1,179 @@
+"""Concepts with their rules, prototypes, TCAV scores, atoms and probes, as data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plylens.explain.concepts.activations.layers import Layers
+from plylens.explain.concepts.clusters.finder import ConceptFinder
+from plylens.explain.concepts.clusters.kmeans import find_prototypes
+from plylens.explain.concepts.datasets.dataset import ConceptDataset
+from plylens.explain.concepts.datasets.self_play import STAGE
+from plylens.explain.concepts.dictionary import Atoms, find_atoms
+from plylens.explain.concepts.probes.linear import FINAL, UNTRAINED, Probes, probe, untrained
+from plylens.explain.concepts.probes.tcav import MIN_EXAMPLES, Tcav, TcavTarget, TcavTester
+from plylens.explain.concepts.rules.entropy_mask import EntropyMask, entropy_mask
+from plylens.explain.concepts.rules.learner import Rule, RuleLearner, contrast, matches
+from plylens.explain.threads import one_blas_thread
+
+TYPICAL_MOVES, PROBED_LAYERS, TESTED_COMPONENTS = 3, 8, 256
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A cluster. Every F1 is measured on held-out inputs."""
+
+    number: int
+    """From 1, by size. The finder's labels count from 0."""
+    share: float
+    stability: float
+    """How well it comes back when resampled inputs are clustered: a mean Jaccard index."""
+    rule: Rule
+    baseline_f1: float
+    """Of matching everything."""
+    stage_f1: float | None
+    """Of the best rule that uses only the stage of the game."""
+    mask: EntropyMask
+    prototypes: list[int]
+    """Rows of the dataset."""
+    moves: dict[str, float]
+    """The model's commonest choices here, with their shares."""
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Lapse:
+    """How often the network alone ignores a win or a threat, and where."""
+
+    situation: str
+    positions: int
+    share: float
+    rule: Rule
+    """Its precision is the share of lapses where it holds."""
+    elsewhere: float | None
+    """Their share where it does not."""
+
+
+class ConceptAnalysis:
+    """A fitted finder's concepts. The costlier parts wait until they are read."""
+
+    FORMAT = 1
+    """Of the files that it saves."""
+
+    def __init__(
+        self, dataset: ConceptDataset, finder: ConceptFinder, targets: Mapping[str, TcavTarget] | None
+    ) -> None:
+        self.material, self.finder, self._targets = dataset, finder, targets
+        self.k, self.stability = finder.k_, finder.stability_
+        self._layers = Layers(dataset.model, dataset.inputs.first(), finder.batch_size)
+        features, held_out, rng = dataset.features, dataset.held_out, self._rng()
+        learn_rule = RuleLearner(features, ~held_out, held_out)
+        by_stage = RuleLearner({STAGE: features[STAGE]}, ~held_out, held_out) if STAGE in features else None
+        self._choices, values = self._decisions()
+        self.concepts: list[Concept] = []
+        for label in range(self.k):
+            members = finder.labels_ == label
+            concept = Concept(
+                number=label + 1,
+                share=float(members.mean()),
+                stability=float(finder.stabilities_[label]),
+                rule=learn_rule(members),
+                baseline_f1=learn_rule.baseline(members),
+                stage_f1=by_stage(members).f1 if by_stage else None,
+                mask=entropy_mask(features, members, held_out),
+                prototypes=find_prototypes(finder.points_, members, rng),
+                moves={self._output_name(move): share for move, share in self._typical(members).items()},
+                value=None if values is None else float(values[members].mean()),
+            )
+            self.concepts.append(concept)
+
+    @cached_property
+    def tcav(self) -> dict[str, dict[int, Tcav]]:
+        """By target and concept number. The default target is the value, or else each concept's top class."""
+        finder, inputs = self.finder, self.material.inputs
+        members = {}
+        for concept in self.concepts:
+            inside = finder.labels_ == concept.number - 1
+            if min(inside.sum(), (~inside).sum()) >= MIN_EXAMPLES:
+                members[concept.number] = inside
+        if not members:
+            return {}
+        targets = self._default_targets(members.values()) if self._targets is None else self._targets
+        if not targets:
+            return {}
+        layer, pooling = finder.layer_, finder.pooling_
+        with one_blas_thread():
+            tester = TcavTester(self._layers, layer, pooling, TESTED_COMPONENTS, inputs, finder.seed)
+            return tester.test(members, inputs, targets)
+
+    @cached_property
+    def dictionary(self) -> Atoms:
+        with one_blas_thread():
+            return find_atoms(self.material, self._layers, self.finder.layer_, self._rng())
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        dataset, example = self.material, self.material.inputs.first()
+        if not dataset.features:
+            return None
+        earlier = {UNTRAINED: untrained(dataset.model, self.finder.seed), **dataset.earlier_networks()}
+        networks = {name: Layers(each, example, self.finder.batch_size) for name, each in earlier.items()}
+        networks[FINAL] = self._layers
+        layers = self._layers.hidden(PROBED_LAYERS)
+        with one_blas_thread():
+            return probe(networks, layers, dataset.inputs, dataset.features, dataset.held_out, self._rng())
+
+    @cached_property
+    def lapses(self) -> list[Lapse]:
+        urgent = self.material.urgent
+        return [self._lapse(situation, moves) for situation, moves in urgent.items() if moves.any()]
+
+    def dataset(self, number: int) -> np.ndarray:
+        """A concept's inputs, as `tcav` takes them."""
+        return self.material.inputs.read(np.flatnonzero(self.finder.labels_ == number - 1))
+
+    def _default_targets(self, members: Iterable[np.ndarray]) -> Mapping[str, TcavTarget]:
+        if self.concepts[0].value is not None:
+            return {"the value": "value"}
+        tops = [next(iter(typical)) for typical in map(self._typical, members) if typical]
+        return {self._output_name(top): top for top in tops}
+
+    def _lapse(self, situation: str, moves: np.ndarray) -> Lapse:
+        features, held_out = self.material.features, self.material.held_out
+        arises = np.any(moves, axis=1)
+        missed = arises & ~moves[np.arange(len(moves)), self._choices]
+        tested = arises & held_out
+        learn_rule = RuleLearner(features, arises & ~held_out, tested)
+        rule = learn_rule(missed, contrast)
+        rest = tested & ~matches(rule.conditions, features, len(tested))
+        elsewhere = float(missed[rest].mean()) if rest.any() else None
+        return Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule, elsewhere)
+
+    def _decisions(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The model's best move or class, and its value, for each input."""
+        dataset, size = self.material, self._layers.batch_size
+        choices, values = [], []
+        for number, batch in enumerate(dataset.inputs.batches(size)):
+            outputs = self._layers.run(batch, {})
+            if (logits := outputs.logits) is not None and dataset.knows_legal:
+                rows = slice(number * size, (number + 1) * size)
+                legal = True if dataset.legal is None else dataset.legal[rows]
+                choices.append(np.where(legal, logits.float().numpy(force=True), -np.inf).argmax(axis=1))
+            if (value := outputs.value) is not None:
+                values.append(dataset.value_unit * value.float().numpy(force=True))
+        return np.concatenate(choices) if choices else None, np.concatenate(values) if values else None
+
+    def _typical(self, members: np.ndarray) -> dict[int, float]:
+        counts = np.zeros(0) if self._choices is None else np.bincount(self._choices[members])
+        ranked = np.argsort(-counts, kind="stable")[:TYPICAL_MOVES].tolist()
+        return {move: float(counts[move] / counts.sum()) for move in ranked if counts[move]}
+
+    def _output_name(self, index: int) -> str:
+        names = self.material.outputs
+        return str(names[index]) if names is not None and index < len(names) else f"output {index}"
+
+    def _rng(self) -> np.random.Generator:
+        """A fresh one for each part, so that no part depends on which others were read."""
+        return np.random.default_rng(self.finder.seed)

@@ -1,0 +1,190 @@
+"""The thesis' pipeline as a scikit-learn estimator: activations, PCA, k-means."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import safetensors.numpy
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from torch import nn
+
+from plylens.agents.networks.storage import checksum
+from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
+from plylens.explain.concepts.activations.inputs import Inputs, some_rows
+from plylens.explain.concepts.activations.layers import BATCH_SIZE, Layers
+from plylens.explain.concepts.activations.pooling import Pooling, Projection, check_pooling, is_spatial
+from plylens.explain.concepts.activations.spaces import ActivationReader, Sample, Source, Space
+from plylens.explain.concepts.clusters.kmeans import Clusters, cluster, stability
+from plylens.explain.concepts.clusters.selection import FULL, Legibility, choose, silhouettes
+from plylens.explain.threads import one_thread
+from plylens.files import FileType, user_path, write_file
+
+FORMAT = 1
+# The suffix does not count, since a network's weights have the same.
+FINDER = FileType("a concept finder", rb'.{8}\{"__metadata__":\{"concepts":')
+NO_CONCEPT = -1
+MIN_INPUTS, MAX_K = 20, 100
+SHALLOW = 3  # the first of so many parts of a network sorts inputs steadily, but only by the likes of colour
+DIMENSIONS, INPUTS_A_DIMENSION, MIN_DIMENSIONS = 20, 16, 4  # with few inputs, the later components are noise
+MAX_ROWS, RESTARTS = 50_000, 30  # of the final k-means
+PRESETS: dict[str, dict[str, Any]] = {
+    "thesis": {"pooling": "none", "components": 20, "k": 5, "symmetries": None}
+}
+
+
+class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Clusters a model's activations. Whichever of `layer`, `pooling` and `k` is None is chosen by `fit`.
+
+    `components` is the number that PCA keeps, or None for no reduction. Activations are averaged over
+    `symmetries` [count, entries], each of which lists a flat input's entries in another order.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        layer: str | None = None,
+        *,
+        pooling: Pooling | None = None,
+        k: int | None = None,
+        components: int | Literal["auto"] | None = "auto",
+        symmetries: np.ndarray | None = None,
+        batch_size: int = BATCH_SIZE,
+        seed: int = 0,
+    ) -> None:
+        self.model, self.layer, self.pooling, self.k, self.components = model, layer, pooling, k, components
+        self.symmetries, self.batch_size, self.seed = symmetries, batch_size, seed
+
+    def fit(
+        self,
+        inputs: Any,
+        y: None = None,
+        *,
+        legibility: Legibility | None = None,
+        on_progress: Callable[[float], object] = lambda share: None,
+    ) -> Self:
+        """Learn from the distinct inputs. If `k` was left open and nothing convinces, `k_` is 0."""
+        self.check_settings()
+        rng = np.random.default_rng(self.seed)
+        inputs = Inputs(inputs)
+        firsts, inverse = inputs.distinct()
+        distinct = Inputs(inputs, firsts)
+        self._check_enough(len(distinct))
+        reader = self._reader(distinct)
+        samples = self._samples(reader, distinct, rng)
+        scorers = [legibility.scorer(reader, each) if legibility else None for each in samples]
+        with one_thread():
+            sample, self.choice_, self.trials_ = choose(samples, scorers, self.k, rng, on_progress)
+            self.silhouettes_ = silhouettes(sample, self.k, rng)
+        sampled_all = len(sample.points) == len(distinct)
+        points = sample.points if sampled_all else reader.points(distinct, sample.space)
+        with one_thread():
+            clusters = cluster(points[some_rows(len(points), MAX_ROWS, rng)], self.choice_.k, RESTARTS, rng)
+            self.stability_, self.stabilities_ = stability(points, clusters, FULL, rng)
+        accepted = self.k or self.choice_.is_clear
+        self._set_fitted(sample.space, clusters.centres if accepted else clusters.centres[:0])
+        self.points_ = points[inverse]
+        self.labels_ = self._label(self.points_)
+        return self
+
+    def transform(self, inputs: Any) -> np.ndarray:
+        """[rows, components]: where the inputs lie in the space that was clustered."""
+        self._check_fitted()
+        inputs = Inputs(inputs)
+        return self._reader(inputs).points(inputs, self.space_)
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        """[rows]: each input's concept, from 0, or -1 if no clear structure was found."""
+        return self._label(self.transform(inputs))
+
+    def save(self, path: str | Path) -> None:
+        """Save what `predict` needs, apart from the model, as one safetensors file."""
+        self._check_fitted()
+        arrays = vars(self.space_.projection) | {"centres": self.centres_}
+        if self.symmetries is not None:
+            arrays["symmetries"] = self.symmetries
+        facts = {
+            "format": FORMAT,
+            "layer": self.layer_,
+            "pooling": self.pooling_,
+            "model": checksum(self.model.state_dict()),
+        }
+        tensors = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_file(path, safetensors.numpy.save(tensors, {"concepts": json.dumps(facts)}), FINDER)
+
+    @classmethod
+    def load(cls, path: str | Path, model: nn.Module) -> Self:
+        """Open a saved finder for the very model that it was fitted on."""
+        try:
+            with safetensors.safe_open(user_path(path), framework="np") as file:
+                facts = json.loads((file.metadata() or {})["concepts"])  # first: a foreign file may be huge
+                arrays = file.get_tensors()
+            if facts["format"] == FORMAT:
+                projection = Projection(arrays["centre"], arrays["components"])
+                space = Space(facts["layer"], facts["pooling"], projection)
+                centres, weights = arrays["centres"], facts["model"]
+        except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+            raise PlylensError(f"{path} is damaged, or is not a saved concept finder ({error!r}).") from error
+        check_format(path, facts["format"], FORMAT)
+        if weights != checksum(model.state_dict()):
+            raise PlylensError(f"{path} was fitted on a model with other weights.")
+        k = len(centres) or None
+        finder = cls(model, space.layer, pooling=space.pooling, k=k, symmetries=arrays.get("symmetries"))
+        finder._set_fitted(space, centres)
+        return finder
+
+    def check_settings(self) -> None:
+        check_count("seed", self.seed, 0, MAX_SEED)
+        if self.k is not None:
+            check_count("k", self.k, 2, MAX_K)
+        if self.components not in ("auto", None):
+            check_count("components", self.components, 1, 2**16)
+        if self.pooling is not None:
+            check_pooling(self.pooling)
+
+    def _check_enough(self, count: int) -> None:
+        needed = max(MIN_INPUTS, 2 * (self.k or 0))
+        if count < needed:
+            raise PlylensError(
+                f"Concepts need at least {needed} distinct inputs, but there are only {count}."
+            )
+
+    def _reader(self, inputs: Inputs) -> ActivationReader:
+        return ActivationReader(Layers(self.model, inputs.first(), self.batch_size), self.symmetries)
+
+    def _samples(self, reader: ActivationReader, inputs: Inputs, rng: np.random.Generator) -> list[Sample]:
+        """One for each candidate space in which the inputs differ enough to be clustered."""
+        fitting = min(DIMENSIONS, max(MIN_DIMENSIONS, len(inputs) // INPUTS_A_DIMENSION))
+        dimensions = fitting if self.components == "auto" else self.components
+        samples = reader.samples(inputs, self._candidates(reader.layers), dimensions, rng)
+        if varied := [each for each in samples if len(np.unique(each.points, axis=0)) >= (self.k or 2)]:
+            return varied
+        if self.k:
+            raise PlylensError(f"There are fewer than {self.k} different activations.")
+        raise PlylensError("The activations are the same for every input, so there is nothing to cluster.")
+
+    def _candidates(self, layers: Layers) -> list[Source]:
+        if self.layer is not None:
+            layers.check(self.layer)
+        hidden = layers.hidden()
+        names = hidden[len(hidden) // SHALLOW :] if self.layer is None else [self.layer]
+        poolings: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
+        sources = []
+        for name in names:
+            if is_spatial(layers.shapes[name]):
+                sources += [Source(name, pooling) for pooling in poolings]
+            else:
+                sources.append(Source(name, "none"))
+        return sources
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "space_"):
+            raise PlylensError("This finder has not been fitted. Call fit first.")
+
+    def _set_fitted(self, space: Space, centres: np.ndarray) -> None:
+        self.space_, self.centres_ = space, centres
+        self.layer_, self.pooling_, self.k_ = space.layer, space.pooling, len(centres)
+
+    def _label(self, points: np.ndarray) -> np.ndarray:
+        return Clusters(self.centres_, 0).label(points) if self.k_ else np.full(len(points), NO_CONCEPT)

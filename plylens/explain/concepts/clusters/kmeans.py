@@ -1,0 +1,85 @@
+"""k-means, two measures of whether its clusters are real, and their k-medoids prototypes."""
+
+import warnings
+from dataclasses import dataclass
+
+import kmedoids
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
+from sklearn.metrics.cluster import contingency_matrix
+
+from plylens.explain.concepts.activations.inputs import evenly_spaced, some_rows
+
+PROTOTYPES = 4
+MAX_MEDOID_ROWS = 1000  # k-medoids needs the distance between every pair
+
+
+@dataclass(frozen=True)
+class Budget:
+    rows: int
+    resamples: int
+    restarts: int
+
+
+@dataclass(frozen=True)
+class Clusters:
+    centres: np.ndarray
+    spread: float
+    """The share of the variance that is left inside the clusters."""
+
+    def label(self, points: np.ndarray) -> np.ndarray:
+        return pairwise_distances_argmin(points, self.centres)
+
+
+def cluster(points: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> Clusters:
+    """The largest cluster comes first."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a resample repeats points
+        found = KMeans(k, n_init=restarts, random_state=int(rng.integers(2**31))).fit(points)
+    order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
+    total = len(points) * points.var(axis=0).sum()
+    return Clusters(found.cluster_centers_[order], found.inertia_ / (total or 1))
+
+
+def stability(
+    points: np.ndarray, clusters: Clusters, budget: Budget, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """Cluster resamples of the points, and see how well `clusters` come back.
+
+    Return the mean adjusted Rand index, and for each cluster its mean Jaccard index with its closest match.
+    """
+    k = len(clusters.centres)
+    judged = evenly_spaced(points, budget.rows)
+    labels = clusters.label(judged)
+    agreements, matches = [], np.zeros(k)
+    for _ in range(budget.resamples):
+        resample = points[rng.integers(len(points), size=min(len(points), budget.rows))]
+        others = cluster(resample, k, budget.restarts, rng).label(judged)
+        agreements.append(adjusted_rand_score(labels, others))
+        shared = contingency_matrix(labels, others)
+        unions = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
+        matches[np.unique(labels)] += (shared / unions).max(axis=1)
+    return float(np.mean(agreements)), matches / budget.resamples
+
+
+def gap(clusters: Clusters, null_samples: list[np.ndarray], restarts: int, rng: np.random.Generator) -> float:
+    """Tibshirani's statistic: the log of how much tighter clusters are than in shapeless `null_samples`."""
+    spreads = [
+        cluster(null_sample, len(clusters.centres), restarts, rng).spread for null_sample in null_samples
+    ]
+    return float(np.log(np.maximum(spreads, 1e-9)).mean() - np.log(max(clusters.spread, 1e-9)))
+
+
+def find_prototypes(points: np.ndarray, members: np.ndarray, rng: np.random.Generator) -> list[int]:
+    """Return the rows of the medoids inside a cluster, the one that stands for most first."""
+    rows = np.flatnonzero(members)
+    rows = rows[some_rows(len(rows), MAX_MEDOID_ROWS, rng)]
+    if len(rows) <= PROTOTYPES:
+        return rows.tolist()
+    distances = squareform(pdist(points[rows]))
+    first = some_rows(len(rows), PROTOTYPES, rng)
+    found = kmedoids.fasterpam(distances, first, n_cpu=1)
+    sizes = np.bincount(found.labels.astype(np.int64), minlength=len(found.medoids))
+    return rows[found.medoids[np.argsort(-sizes, kind="stable")]].tolist()

@@ -1,0 +1,1 @@
+"""The inputs in which concepts are sought, with their named features."""

@@ -1,0 +1,113 @@
+"""Distinct positions from an agent's own games, and the features that every game has."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from plylens.agents.baselines.tactics import blocking_moves, sure_moves, winning_moves
+from plylens.agents.contract import Agent
+from plylens.envs.chance import sample
+from plylens.envs.game import Game
+from plylens.envs.notation import START
+from plylens.envs.positions import Positions
+from plylens.explain.concepts.activations.inputs import digest
+from plylens.progress import progress_bar
+
+STAGE, CAN_WIN, MUST_BLOCK = "moves played", "can win now", "must block"
+RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or leave its choices
+GAMES_A_ROUND = {True: 256, False: 32}  # with and without compiled rules
+MAX_MOVES_TWO_DEEP = {True: 40, False: 8}  # on average
+MIN_NEW_SHARE = 0.02  # a round that finds fewer new positions has all but exhausted the game
+
+
+@dataclass(frozen=True)
+class SelfPlay:
+    positions: Positions
+    observations: np.ndarray
+    legal: np.ndarray
+    games: np.ndarray
+    """[rows]: the game that each comes from."""
+    lines: list[list[str]]
+    """Each game's moves."""
+
+    def moves_to(self, row: int) -> str:
+        return " ".join(self.lines[self.games[row]][: self.positions["ply"][row]]) or START
+
+
+class _Turns(NamedTuple):
+    positions: Positions
+    observations: np.ndarray
+    legal: np.ndarray
+    games: np.ndarray
+
+    def take(self, rows: np.ndarray | list[int]) -> "_Turns":
+        return _Turns(*(each.take(rows, axis=0) for each in self))
+
+
+def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPlay:
+    """Play whole games until `count` positions look different to their movers, or no more turn up."""
+    observations = np.empty((count, *agent.game.rules.observation), np.float32)
+    seen: set[bytes] = set()
+    lines: list[list[str]] = []
+    found = []
+    with progress_bar(count, "positions") as bar:
+        while len(seen) < count:
+            turns = _play_round(agent, lines, rng)
+            known, rows = len(seen), []
+            for row, key in enumerate(map(digest, turns.observations)):
+                if key not in seen and len(seen) < count:
+                    seen.add(key)
+                    rows.append(row)
+            new = turns.take(rows)
+            observations[known : len(seen)] = new.observations
+            found.append((new.positions, new.legal, new.games))
+            bar.update(len(rows))
+            if len(rows) <= MIN_NEW_SHARE * len(turns.positions):
+                break
+    positions, legal, games = map(np.concatenate, zip(*found, strict=True))
+    return SelfPlay(positions, observations[: len(seen)], legal, games, lines)
+
+
+def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> _Turns:
+    """Add some games to `lines`, and return their turns, game by game."""
+    game, steps = agent.game, []
+    positions = game.start(GAMES_A_ROUND[game.compiled], rng)
+    games = len(lines) + np.arange(len(positions))
+    lines += [[] for _ in games]
+    while (live := ~game.finished(positions)).any():
+        positions, games = positions[live], games[live]
+        legal = game.legal(positions)
+        steps.append(_Turns(positions, game.observe(positions), legal, games))
+        explores = rng.random((len(games), 1)) < RANDOM_SHARE
+        moves = sample(np.where(explores, legal, agent.analyze(positions, rng).policy), rng)
+        for number, move in zip(games, moves, strict=True):
+            lines[number].append(game.notation.names[move])
+        positions = game.step(positions, moves, rng)
+    turns = _Turns(*map(np.concatenate, zip(*steps, strict=True)))
+    return turns.take(np.argsort(turns.games, kind="stable"))
+
+
+def urgent_moves(game: Game, positions: Positions, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """By the name of the situation, the moves [rows, moves] that it calls for. Other rows have none."""
+    if not game.can_look_ahead:
+        return {}
+    wins = sure_moves(winning_moves, game, positions, rng)
+    legal = game.legal(positions)
+    affordable = game.rules.hand_over or legal.sum(axis=1).mean() <= MAX_MOVES_TWO_DEEP[game.compiled]
+    if not (game.predictable and affordable):
+        return {CAN_WIN: wins}
+    blocks = sure_moves(blocking_moves, game, positions, rng)
+    if not game.rules.hand_over:  # these are the safe moves, which matter only if there are others
+        blocks &= np.any(blocks != legal, axis=1, keepdims=True)
+    return {CAN_WIN: wins, MUST_BLOCK: blocks & ~np.any(wins, axis=1, keepdims=True)}
+
+
+def named_features(game: Game, positions: Positions, urgent: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The features that every game has, then the game's own, which win where names clash."""
+    general = {name: np.any(moves, axis=1) for name, moves in urgent.items()} | {
+        STAGE: positions["ply"],
+        "legal moves": game.legal(positions).sum(axis=1),
+        "in the first seat": positions["player"] == 0,
+    }
+    return {name: column.astype(float) for name, column in general.items()} | game.features(positions)

@@ -1,0 +1,1 @@
+"""Linear models of activations: probes of named features, and TCAV."""

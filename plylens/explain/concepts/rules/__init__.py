@@ -1,0 +1,1 @@
+"""Describing a set of inputs by their named features."""

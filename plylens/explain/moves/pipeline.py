@@ -1,0 +1,153 @@
+"""Running a method on each of a target's instances."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from plylens.explain.moves.faithfulness import RecordedScore
+from plylens.explain.moves.methods.custom import run_custom
+from plylens.explain.moves.methods.masks import DEFAULT_BUDGET, ROUNDING, check_sizes
+from plylens.explain.moves.methods.minimal_sets import SET_BUDGET
+from plylens.explain.moves.methods.registry import Method
+from plylens.explain.moves.query import Options, Query, make_query
+from plylens.explain.moves.result import ExplanationData
+from plylens.explain.targets.contract import ExplanationTarget
+from plylens.explain.targets.regions import Grouping
+from plylens.explain.threads import one_blas_thread
+from plylens.progress import progress_bar
+
+Result = TypeVar("Result", bound=ExplanationData)
+
+MAX_SCORES = 2**20  # that instances which are explained together hold at once
+MAX_INSTANCES = 2**10
+SEARCH_DISCOUNT = 4  # a search is slow, so its default budget is smaller
+
+
+def explain_instances(
+    target: ExplanationTarget,
+    method: Method,
+    options: Options,
+    rng: np.random.Generator,
+    result: type[Result],
+) -> list[Result]:
+    instances, grouping = np.arange(len(target.present)), Grouping(target, options.regions)
+    if not len(instances):
+        return []
+    sizes, budget = grouping.present.sum(axis=1), options.budget
+    if budget is None:
+        budget = SET_BUDGET if method.finds_sets else DEFAULT_BUDGET
+        budget //= SEARCH_DISCOUNT if target.kind == "search" else 1
+    check_sizes(int(sizes.max()), budget)
+
+    whole = target.analyze(instances, np.zeros_like(target.present))
+    query = make_query(target, grouping, options, whole, rng)
+    scores, leads = query.score(whole, instances), query.lead(whole, instances)
+    names, forced = target.notation.names, target.legal.sum(axis=1) == 1
+    explanations = {}
+    with progress_bar(len(instances), "positions") as bar, one_blas_thread():
+        for group in _groups(sizes, budget, together=method.built_in and not method.finds_sets):
+            if method.finds_sets:
+                findings = [
+                    _find_set(method, query, options, group, budget, scores[group[0]], leads[group[0]])
+                ]
+            else:
+                findings = list(_attribute(method, query, options, group, budget))
+            for instance, finding in zip(group.tolist(), findings, strict=True):
+                explanations[instance] = result(
+                    agent=target.name,
+                    explains=target.kind,
+                    method=method.name,
+                    title=method.title,
+                    form=method.form,
+                    move=names[query.moves[instance]],
+                    versus=None if query.foils is None else names[query.foils[instance]],
+                    of_value=query.of_value,
+                    score=float(scores[instance]),
+                    preferred=bool(leads[instance] >= -ROUNDING),
+                    forced=bool(forced[instance]),
+                    regions=grouping.members,
+                    source=(target, instance),
+                    **finding,
+                )
+            bar.update(len(group))
+    return [explanations[instance] for instance in instances.tolist()]
+
+
+def _groups(sizes: np.ndarray, budget: int, *, together: bool) -> Iterator[np.ndarray]:
+    """Instances with equally many pieces can share their masks, and all the work on them."""
+    for size in np.unique(sizes).tolist():
+        alike = np.flatnonzero(sizes == size)
+        count = max(1, min(MAX_INSTANCES, MAX_SCORES // min(2**size, budget))) if together else 1
+        yield from np.split(alike, range(count, len(alike), count))
+
+
+def _attribute(
+    method: Method, query: Query, options: Options, instances: np.ndarray, budget: int
+) -> Iterator[dict[str, Any]]:
+    present, rng = query.grouping.present[instances], np.random.default_rng(options.seed)
+    score, pieces = RecordedScore(query.scorer(instances, query.score), rng), int(present[0].sum())
+    if method.built_in:
+        noise = score.noise(pieces) if query.target.noisy and 2**pieces <= budget else 0.0
+        found = method(score, pieces, budget=budget, seed=rng, noise=noise, decay=options.decay)
+    else:
+        found = run_custom(method, score, pieces, budget, rng)
+    relevance = found.shares if method.form == "shares" else found.values
+    faithfulness = score.attribution_faithfulness(found.values, exact=found.exact)
+
+    order = np.argsort(-np.abs(relevance).T.round(9), axis=1, kind="stable")
+    names = query.grouping.names[present.nonzero()[1]].reshape(len(instances), pieces)
+    columns = (
+        np.take_along_axis(each, order, axis=1).tolist()
+        for each in (names, relevance.T, found.values.T, found.errors.T)
+    )
+    for ranked, shares, values, errors, faithful, informative in zip(
+        *columns, faithfulness.tolist(), found.informative.tolist(), strict=True
+    ):
+        yield {
+            "relevance": dict(zip(ranked, shares, strict=True)),
+            "values": dict(zip(ranked, values, strict=True)),
+            "errors": dict(zip(ranked, errors, strict=True)) if method.built_in else None,
+            "faithfulness": faithful,
+            "informative": informative,
+            "subsets": found.subsets,
+            "exact": found.exact,
+        }
+
+
+def _find_set(
+    method: Method,
+    query: Query,
+    options: Options,
+    instance: np.ndarray,
+    budget: int,
+    whole: float,
+    lead: float,
+) -> dict[str, Any]:
+    """`instance` is an array of one. `whole` and `lead` are its score and its lead with all pieces."""
+    target, grouping, rng = query.target, query.grouping, np.random.default_rng(options.seed)
+    names = grouping.names[grouping.present[instance[0]]]
+    sufficient, new_move = method.form == "sufficient", None
+    scorer = query.scorer(instance, query.score if sufficient else query.lead)
+    score = RecordedScore(lambda masks: scorer(masks)[:, 0], rng)
+    found = method(score, len(names), budget=budget, seed=rng, tolerance=options.tolerance, whole=lead)
+    members, faithfulness = np.any(found.sets, axis=0), 0.0
+    if sufficient:
+        faithfulness = score.sufficiency(members, whole)
+        new_move = target.notation.names[query.analyze(instance, found.sets)[0].move[0]]
+    elif members.any():
+        faithfulness = score.robustness(members, lead)
+        after, _ = query.analyze(instance, ~found.sets)
+        gives_way = lead >= -ROUNDING and not query.of_value and query.foils is None
+        policy = (query.others(after, instance) if gives_way else after.policy)[0]
+        new_move = target.notation.names[policy.argmax()] if policy.any() else None
+    pieces = names[members].tolist()
+    return {
+        "relevance": {name: 1 / len(pieces) for name in pieces} | dict.fromkeys(names[~members], 0.0),
+        "pieces": pieces,
+        "new_move": new_move,
+        "faithfulness": faithfulness,
+        "informative": bool(pieces),
+        "subsets": found.subsets,
+        "exact": found.exact and not target.noisy,  # luck may have ruled a smaller set out, or this one in
+    }

@@ -1,0 +1,1 @@
+"""What the window shows, as state that needs no Qt."""

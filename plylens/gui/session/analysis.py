@@ -1,0 +1,228 @@
+"""Keeps what is said about the position on show up to date: analysis, reasons, concepts and the review."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from plylens.gui.records import (
+    ConceptMatch,
+    ExplanationView,
+    Fitting,
+    Mistake,
+    PositionAnalysis,
+    View,
+    WhatIf,
+)
+from plylens.gui.session.game import Session
+from plylens.gui.session.move_tree import Node
+
+Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts"]
+Content = TypeVar("Content")
+
+SECRET = "This would show what your seat may not see."
+OVER = "The game is over. Step back to look at its moves."
+
+
+@dataclass
+class Response(Generic[Content]):
+    """The reply to the latest request in one lane. `problem` says why there is none."""
+
+    lane: str
+    arguments: tuple[Any, ...] | None = None
+    content: Content | None = None
+    problem: str = ""
+
+
+class AnalysisController:
+    def __init__(self, session: Session) -> None:
+        self.session, self._node = session, session.node
+        self.topic: Topic = "analysis"
+        self.live = True
+        self.method: str | None = None
+        """None stands for the first that is offered."""
+        self.with_search = False
+        self.asked_move: str | None = None
+        """The move to explain. None stands for the bot's last move."""
+        self.pointed_move: str | None = None
+        """The candidate whose line is on show."""
+        self.removed: frozenset[str] = frozenset()
+        self.hinting = False
+        self.analysis = Response[PositionAnalysis]("analyze")
+        self.explanation = Response[ExplanationView]("explain")
+        self.what_if = Response[WhatIf]("what_if")
+        self.fitting = Response[Fitting]("fit_concepts")
+        self.concept_match = Response[ConceptMatch]("match_concept")
+        self.notice = ""
+        """News of a review or an export."""
+        session.listeners.append(self._update)
+
+    @property
+    def hint(self) -> str | None:
+        analysis = self.analysis.content
+        return analysis.candidates[0].move if self.hinting and analysis else None
+
+    @property
+    def hides_from_people(self) -> bool:
+        """If so, a bot's reasons are not for telling, and the person's own best move is explained instead."""
+        info = self.session.info
+        return bool(info and info.secret and info.setup.people)
+
+    @property
+    def last_move(self) -> Node | None:
+        """The latest move of a bot, or of anyone where there is no bot."""
+        info, path = self.session.info, self.session.node.path()[1:]
+        by_bots = [node for node in path if info and node.ply and node.ply.player not in info.setup.people]
+        return (by_bots or path)[-1] if path else None
+
+    @property
+    def explanation_is_current(self) -> bool:
+        """Whether the move that is explained is a candidate here, or the one that led here."""
+        return bool(self.asked_move or self.hides_from_people or self.last_move is self.session.node)
+
+    def set(self, **options: Any) -> None:
+        """Change attributes such as `topic` and `method`, and ask anew where that is needed."""
+        vars(self).update(options)
+        self.session.changed()
+
+    def toggle(self, piece: str) -> None:
+        self.set(removed=self.removed ^ {piece})
+
+    def review(self) -> None:
+        """Judge the line on show, then go to its first mistake."""
+        line = self.session.node.line()
+        self._run("Reviewing the game…", "review", line[-1].moves, then=partial(self._reviewed, line))
+
+    def export_review(self, path: Path) -> None:
+        moves = self.session.node.line()[-1].moves
+        saved = f"Saved {path.name}."
+        self._run("Writing the review…", "save_review", moves, path, then=lambda _: self.set(notice=saved))
+
+    def visit_mistake(self, direction: int) -> None:
+        """Go to the position before the next mistake, or with -1 the previous one."""
+        here, line = len(self.session.node.moves), self.session.node.line()
+        ahead = [
+            node.parent
+            for node in line
+            if node.mistake and node.parent and direction * (len(node.moves) - 1 - here) > 0
+        ]
+        if ahead:
+            self.session.go(ahead[::direction][0])
+
+    def _run(self, notice: str, job: str, *arguments: Any, then: Callable[[Any], object]) -> None:
+        def failed(message: str) -> None:
+            self.notice = ""
+            self.session.show_error(message)
+
+        if info := self.session.info:
+            self.session.worker.ask(job, job, info.setup, *arguments, then=then, failed=failed)
+            self.set(notice=notice)
+
+    def _reviewed(self, line: list[Node], mistakes: dict[int, Mistake]) -> None:
+        for node in line:
+            node.mistake = mistakes.get(len(node.moves))
+        noun = "mistake" if len(mistakes) == 1 else "mistakes"
+        self.set(notice=f"The review found {len(mistakes) or 'no'} {noun}.")
+        if mistakes:
+            line[-1].promote()
+            self.session.go(line[min(mistakes) - 1])
+
+    def _update(self) -> None:
+        session, view = self.session, self.session.view
+        if session.node is not self._node:
+            self._move_on()
+        ready = view is not None and not session.opening
+        problem = _problem(view)
+        here = (session.node.moves,) if ready and not problem else None
+
+        self._request(self.analysis, here if self._wants_analysis() else None, problem)
+        ablated = (*here, self.removed) if here and self.topic == "what if" else None
+        self._request(self.what_if, ablated, problem)
+        asked, problem = self._why(here, problem) if ready and self.topic == "why" else (None, "")
+        self._request(self.explanation, asked, problem)
+        self._request(self.fitting, () if self._wants_concepts() else None, "")
+        fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
+        self._request(self.concept_match, here if fitted and self.topic == "concepts" else None, problem)
+        if ready and self.live:
+            self._fill_graph()
+
+    def _move_on(self) -> None:
+        """Forget the options that were about the last position."""
+        node = self.session.node
+        if node.path()[0] is not self._node.path()[0]:
+            self.session.worker.cancel("review")
+            self.notice = ""
+        verdict = node.children[0].mistake if node.children else None
+        self.asked_move = verdict.best if verdict else None
+        self._node, self.removed, self.hinting = node, frozenset(), False
+
+    def _wants_analysis(self) -> bool:
+        session = self.session
+        if session.bots_turn and not session.held and session.info and session.info.setup.people:
+            return False  # the turn would be over before anyone could read it
+        return (
+            self.hinting
+            or (self.topic == "why" and self.hides_from_people)
+            or (self.topic == "analysis" and self.live)
+        )
+
+    def _wants_concepts(self) -> bool:
+        """Once begun, the fitting goes on under any tab."""
+        info, request = self.session.info, self.fitting.arguments
+        begun = info is not None and request == (info.setup,)
+        return not self.session.opening and (begun or self.topic == "concepts")
+
+    def _fill_graph(self) -> None:
+        worker, info = self.session.worker, self.session.info
+        nodes = [each for each in self._node.line() if not each.valued]
+        if info and nodes and not worker.busy("evaluate"):
+            request = info.setup, nodes[-1].moves, [len(each.moves) for each in nodes]
+            note = partial(self._valued, nodes)  # if it fails, the analysis gives the reason
+            worker.ask("evaluate", "evaluate", *request, then=note, failed=lambda _: note({}))
+
+    def _why(self, here: tuple[Any, ...] | None, problem: str) -> tuple[tuple[Any, ...] | None, str]:
+        how = self.method, self.with_search
+        if self.asked_move:
+            played = self._node.children[0] if self._node.children else None
+            corrects_mistake = played and played.mistake and played.mistake.best == self.asked_move
+            versus = played.moves[-1] if played and corrects_mistake else None
+            return here and (*here, self.asked_move, versus, *how), problem
+        if self.hides_from_people:
+            analysis = self.analysis.content
+            request = (*here, analysis.candidates[0].move, None, *how) if here and analysis else None
+            return request, problem or self.analysis.problem
+        if last := self.last_move:
+            return (last.moves[:-1], last.moves[-1], None, *how), ""
+        return None, "Play a move, and this will show which pieces the response rests on."
+
+    def _request(self, response: Response[Any], arguments: tuple[Any, ...] | None, problem: str) -> None:
+        """Ask, unless that has been asked. With no arguments, stop asking."""
+        worker, info = self.session.worker, self.session.info
+        request = None if arguments is None or info is None else (info.setup, *arguments)
+        if request is None:
+            worker.cancel(response.lane)
+            response.arguments, response.content, response.problem = None, None, problem
+        elif request != response.arguments:
+            response.arguments, response.content, response.problem = request, None, ""
+            then = partial(self._note, response, "content")
+            failed = partial(self._note, response, "problem")
+            worker.ask(response.lane, response.lane, *request, then=then, failed=failed)
+
+    def _note(self, response: Response[Any], field: str, reply: Any) -> None:
+        setattr(response, field, reply)
+        self.session.changed()
+
+    def _valued(self, nodes: list[Node], values: dict[int, float]) -> None:
+        for node in nodes:
+            node.valued, node.value = True, values.get(len(node.moves))
+        self.session.changed()
+
+
+def _problem(view: View | None) -> str:
+    """Why nothing can be said about a position, if that is so."""
+    if view is None:
+        return ""
+    if view.finished:
+        return OVER
+    return "" if view.open else SECRET

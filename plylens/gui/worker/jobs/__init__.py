@@ -1,0 +1,1 @@
+"""What the window can ask of the worker."""

@@ -1,0 +1,192 @@
+"""Positions and moves as the people at the table may see them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions, lead
+from plylens.envs.render.text import axis_names, position_picture
+from plylens.envs.rules import EMPTY, Board
+from plylens.errors import PlylensError
+from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
+
+DETERMINIZATIONS = 64  # at what is hidden. A board shows only what all of them agree on
+CAPTION_DISTANCE = 0.82  # in cells, from the first column to the names of the rows
+
+
+def hides_information(game: Game) -> bool:
+    return game.rules.resample is not None or not game.can_look_ahead
+
+
+def layout_of(board: Board) -> Layout:
+    def place(row: float, column: float) -> tuple[float, float]:
+        x, y = board.centre(row, column)
+        return x, -y
+
+    (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
+    if board.style == "drops":  # such games name a move by its column's number
+        column_names = [f"{name} · {number}" for number, name in enumerate(column_names, start=1)]
+    captions = [(name, *place(row, -CAPTION_DISTANCE)) for row, name in enumerate(row_names)]
+    captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
+    centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
+    return Layout(
+        tuple(board.names),
+        centres,
+        columns,
+        tuple(captions),
+        board.style,
+        board.tiling,
+        board.style == "drops",
+    )
+
+
+def is_open(game: Game, position: Positions, people: Sequence[int]) -> bool:
+    return not people or position["player"][0] in people or not hides_information(game)
+
+
+def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
+    """Show the last of a game's positions to the person to move, or else to the one who moved last."""
+    position, movers = history[-1:], history["player"].tolist()
+    finished, is_shown = bool(game.finished(position)[0]), is_open(game, position, people)
+    if not (finished or 0 <= movers[-1] < game.players):
+        raise PlylensError(f"The rules of {game} give the turn to player {movers[-1]}. Run `plylens check`.")
+    viewer = _viewer(movers[:-1] if finished else movers, people)
+    owners = owners_of(game, position, viewer)
+    before = owners_of(game, history[-2:-1], viewer) if len(history) > 1 else None
+    last_cell = _placed(before, owners)
+    return View(
+        player=movers[-1],
+        viewer=viewer,
+        finished=finished,
+        cut_off=finished and not position["over"][0],
+        returns=tuple(position["returns"][0].tolist()),
+        open=is_shown,
+        options=_options(game, position, owners) if is_shown else (),
+        text="" if owners else _text(game, position, viewer),
+        owners=owners,
+        last_cell=last_cell,
+        table=game.rules.table and game.rules.table(position[0], viewer),
+        winning_cells=_winning_cells(game, history, last_cell) if finished and last_cell is not None else (),
+    )
+
+
+def _viewer(movers: list[int], people: Sequence[int]) -> int:
+    for seat in reversed(movers):
+        if seat in people or not people:
+            return seat
+    return people[0] if people else 0
+
+
+def _text(game: Game, position: Positions, viewer: int) -> str:
+    if game.rules.board and not game.rules.describe:  # its board is not for showing
+        return np.array2string(game.observe(position, viewer)[0], precision=2)
+    return str(position_picture(game, position, viewer))
+
+
+def hides_pieces(game: Game, position: Positions) -> bool:
+    """Whether the mover cannot be sure which pieces there are."""
+    if not (game.rules.pieces and game.rules.resample):
+        return False
+    samples = game.pieces(game.resample(position.repeat(DETERMINIZATIONS), 0))
+    return bool((samples != samples[0]).any())
+
+
+def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
+    if game.rules.board is None or (hides_information(game) and not game.rules.resample):
+        return None
+    possible = (
+        game.resample(position.repeat(DETERMINIZATIONS), 0, viewer) if game.rules.resample else position
+    )
+    samples = game.owners(possible)
+    return tuple(np.where((samples == samples[0]).all(axis=0), samples[0], EMPTY).ravel().tolist())
+
+
+def label_of(game: Game, position: Positions, move: int) -> str:
+    return game.rules.narrate(position[0], int(move)) if game.rules.narrate else game.notation.names[move]
+
+
+def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) -> Ply:
+    player = int(position["player"][0])
+    may_hide = hides_information(game) and not game.rules.narrate
+    public = not may_hide or all(_can_tell(game, position, move, seat) for seat in people if seat != player)
+    return Ply(game.notation.names[move], label_of(game, position, move) if public else "(hidden)", player)
+
+
+def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step, ...]:
+    """Follow a line for as long as its positions can be foreseen."""
+    steps = []
+    for move in line:
+        label, player = label_of(game, position, move), int(position["player"][0])
+        if not game.predictable or hides_information(game):
+            return (Step(label, player, _named_cell(game, move)),)
+        after = game.step(position, [move])
+        cell = _placed(owners_of(game, position, player), owners_of(game, after, player))
+        steps.append(Step(label, player, cell))
+        position = after
+    return tuple(steps)
+
+
+def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
+    """Whether no other move would leave `seat` seeing the same, whatever the mover held."""
+    seen = game.observe(game.step(position, [move], 0), seat)
+    samples = game.resample(position.repeat(DETERMINIZATIONS), 0, seat) if game.rules.resample else position
+    rows, others = (game.legal(samples) & (np.arange(game.moves) != move)).nonzero()
+    if not len(rows):
+        return game.rules.resample is not None  # without samples, who knows that it was forced?
+    return not any(
+        np.array_equal(seen, game.observe(game.step(samples[row : row + 1], [other], 0), seat))
+        for row, other in zip(rows, others, strict=True)
+    )
+
+
+def _options(game: Game, position: Positions, owners: Owners | None) -> tuple[Option, ...]:
+    moves = np.flatnonzero(game.legal(position)).tolist()
+    boards: list[Owners | None] = [None] * len(moves)
+    if owners and moves and game.predictable:
+        after = game.owners(game.step(position.repeat(len(moves)), moves))
+        boards = [tuple(each.ravel().tolist()) for each in after]
+    named = [_named_cell(game, move) if owners else None for move in moves]
+    cells = [
+        _placed(owners, board) if cell is None else cell for cell, board in zip(named, boards, strict=True)
+    ]
+    uses = Counter(cells)
+    cells = [cell if uses[cell] == 1 else None for cell in cells]
+    return tuple(
+        Option(game.notation.names[move], label_of(game, position, move), cell, board)
+        for move, cell, board in zip(moves, cells, boards, strict=True)
+    )
+
+
+def _named_cell(game: Game, move: int) -> int | None:
+    names, name = game.rules.board.names if game.rules.board else [], game.notation.names[move]
+    return names.index(name) if name in names else None
+
+
+def _placed(before: Owners | None, after: Owners | None) -> int | None:
+    changes = zip(before or (), after or (), strict=False)
+    cells = [cell for cell, (old, new) in enumerate(changes) if old < 0 <= new]
+    return cells[0] if len(cells) == 1 else None
+
+
+def _winning_cells(game: Game, history: Positions, last_cell: int) -> tuple[int, ...]:
+    """Take the winner's pieces away one by one, and keep those without which the last move would not win."""
+    board, pieces = game.rules.board, game.rules.pieces
+    before, end = history[-2:-1], history[-1:]
+    if not (board and pieces and game.predictable and list(pieces.names) == board.names):
+        return ()
+    changed = np.flatnonzero(game.owners(before) != game.owners(end))
+    if len(changed) != 1 or lead(end, before["player"])[0] <= 0:
+        return ()
+    options = _options(game, before, owners_of(game, before, 0))
+    move = next(each.move for each in options if each.owners == owners_of(game, end, 0))
+    needed, cells = [last_cell], np.arange(len(board.names))
+    for cell in np.flatnonzero(game.owners(before) == before["player"][0]).tolist():
+        ablated = game.remove(before, cells == cell)
+        after, _ = game.step_or_forfeit(ablated, [game.notation.move(move)])
+        if after["over"][0] and lead(after, before["player"])[0] > 0:
+            before = ablated
+        else:
+            needed.append(cell)
+    return tuple(sorted(needed))
