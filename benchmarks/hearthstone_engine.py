@@ -12,8 +12,8 @@ import numpy as np
 import plylens
 from plylens.envs.chance import streams
 from plylens.envs.compiler.specialise import rules
-from plylens.envs.games.hearthstone.moves import SLOT, USE
-from plylens.envs.games.hearthstone.state import COPIES, DECK, MAX_HAND, MAX_MANA, MAX_MINIONS
+from plylens.envs.games.hearthstone.engine.moves import SLOT, USE
+from plylens.envs.games.hearthstone.engine.state import COPIES, DECK, MAX_HAND, MAX_MANA, MAX_MINIONS
 from plylens.envs.kernels import fill_legal, finished, random_move
 from plylens.progress import progress_bar
 

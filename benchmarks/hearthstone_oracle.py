@@ -18,10 +18,10 @@ import numpy as np
 
 import plylens
 from plylens.envs.chance import streams
-from plylens.envs.games.hearthstone import board, hands
-from plylens.envs.games.hearthstone.cards import ALL
-from plylens.envs.games.hearthstone.decks import BY_KEY, CLASSES, key_of
-from plylens.envs.games.hearthstone.state import attack_of
+from plylens.envs.games.hearthstone.cards.catalog import ALL
+from plylens.envs.games.hearthstone.engine import board, hands
+from plylens.envs.games.hearthstone.engine.state import attack_of
+from plylens.envs.games.hearthstone.importers.decks import BY_KEY, CLASSES, key_of
 
 
 def begin(game, record):
@@ -29,7 +29,7 @@ def begin(game, record):
     position, keep = np.zeros(1, game.dtype), [game.notation.move("keep")]
     for player, (hero, deck) in enumerate(zip(record["classes"], record["decks"], strict=True)):
         cards = [BY_KEY[key_of(name)] for name in deck]
-        hands.seat(position[0], player, np.array([CLASSES[hero], *cards]), False, streams(0, 1)[0])
+        hands.set_up_side(position[0], player, np.array([CLASSES[hero], *cards]), False, streams(0, 1)[0])
         position[0].sides[player].deck[:] = cards[::-1]
     hands.deal(position[0])
     return game.step(game.step(position, keep), keep)

@@ -24,9 +24,9 @@ from .envs.chance import random as random
 from .envs.chance import shuffle as shuffle
 from .envs.checker.check import check_game as check_game
 from .envs.game import Game as Game
-from .envs.games.hearthstone.outsiders import encode_views as encode_views
-from .envs.games.hearthstone.outsiders import fireplace_view as fireplace_view
-from .envs.games.hearthstone.replays import encode_replays as encode_replays
+from .envs.games.hearthstone.importers.replays import encode_replays as encode_replays
+from .envs.games.hearthstone.importers.views import encode_views as encode_views
+from .envs.games.hearthstone.importers.views import fireplace_view as fireplace_view
 from .envs.loading import load_game as load_game
 from .envs.records.positions_file import read_positions as read_positions
 from .envs.render.text import position_text as position_text

@@ -18,10 +18,10 @@ from hypothesis import strategies as st
 
 import plylens
 from plylens import PlylensError, TrainSettings
-from plylens.envs.games.hearthstone import decks
-from plylens.envs.games.hearthstone.cards import ALL, POOLS
-from plylens.envs.games.hearthstone.decks import read_deck
-from plylens.envs.games.hearthstone.vocabulary import Hero
+from plylens.envs.games.hearthstone.cards.catalog import ALL, POOLS
+from plylens.envs.games.hearthstone.cards.dsl import Hero
+from plylens.envs.games.hearthstone.importers import decks
+from plylens.envs.games.hearthstone.importers.decks import read_deck
 from plylens.envs.notation import Notation
 from plylens.gui.records import Setup
 from plylens.gui.saved_games import SavedGame, read_game, write_game

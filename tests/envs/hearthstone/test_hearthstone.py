@@ -1,6 +1,10 @@
 """Hearthstone as a whole: recorded games, invariants, secrets, decks and agents."""
 
 import copy
+import os
+import shutil
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,11 +19,11 @@ import plylens
 from benchmarks.hearthstone_engine import soak
 from benchmarks.hearthstone_oracle import compare, read_games
 from plylens import PlylensError
-from plylens.envs.games.hearthstone.cards import ALL, POOLS
-from plylens.envs.games.hearthstone.decks import read_deck
+from plylens.envs.games.hearthstone.cards.catalog import ALL, POOLS
+from plylens.envs.games.hearthstone.cards.dsl import Hero
 from plylens.envs.games.hearthstone.encodings import ENCODINGS
-from plylens.envs.games.hearthstone.state import SHOWN
-from plylens.envs.games.hearthstone.vocabulary import Hero
+from plylens.envs.games.hearthstone.engine.state import SHOWN
+from plylens.envs.games.hearthstone.importers.decks import read_deck
 from tests.envs.hearthstone.test_hearthstone_cards import YETI, Duel
 
 ROOT = Path(__file__).parents[3]
@@ -238,3 +242,28 @@ def test_a_decks_path_or_code_may_stand_in_a_games_name(tmp_path):
 def test_a_wrong_deck_is_refused_by_name(text, message):
     with pytest.raises(PlylensError, match=message):
         read_deck(text)
+
+
+def test_observing_reads_no_memory_that_has_been_freed():
+    code = (
+        "import plylens; game = plylens.load_game('hearthstone'); start = game.start(1, 0); "
+        "assert (game.observe(start) == game.reload(compile=False).observe(start)).all()"
+    )
+    overwriting_freed_memory = os.environ | {"MALLOC_PERTURB_": "165"}
+    subprocess.run([sys.executable, "-c", code], env=overwriting_freed_memory, cwd=ROOT, check=True)
+
+
+def test_one_class_may_have_more_cards_than_the_others(tmp_path):
+    shutil.copytree(ROOT / "plylens", tmp_path / "plylens", ignore=shutil.ignore_patterns("pretrained"))
+    basic = tmp_path / "plylens/envs/games/hearthstone/cards/basic.py"
+    new_row = 'Hero.MAGE: [spell("EX1_279 1087", "Pyroblast", 10, damage(10), aim=ANYONE),'
+    basic.write_text(basic.read_text().replace("Hero.MAGE: [", new_row))
+    code = """
+import plylens
+from plylens.envs.games.hearthstone.cards.catalog import ALL
+game = plylens.load_game("hearthstone:first=mage,second=rogue,compile=false")
+sides = game.resample(game.start(50, 0), 0)["sides"]
+mage, rogue = ({ALL[card].name for card in sides["deck"][:, seat, :26].flat} for seat in range(2))
+assert "Pyroblast" in mage - rogue and "Nothing" not in mage | rogue
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -9,12 +9,12 @@ from hearthstone.enums import CardSet, GameTag, Rarity
 from hearthstone_data import get_carddefs_path
 
 import plylens
-from plylens.envs.games.hearthstone import board
-from plylens.envs.games.hearthstone.cards import ALL, BY_NAME, FOR_DECKS
-from plylens.envs.games.hearthstone.decks import BY_KEY, CLASSES, key_of
-from plylens.envs.games.hearthstone.state import SHOWN, attack_of
-from plylens.envs.games.hearthstone.vocabulary import CHARGE, TAUNT, Kind
-from plylens.envs.games.hearthstone.words import card_text
+from plylens.envs.games.hearthstone.cards.catalog import ALL, BY_NAME, FOR_DECKS
+from plylens.envs.games.hearthstone.cards.dsl import CHARGE, TAUNT, Kind
+from plylens.envs.games.hearthstone.display.text import card_text
+from plylens.envs.games.hearthstone.engine import board
+from plylens.envs.games.hearthstone.engine.state import SHOWN, attack_of
+from plylens.envs.games.hearthstone.importers.decks import BY_KEY, CLASSES, key_of
 
 YETI, RAPTOR, WISP = "Chillwind Yeti", "Bloodfen Raptor", "Silver Hand Recruit"
 
@@ -31,7 +31,7 @@ class Duel:
             for held, name in zip(side.hand, cards, strict=False):
                 held.card, held.origin = BY_KEY.get(key_of(name)) or BY_NAME[name], SHOWN
             for name in minions:
-                board.embody(s, unit := board.open_place(side, side.minions + 1), BY_NAME[name])
+                board.instantiate(s, unit := board.open_place(side, side.minions + 1), BY_NAME[name])
                 unit.asleep = False
         s.sides[0].hero = CLASSES[hero]
         board.refresh_auras(s)

@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from plylens.envs.chance import Stream, randint
-from plylens.envs.games.hearthstone import hands, judgement, table, turns, words
-from plylens.envs.games.hearthstone.decks import PRESETS, read_deck
+from plylens.envs.games.hearthstone.display import table, text
 from plylens.envs.games.hearthstone.encodings import encoding_named
-from plylens.envs.games.hearthstone.moves import NAMES
-from plylens.envs.games.hearthstone.state import FIELDS
-from plylens.envs.games.hearthstone.view import VIEW, look
+from plylens.envs.games.hearthstone.engine import hands, turns
+from plylens.envs.games.hearthstone.engine.moves import NAMES
+from plylens.envs.games.hearthstone.engine.state import FIELDS
+from plylens.envs.games.hearthstone.importers.decks import PRESETS, read_deck
+from plylens.envs.games.hearthstone.observation import features
+from plylens.envs.games.hearthstone.observation.view import VIEW, fill_view
 from plylens.envs.rules import Rules, State
 from plylens.errors import PlylensError, unknown
 
@@ -35,12 +37,16 @@ def rules(
     def start(s: State, rng: Stream) -> None:
         toss = randint(rng, 2) if tossed else 0
         for player in range(2):
-            hands.seat(s, player, plans[player ^ toss], open_decks, rng)
+            hands.set_up_side(s, player, plans[player ^ toss], open_decks, rng)
         hands.deal(s)
 
     def observe(s: State, player: int, out: np.ndarray) -> None:
-        view = np.zeros(1, VIEW)
-        look(s, player, view[0])
+        # Compiled code frees an array after its last use, even while one of its records is still being read.
+        # As an argument, it lasts for the whole call.
+        encode(s, player, np.zeros(1, VIEW), out)
+
+    def encode(s: State, player: int, view: np.ndarray, out: np.ndarray) -> None:
+        fill_view(s, player, view[0])
         write(view[0], out)
 
     return Rules(
@@ -56,11 +62,11 @@ def rules(
         deal_options=("first", "second", "preset", "open_decks"),
         entries=chosen.names,
         slots=chosen.slots,
-        pieces=judgement.PIECES,
-        features=judgement.FEATURES,
-        heuristic=judgement.heuristic,
+        pieces=features.PIECES,
+        features=features.FEATURES,
+        heuristic=features.heuristic,
         passes=("end", "keep"),
-        describe=words.describe,
+        describe=text.describe,
         table=table.lay_out,
-        narrate=words.narrate,
+        narrate=text.narrate,
     )

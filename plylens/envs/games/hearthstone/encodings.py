@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, NO_CARD
-from plylens.envs.games.hearthstone.moves import NAMES, NO_TARGET, PICK, SLOT, SWAP, USE, decode
-from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS
-from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
+from plylens.envs.games.hearthstone.cards.catalog import ALL, FOR_DECKS, NO_CARD
+from plylens.envs.games.hearthstone.cards.dsl import Hero, Kind
+from plylens.envs.games.hearthstone.engine.moves import NAMES, NO_TARGET, PICK, SLOT, SWAP, USE, decode
+from plylens.envs.games.hearthstone.engine.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS
 from plylens.envs.rules import Slots
 from plylens.errors import unknown
 
@@ -17,7 +17,7 @@ CLASSES = ["death knight", *(hero.name.lower() for hero in Hero if hero)]  # fro
 CLASS_COUNT = len(CLASSES)
 SIDES = "own", "enemy"
 
-# What a network sees as like things, in this order. A move joins the one that acts to the one acted upon.
+# What a network sees as entities, in this order. A move joins the one that acts to the one acted upon.
 GROUPS = {
     "own hero": 1,
     "own minion": MAX_MINIONS,
@@ -29,7 +29,7 @@ GROUPS = {
     "own weapon": 1,
     "enemy weapon": 1,
 }
-THINGS = [group if size == 1 else f"{group} {n + 1}" for group, size in GROUPS.items() for n in range(size)]
+ENTITIES = [group if size == 1 else f"{group} {n + 1}" for group, size in GROUPS.items() for n in range(size)]
 ACTORS = {USE: ("hand 1", -1), SLOT: ("own minion 1", -2), PICK: ("offer 1", -3), SWAP: ("hand 1", -4)}
 
 
@@ -41,8 +41,8 @@ class Encoding:
 
     @property
     def slots(self) -> Slots:
-        """The numbers that are named after one of `THINGS` belong to it."""
-        owned = [self._entries_of(thing) for thing in THINGS]
+        """The numbers that are named after one of `ENTITIES` belong to it."""
+        owned = [self._entries_of(entity) for entity in ENTITIES]
         columns = list(dict.fromkeys(column for each in owned for column in each if column != "card"))
         return Slots(
             entries=np.array([[each.get(column, -1) for column in columns] for each in owned]),
@@ -52,29 +52,29 @@ class Encoding:
             moves=np.array([_joined(move) for move in range(len(NAMES))]),
         )
 
-    def _entries_of(self, thing: str) -> dict[str, int]:
-        prefix = f"{thing}: "
+    def _entries_of(self, entity: str) -> dict[str, int]:
+        prefix = f"{entity}: "
         return {name.removeprefix(prefix): n for n, name in enumerate(self.names) if name.startswith(prefix)}
 
 
 def _joined(move: int) -> tuple[int, int]:
-    """Negative numbers stand for what is not a thing: no target, or the kind of a move."""
+    """Negative numbers stand for what is not an entity: no target, or the kind of a move."""
     kind, index, target = decode(move)
-    first, deed = ACTORS.get(kind, ("own hero", -5))
-    return THINGS.index(first) + index, deed if target == NO_TARGET else target
+    first, kind_code = ACTORS.get(kind, ("own hero", -5))
+    return ENTITIES.index(first) + index, kind_code if target == NO_TARGET else target
 
 
 def write_alphastone(view: Record, out: np.ndarray) -> None:
-    own, enemy = view.camps[0], view.camps[1]
+    own, enemy = view.sides[0], view.sides[1]
     out[20], out[21], out[22] = own.units[0].health, enemy.units[0].health, view.power.ready
     out[23], out[24], out[25], out[32] = own.crystals, enemy.crystals, view.mana, enemy.hand_size
-    for rival in range(2):
-        camp = view.camps[rival]
-        _write_class(camp, out[10 * rival :])
-        arms = out[26 + 3 * rival :]
-        arms[0], arms[1], arms[2] = camp.weapon.card != NO_CARD, camp.weapon.attack, camp.weapon.health
+    for whose in range(2):
+        side = view.sides[whose]
+        _write_class(side, out[10 * whose :])
+        arms = out[26 + 3 * whose :]
+        arms[0], arms[1], arms[2] = side.weapon.card != NO_CARD, side.weapon.attack, side.weapon.health
         for index in range(MAX_MINIONS):
-            it, row = camp.units[1 + index], out[33 + 70 * rival + 10 * index :]
+            it, row = side.units[1 + index], out[33 + 70 * whose + 10 * index :]
             row[0] = it.card != NO_CARD
             row[1] = it.attack
             row[2] = it.max_health
@@ -95,14 +95,14 @@ def write_alphastone(view: Record, out: np.ndarray) -> None:
             row[1], row[2], row[3], row[4], row[5] = 1, it.health, it.divine_shield, it.deathrattle, it.taunt
 
 
-def _write_class(camp: Record, out: np.ndarray) -> None:
+def _write_class(side: Record, out: np.ndarray) -> None:
     """Classes that came later have no entry."""
-    if 1 <= camp.hero <= CLASS_COUNT:
-        out[camp.hero - 1] = 1
+    if 1 <= side.hero <= CLASS_COUNT:
+        out[side.hero - 1] = 1
 
 
-def _named(thing: str, columns: str) -> list[str]:
-    return [f"{thing}: {column}" for column in columns.split(", ")]
+def _named(entity: str, columns: str) -> list[str]:
+    return [f"{entity}: {column}" for column in columns.split(", ")]
 
 
 MINION_COLUMNS = (
@@ -118,50 +118,50 @@ ALPHASTONE = Encoding(
         *("own crystals", "enemy crystals", "mana left"),
         *(name for side in SIDES for name in _named(f"{side} weapon", "present, attack, durability")),
         "enemy hand size",
-        *(name for thing in THINGS if "minion" in thing for name in _named(thing, MINION_COLUMNS)),
-        *(name for thing in THINGS if "hand" in thing for name in _named(thing, HAND_COLUMNS)),
+        *(name for entity in ENTITIES if "minion" in entity for name in _named(entity, MINION_COLUMNS)),
+        *(name for entity in ENTITIES if "hand" in entity for name in _named(entity, HAND_COLUMNS)),
     ],
 )
 
-THING_COLUMNS = (
+ENTITY_COLUMNS = (
     "card, present, is minion, cost, attack, health, damage taken, spell damage, ready, taunt, charge, "
     "windfury, divine shield, frozen, deathrattle, stealth, silenced, marked, "
     "attack this turn only, attacks left"
 )
 CLASS_COLUMNS = [f"class is {name}" for name in CLASSES]
-CAMP_COLUMNS = [*CLASS_COLUMNS, "crystals", "armor", "hand size", "deck size", "fatigue"]
-THING_WIDTH = len(THING_COLUMNS.split(", "))
-CAMP_WIDTH = len(CAMP_COLUMNS)
+SIDE_COLUMNS = [*CLASS_COLUMNS, "crystals", "armor", "hand size", "deck size", "fatigue"]
+ENTITY_WIDTH = len(ENTITY_COLUMNS.split(", "))
+SIDE_WIDTH = len(SIDE_COLUMNS)
 
 
 def write_complete(view: Record, out: np.ndarray) -> None:
-    for rival in range(2):
-        out = _write_things(view.camps[rival].units, out)
-    out = _write_things(view.hand, out)
-    out = _write_thing(view.power, out)
-    out = _write_things(view.offers, out)
-    for rival in range(2):
-        out = _write_thing(view.camps[rival].weapon, out)
-    for camp in view.camps:
-        _write_class(camp, out)
-        row, out = out[CLASS_COUNT:], out[CAMP_WIDTH:]
-        row[0] = camp.crystals
-        row[1] = camp.armor
-        row[2] = camp.hand_size
-        row[3] = camp.deck_size
-        row[4] = camp.fatigue
+    for whose in range(2):
+        out = _write_entities(view.sides[whose].units, out)
+    out = _write_entities(view.hand, out)
+    out = _write_entity(view.power, out)
+    out = _write_entities(view.offers, out)
+    for whose in range(2):
+        out = _write_entity(view.sides[whose].weapon, out)
+    for side in view.sides:
+        _write_class(side, out)
+        row, out = out[CLASS_COUNT:], out[SIDE_WIDTH:]
+        row[0] = side.crystals
+        row[1] = side.armor
+        row[2] = side.hand_size
+        row[3] = side.deck_size
+        row[4] = side.fatigue
     out[0], out[1], out[2], out[3] = view.mana, view.slot, view.to_move, view.mulligan
     for index in range(len(FOR_DECKS)):
         out[4 + index] = view.deck[FOR_DECKS[index]]
 
 
-def _write_things(things: np.ndarray, out: np.ndarray) -> np.ndarray:
-    for thing in things:
-        out = _write_thing(thing, out)
+def _write_entities(entities: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for entity in entities:
+        out = _write_entity(entity, out)
     return out
 
 
-def _write_thing(it: Record, out: np.ndarray) -> np.ndarray:
+def _write_entity(it: Record, out: np.ndarray) -> np.ndarray:
     """Return the rest of `out`."""
     if it.card != NO_CARD:
         out[0], out[1], out[2], out[3], out[4] = it.card, 1, it.kind == Kind.MINION, it.cost, it.attack
@@ -173,14 +173,14 @@ def _write_thing(it: Record, out: np.ndarray) -> np.ndarray:
         out[13] = it.frozen
         out[14], out[15], out[16], out[17] = it.deathrattle, it.stealth, it.silenced, it.marked
         out[18], out[19] = it.surge, it.attacks_left
-    return out[THING_WIDTH:]
+    return out[ENTITY_WIDTH:]
 
 
 COMPLETE = Encoding(
     write_complete,
     [
-        *(name for thing in THINGS for name in _named(thing, THING_COLUMNS)),
-        *(f"{side} {name}" for side in SIDES for name in CAMP_COLUMNS),
+        *(name for entity in ENTITIES for name in _named(entity, ENTITY_COLUMNS)),
+        *(f"{side} {name}" for side in SIDES for name in SIDE_COLUMNS),
         *("mana left", "chosen slot", "to move", "mulligan"),
         *(f"{ALL[number].name} in deck" for number in FOR_DECKS),
     ],

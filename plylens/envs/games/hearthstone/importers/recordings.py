@@ -15,7 +15,7 @@ from hsreplay.elements import GameNode
 from hsreplay.utils import ElementTree
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone.outsiders import FLAGS, new_view, thing
+from plylens.envs.games.hearthstone.importers.views import FLAGS, entity_fields, new_view
 from plylens.errors import PlylensError
 
 CLASSES = dict(zip("123456789", (10, 8, 7, 5, 3, 2, 9, 4, 6), strict=True))  # old games have only a hero's id
@@ -37,18 +37,18 @@ def parse_log(text: str) -> Any:
     """A game is read up to its end, or up to the first line that makes no sense."""
     parser = LogParser()
     lines = filter(None, map(str.strip, text.split("\n")))
-    complaints: list[str] = []
+    parse_errors: list[str] = []
 
-    def overhear(record: logging.LogRecord) -> bool:
-        complaints.extend(re.findall(r"Could not correctly parse '(?!META_DATA)", record.getMessage()))
+    def intercept(record: logging.LogRecord) -> bool:
+        parse_errors.extend(re.findall(r"Could not correctly parse '(?!META_DATA)", record.getMessage()))
         return False
 
-    logging.root.addFilter(overhear)  # hslog logs such lines and goes on, which would give wrong numbers
+    logging.root.addFilter(intercept)  # hslog logs such lines and goes on, which would give wrong numbers
     try:
         with suppress(Exception):
-            parser.read(takewhile(lambda _: not complaints, lines))
+            parser.read(takewhile(lambda _: not parse_errors, lines))
     finally:
-        logging.root.removeFilter(overhear)
+        logging.root.removeFilter(intercept)
     parser.flush()
     return parser.games[0]
 
@@ -57,15 +57,15 @@ def decisions(packets: Any) -> tuple[list[tuple[str, Record]], bool]:
     """Return a name and a view for each play, attack and end of a turn, and whether the game is whole."""
     if (recorder := FriendlyPlayerExporter(packets).export()) is None:
         raise PlylensError("neither player's hand is shown")
-    follower = Follower(packets, recorder).export()
-    return follower.decisions, follower.tags[GAME][GameTag.STATE] == State.COMPLETE
+    exporter = DecisionExporter(packets, recorder).export()
+    return exporter.decisions, exporter.tags[GAME][GameTag.STATE] == State.COMPLETE
 
 
 def _entity_id(entity: Any) -> int:
     return int(coerce_to_entity_id(entity))
 
 
-class Follower(BaseExporter):  # type: ignore[misc]
+class DecisionExporter(BaseExporter):  # type: ignore[misc]
     """hslog's own entities load the card database, which it downloads if need be. These are only tags."""
 
     def __init__(self, packets: Any, recorder: int) -> None:
@@ -118,23 +118,23 @@ class Follower(BaseExporter):  # type: ignore[misc]
         def is_affordable(entity: int) -> bool:
             return self.tags[entity][GameTag.COST] <= mana
 
-        hand = [self._thing(card, ready=is_affordable(card)) for card in self._find(mover, Zone.HAND)]
+        hand = [self._entity(card, ready=is_affordable(card)) for card in self._find(mover, Zone.HAND)]
         power = None
         if powers := self._find(mover, Zone.PLAY, CardType.HERO_POWER):
             is_usable = is_affordable(powers[-1]) and not self.tags[powers[-1]][GameTag.EXHAUSTED]
-            power = self._thing(powers[-1], ready=is_usable)
-        camps = [self._camp(mover, to_move=True), self._camp(enemy, to_move=False)]
-        view = new_view(camps, hand=hand, power=power, mana=max(mana, 0), to_move=True)
+            power = self._entity(powers[-1], ready=is_usable)
+        sides = [self._side(mover, to_move=True), self._side(enemy, to_move=False)]
+        view = new_view(sides, hand=hand, power=power, mana=max(mana, 0), to_move=True)
         self.decisions.append((f"turn {self.tags[GAME][GameTag.TURN]}, {move}", view))
 
-    def _camp(self, player: int, *, to_move: bool) -> dict[str, Any]:
+    def _side(self, player: int, *, to_move: bool) -> dict[str, Any]:
         own = self._players[player]
         hero = own[GameTag.HERO_ENTITY]
         minions = self._find(player, Zone.PLAY, CardType.MINION)
         weapons = self._find(player, Zone.PLAY, CardType.WEAPON)
         return {
             "units": [self._unit(each, to_move) for each in (hero, *minions)],
-            "weapon": self._thing(weapons[-1]) if weapons else None,
+            "weapon": self._entity(weapons[-1]) if weapons else None,
             "hero": self._class_of(hero),
             "crystals": own[GameTag.RESOURCES],
             "armor": self.tags[hero][GameTag.ARMOR],
@@ -154,9 +154,9 @@ class Follower(BaseExporter):  # type: ignore[misc]
         ready = to_move and tags[GameTag.ATK] > 0 and not any(tags[each] for each in HINDRANCES)
         attacks = 2 if tags[GameTag.WINDFURY] else 1
         left = max(1, attacks - tags[GameTag.NUM_ATTACKS_THIS_TURN])
-        return self._thing(entity, ready=ready, attacks_left=left if ready else 0)
+        return self._entity(entity, ready=ready, attacks_left=left if ready else 0)
 
-    def _thing(self, entity: int, **more: Any) -> dict[str, Any]:
+    def _entity(self, entity: int, **more: Any) -> dict[str, Any]:
         tags = self.tags[entity]
         most = tags[GameTag.HEALTH] or tags[DURABILITY]
         in_play_as_hero = (tags[GameTag.CARDTYPE], tags[GameTag.ZONE]) == (CardType.HERO, Zone.PLAY)
@@ -168,7 +168,7 @@ class Follower(BaseExporter):  # type: ignore[misc]
         }
         flags = {flag: bool(tags[GameTag[flag.upper()]]) for flag in FLAGS}
         cost = {} if in_play_as_hero else {"cost": tags[GameTag.COST]}
-        return thing(self._cards.get(entity), tags[GameTag.CARDTYPE], **numbers | flags | cost | more)
+        return entity_fields(self._cards.get(entity), tags[GameTag.CARDTYPE], **numbers | flags | cost | more)
 
     def _find(self, player: int, zone: int, kind: int | None = None) -> list[int]:
         found = [

@@ -1,16 +1,11 @@
-"""Cards, positions and moves in words. A card's text is generated from its effects."""
-
-import numpy as np
+"""Cards, positions and moves as text. A card's text is generated from its effects."""
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone import moves
-from plylens.envs.games.hearthstone.cards import ALL, NO_CARD, POWERS
-from plylens.envs.games.hearthstone.state import PLACES
-from plylens.envs.games.hearthstone.view import VIEW, look
-from plylens.envs.games.hearthstone.vocabulary import (
+from plylens.envs.games.hearthstone.cards.catalog import ALL, NO_CARD, POWERS
+from plylens.envs.games.hearthstone.cards.dsl import (
     CHARGE,
-    CHILLING,
     DIVINE_SHIELD,
+    FREEZES,
     FROZEN,
     FULLY,
     NOBODY,
@@ -26,6 +21,9 @@ from plylens.envs.games.hearthstone.vocabulary import (
     Who,
     Wound,
 )
+from plylens.envs.games.hearthstone.engine import moves
+from plylens.envs.games.hearthstone.engine.state import PLACES
+from plylens.envs.games.hearthstone.observation.view import view_of
 from plylens.envs.rules import State
 
 KEYWORDS = {
@@ -33,11 +31,11 @@ KEYWORDS = {
     CHARGE: "Charge",
     WINDFURY: "Windfury",
     DIVINE_SHIELD: "Divine Shield",
-    CHILLING: "Freezes what it hurts",
+    FREEZES: "Freezes what it hurts",
     FROZEN: "Frozen",
 }
 FLAGS = {"taunt": "Taunt", "divine_shield": "Divine Shield", "windfury": "Windfury", "frozen": "Frozen"}
-DEEDS = {
+OP_TEXTS = {
     Op.DAMAGE: "{amount} damage to {who}",
     Op.HEAL: "{who} healed by {amount}",
     Op.BUFF: "{gain} for {who}",
@@ -62,7 +60,7 @@ DEEDS = {
     Op.SHARPEN: "+{amount} attack for your weapon",
     Op.DISARM: "breaks the enemy's weapon",
 }
-OCCASIONS = {
+EVENT_TEXTS = {
     Event.SUMMONED: "when {} arrives, ",
     Event.DAMAGED: "when {} is hurt, ",
     Event.HEALED: "when {} is healed, ",
@@ -96,7 +94,7 @@ def _effect_text(effect: Effect, target: str, kind: Kind) -> str:
     if effect.random:
         number = f"{effect.random} random"
     gains = [f"+{effect.amount}/+{effect.health}"] if effect.amount or effect.health else []
-    text = DEEDS[effect.op].format(
+    text = OP_TEXTS[effect.op].format(
         amount="all it has lost" if effect.amount == FULLY else effect.amount,
         who=target if effect.who.scope == Scope.TARGET else _who_text(effect.who, number),
         gain=" and ".join(gains + _keyword_names(effect.keywords)),
@@ -110,8 +108,8 @@ def _effect_text(effect: Effect, target: str, kind: Kind) -> str:
         text += f", unless there is {_who_text(effect.unless, 'a')}"
     if effect.split:
         text += ", a point at a time"
-    occasion = OCCASIONS.get(effect.event, "when played, " if kind == Kind.MINION else "")
-    return occasion.format(_who_text(effect.watched, "a")) + text
+    trigger = EVENT_TEXTS.get(effect.event, "when played, " if kind == Kind.MINION else "")
+    return trigger.format(_who_text(effect.watched, "a")) + text
 
 
 def _who_text(who: Who, number: str) -> str:
@@ -140,52 +138,46 @@ def _noun(who: Who) -> str:
     return "character" if who.heroes else "minion"
 
 
-def view_of(s: State, player: int) -> Record:
-    view = np.zeros(1, VIEW)[0]
-    look(s, player, view)
-    return view
-
-
-def badges(thing: Record) -> list[str]:
-    names = [name for flag, name in FLAGS.items() if thing[flag]]
-    return [*names, "Doomed"] if thing.marked else names
+def badges(entity: Record) -> list[str]:
+    names = [name for flag, name in FLAGS.items() if entity[flag]]
+    return [*names, "Doomed"] if entity.marked else names
 
 
 def describe(s: State, player: int) -> str:
     view = view_of(s, player)
-    own, enemy = view.camps
-    lines = _camp_lines(enemy, "e", f"{enemy.crystals} crystals")
-    lines += _camp_lines(own, "f", f"{view.mana} of {own.crystals} mana")
-    for title, things in (("Hand", view.hand), ("On offer", view.offers)):
-        if cards := [f"{n} {_card_label(it)}" for n, it in enumerate(things, start=1) if it.card]:
+    own, enemy = view.sides
+    lines = _side_lines(enemy, "e", f"{enemy.crystals} crystals")
+    lines += _side_lines(own, "f", f"{view.mana} of {own.crystals} mana")
+    for title, entities in (("Hand", view.hand), ("On offer", view.offers)):
+        if cards := [f"{n} {_card_label(it)}" for n, it in enumerate(entities, start=1) if it.card]:
             lines.append(f"{title}: {', '.join(cards)}")
     return "\n".join(lines)
 
 
-def _camp_lines(camp: Record, letter: str, mana: str) -> list[str]:
-    hero = camp.units[0]
+def _side_lines(side: Record, letter: str, mana: str) -> list[str]:
+    hero = side.units[0]
     facts = [f"{hero.health} health"]
-    if camp.armor:
-        facts.append(f"{camp.armor} armour")
+    if side.armor:
+        facts.append(f"{side.armor} armour")
     facts += badges(hero)
-    if camp.weapon.card:
-        facts.append(_fighter_label(camp.weapon))
-    facts += [mana, f"{camp.hand_size} in hand", f"{camp.deck_size} in deck"]
-    lines = [f"{letter}0 {Hero(camp.hero).name.title()}: {', '.join(facts)}"]
-    for place, unit in enumerate(camp.units):
+    if side.weapon.card:
+        facts.append(_fighter_label(side.weapon))
+    facts += [mana, f"{side.hand_size} in hand", f"{side.deck_size} in deck"]
+    lines = [f"{letter}0 {Hero(side.hero).name.title()}: {', '.join(facts)}"]
+    for place, unit in enumerate(side.units):
         if place and unit.card != NO_CARD:
             line = ", ".join([f"  {letter}{place} {_fighter_label(unit)}", *badges(unit)])
             lines.append(f"{line}, ready" if unit.ready else line)
     return lines
 
 
-def _fighter_label(thing: Record) -> str:
-    return f"{ALL[thing.card].name} {thing.attack}/{thing.health}"
+def _fighter_label(entity: Record) -> str:
+    return f"{ALL[entity.card].name} {entity.attack}/{entity.health}"
 
 
-def _card_label(thing: Record) -> str:
-    note = ", to swap" if thing.marked else ""
-    return f"{ALL[thing.card].name} ({thing.cost}{note})"
+def _card_label(entity: Record) -> str:
+    note = ", to swap" if entity.marked else ""
+    return f"{ALL[entity.card].name} ({entity.cost}{note})"
 
 
 def narrate(s: State, move: int) -> str:

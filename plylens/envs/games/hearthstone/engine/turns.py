@@ -4,22 +4,10 @@ import numpy as np
 
 from plylens.envs.chance import Stream
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone import board, effects, hands
-from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS, NO_CARD, POWERS
-from plylens.envs.games.hearthstone.moves import (
-    AIMS,
-    ATTACK,
-    END,
-    KEEP,
-    NO_TARGET,
-    PICK,
-    POWER,
-    SLOT,
-    SWAP,
-    USE,
-    decode,
-)
-from plylens.envs.games.hearthstone.state import (
+from plylens.envs.games.hearthstone.cards.catalog import CARDS, EFFECTS, NO_CARD, POWERS
+from plylens.envs.games.hearthstone.cards.dsl import FROZEN, TAUNT, Event, Kind
+from plylens.envs.games.hearthstone.engine import board, effects, hands, moves
+from plylens.envs.games.hearthstone.engine.state import (
     DRAWN,
     MAX_MANA,
     MAX_MINIONS,
@@ -32,41 +20,41 @@ from plylens.envs.games.hearthstone.state import (
     select,
     unit_at,
 )
-from plylens.envs.games.hearthstone.vocabulary import FROZEN, TAUNT, Event, Kind
 from plylens.envs.rules import State, win
 
 
 def legal(s: State, mask: np.ndarray) -> None:
     side = s.sides[s.player]
     if in_mulligan(s):
-        mask[KEEP] = True
+        mask[moves.KEEP] = True
         for index in range(side.held):
-            mask[SWAP + index] = not side.hand[index].swapped
+            mask[moves.SWAP + index] = not side.hand[index].swapped
         return
     for index in range(side.offered):
-        mask[PICK + index] = True
+        mask[moves.PICK + index] = True
     if side.offered:
         return
 
     can_summon = False
-    for index in range(POWER + 1):
+    for index in range(moves.POWER + 1):
         aims = aims_of(s, index)
         can_summon |= aims != 0 and CARDS[card_at(side, index)].kind == Kind.MINION
-        for aim in range(AIMS if aims else 0):
-            mask[USE + AIMS * index + aim] = aims >> aim & 1
+        for aim in range(moves.AIMS if aims else 0):
+            mask[moves.USE + moves.AIMS * index + aim] = aims >> aim & 1
     if s.slot:
         return
-    mask[END] = True
+    mask[moves.END] = True
     for place in range(side.minions * can_summon):
-        mask[SLOT + place] = True
+        mask[moves.SLOT + place] = True
     enemy, guarded = s.sides[1 - s.player], is_guarded(s.sides[1 - s.player])
     for attacker in range(side.minions + 1):
         for defender in range(enemy.minions + 1 if can_attack(s, int(s.player), attacker) else 0):
-            mask[ATTACK + PLACES * attacker + defender] = not guarded or has(enemy.units[defender], TAUNT)
+            reachable = not guarded or has(enemy.units[defender], TAUNT)
+            mask[moves.ATTACK + PLACES * attacker + defender] = reachable
 
 
 def card_at(side: Record, index: int) -> int:
-    if index == POWER:
+    if index == moves.POWER:
         return NO_CARD if side.power_used else POWERS[side.hero]
     return side.hand[index].card
 
@@ -84,7 +72,7 @@ def aims_of(s: State, index: int) -> int:
             card.kind == Kind.WEAPON or effects.is_possible(s, EFFECTS[card.first_effect], player)
         )
     spots = select(s, card.aim, player, 0, 0) if usable and card.aims else 0
-    return spots if spots or not usable or (card.aims and card.kind != Kind.MINION) else 1 << NO_TARGET
+    return spots if spots or not usable or (card.aims and card.kind != Kind.MINION) else 1 << moves.NO_TARGET
 
 
 def is_guarded(side: Record) -> bool:
@@ -97,19 +85,19 @@ def is_guarded(side: Record) -> bool:
 def step(s: State, move: int, rng: Stream) -> None:
     """A move has two halves, and after each all effects are carried out."""
     side = s.sides[s.player]
-    kind, index, target = decode(move)
+    kind, index, target = moves.decode(move)
     for half in range(2):
-        if kind == ATTACK:
+        if kind == moves.ATTACK:
             _attack(s, index, target - PLACES, half)
-        elif kind in (END, KEEP):
+        elif kind in (moves.END, moves.KEEP):
             _pass_turn(s, half, rng)
         elif half:
             break
-        elif kind == USE:
+        elif kind == moves.USE:
             _use(s, index, target)
-        elif kind == SLOT:
+        elif kind == moves.SLOT:
             s.slot = 1 + index
-        elif kind == PICK:
+        elif kind == moves.PICK:
             hands.give(side, side.offers[index], DRAWN)
             side.offers[:], side.offered = NO_CARD, 0
         else:
@@ -124,10 +112,10 @@ def step(s: State, move: int, rng: Stream) -> None:
 def _use(s: State, index: int, aim: int) -> None:
     player, side = int(s.player), s.sides[s.player]
     number = card_at(side, index)
-    target = 0 if aim == NO_TARGET else int(unit_at(s, player, aim).born)
+    target = 0 if aim == moves.NO_TARGET else int(unit_at(s, player, aim).born)
     card = CARDS[number]
     side.mana -= card.cost
-    if index == POWER:
+    if index == moves.POWER:
         side.power_used = True
     else:
         hands.take(side, index)
@@ -147,10 +135,10 @@ def _attack(s: State, place: int, defended: int, half: int) -> None:
     if not half:
         board.announce(s, Event.ATTACKING.value, attacker.born)
         return
-    blow, answer = attack_of(s, player, place), attack_of(s, 1 - player, defended)
+    dealt, taken = attack_of(s, player, place), attack_of(s, 1 - player, defended)
     attacker.attacks += 1
-    board.strike(s, 1 - player, defended, attacker, blow)
-    board.strike(s, player, place, defender, answer)
+    board.strike(s, 1 - player, defended, attacker, dealt)
+    board.strike(s, player, place, defender, taken)
     if place == 0 and side.weapon.card != NO_CARD:
         side.weapon.health -= 1
         if side.weapon.health == 0:

@@ -4,10 +4,11 @@ import numpy as np
 
 from plylens.envs.card_table import CardTable, Row, Shape, Tile
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone import moves, turns
-from plylens.envs.games.hearthstone.cards import ALL
-from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
-from plylens.envs.games.hearthstone.words import badges, card_text, view_of
+from plylens.envs.games.hearthstone.cards.catalog import ALL
+from plylens.envs.games.hearthstone.cards.dsl import Hero, Kind
+from plylens.envs.games.hearthstone.display.text import badges, card_text
+from plylens.envs.games.hearthstone.engine import moves, turns
+from plylens.envs.games.hearthstone.observation.view import view_of
 from plylens.envs.rules import State
 
 
@@ -18,7 +19,7 @@ def lay_out(s: State, player: int) -> CardTable:
         turns.legal(s, mask)
     legal = np.flatnonzero(mask).tolist()
     clicks = {moves.NAMES[move]: _clicks(move) for move in legal if move >= moves.SWAP}
-    own, enemy = view.camps
+    own, enemy = view.sides
     offers = [_tile(f"offer{n}", "card", it) for n, it in enumerate(view.offers, start=1) if it.card]
     hand = [_tile(f"card{n}", "card", it, f"card{n}") for n, it in enumerate(view.hand, start=1) if it.card]
     minions = []
@@ -54,27 +55,27 @@ def _clicks(move: int) -> tuple[str, ...]:
     return (source,) if target == moves.NO_TARGET else (source, moves.SPOTS[target])
 
 
-def _hero(camp: Record, letter: str) -> tuple[Tile, ...]:
-    it = camp.units[0]
+def _hero(side: Record, letter: str) -> tuple[Tile, ...]:
+    it = side.units[0]
     hero = Tile(
         f"{letter}0",
         "hero",
-        Hero(camp.hero).name.title(),
+        Hero(side.hero).name.title(),
         attack=int(it.attack) or None,
         health=int(it.health),
-        armor=int(camp.armor),
+        armor=int(side.armor),
         hurt=bool(it.health < it.max_health),
         badges=tuple(badges(it)),
     )
-    if not camp.weapon.card:
+    if not side.weapon.card:
         return (hero,)
     key = f"{letter}-weapon"
-    return _tile(key, "tool", camp.weapon, key), hero
+    return _tile(key, "tool", side.weapon, key), hero
 
 
-def _minions(camp: Record, letter: str) -> tuple[Tile, ...]:
+def _minions(side: Record, letter: str) -> tuple[Tile, ...]:
     return tuple(
-        _tile(f"{letter}{n}", "unit", it, f"{letter}{n}") for n, it in enumerate(camp.units) if n and it.card
+        _tile(f"{letter}{n}", "unit", it, f"{letter}{n}") for n, it in enumerate(side.units) if n and it.card
     )
 
 
@@ -96,6 +97,6 @@ def _tile(key: str, shape: Shape, it: Record, piece: str | None = None) -> Tile:
     )
 
 
-def _deck(camp: Record) -> str:
-    size = f"Deck {camp.deck_size}"
-    return f"{size}, fatigue {camp.fatigue}" if camp.fatigue else size
+def _deck(side: Record) -> str:
+    size = f"Deck {side.deck_size}"
+    return f"{size}, fatigue {side.fatigue}" if side.fatigue else size

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from plylens.envs.dtypes import Record, record
-from plylens.envs.games.hearthstone.cards import ALL, CARDS
-from plylens.envs.games.hearthstone.vocabulary import CHARGE, FROZEN, WINDFURY, Scope, Wound
+from plylens.envs.games.hearthstone.cards.catalog import ALL, CARDS
+from plylens.envs.games.hearthstone.cards.dsl import CHARGE, FROZEN, WINDFURY, Scope, Wound
 from plylens.envs.rules import State
 
 MAX_MINIONS, MAX_HAND, MAX_MANA, MAX_OFFERS, DECK, COPIES = 7, 10, 10, 3, 30, 2

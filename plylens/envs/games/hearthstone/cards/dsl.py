@@ -1,8 +1,8 @@
-"""The words in which cards are written: whom an effect reaches, what it does, and when."""
+"""The language in which cards are written: whom an effect reaches, what it does, and when."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Hero(IntEnum):
@@ -37,8 +37,8 @@ class Tribe(IntEnum):
     TOTEM = 21
 
 
-TAUNT, CHARGE, WINDFURY, DIVINE_SHIELD, CHILLING, FROZEN = (1 << bit for bit in range(6))
-"""Keywords, as bits. A chilling character freezes what it damages."""
+TAUNT, CHARGE, WINDFURY, DIVINE_SHIELD, FREEZES, FROZEN = (1 << bit for bit in range(6))
+"""Keywords, as bits. A character with FREEZES freezes what it damages."""
 
 
 class Scope(IntEnum):
@@ -152,8 +152,8 @@ class Effect:
     """To whom the event must happen."""
 
 
-def damage(amount: int, who: Who = TARGET, **more: object) -> Effect:
-    return replace(Effect(Op.DAMAGE, who, amount), **more)  # type: ignore[arg-type]
+def damage(amount: int, who: Who = TARGET, **more: Any) -> Effect:
+    return Effect(Op.DAMAGE, who, amount, **more)
 
 
 def heal(amount: int, who: Who = TARGET) -> Effect:
@@ -222,19 +222,8 @@ class Card:
         return [int(number) for number in self.ids.split()[1:]]
 
 
-def minion(
-    ids: str,
-    name: str,
-    cost: int,
-    attack: int,
-    health: int,
-    *effects: Effect,
-    aim: Who = NOBODY,
-    tribe: Tribe = Tribe.NONE,
-    has: int = 0,
-    spell_damage: int = 0,
-) -> Card:
-    return Card(Kind.MINION, ids, name, cost, attack, health, effects, aim, tribe, has, spell_damage)
+def minion(ids: str, name: str, cost: int, attack: int, health: int, *effects: Effect, **more: Any) -> Card:
+    return Card(Kind.MINION, ids, name, cost, attack, health, effects, **more)
 
 
 def spell(ids: str, name: str, cost: int, *effects: Effect, aim: Who = NOBODY) -> Card:

@@ -1,9 +1,9 @@
-"""What happens to characters: arriving, harm, healing, auras and death. Each sets off its triggers."""
+"""What happens to characters: summoning, damage, healing, auras and death. Each sets off its triggers."""
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS
-from plylens.envs.games.hearthstone.state import BLANK, MAX_MINIONS, PLACES, has, select, unit_at
-from plylens.envs.games.hearthstone.vocabulary import CHILLING, DIVINE_SHIELD, FROZEN, Event
+from plylens.envs.games.hearthstone.cards.catalog import CARDS, EFFECTS
+from plylens.envs.games.hearthstone.cards.dsl import DIVINE_SHIELD, FREEZES, FROZEN, Event
+from plylens.envs.games.hearthstone.engine.state import BLANK, MAX_MINIONS, PLACES, has, select, unit_at
 from plylens.envs.rules import State
 
 
@@ -34,7 +34,7 @@ def _watches(s: State, watched: Record, owner: int, source: int, subject: int) -
     return found
 
 
-def embody(s: State, unit: Record, card: int) -> None:
+def instantiate(s: State, unit: Record, card: int) -> None:
     """Make a blank unit a fresh copy of a card."""
     s.births += 1
     row = CARDS[card]
@@ -53,21 +53,21 @@ def open_place(side: Record, place: int) -> Record:
 def summon(s: State, player: int, card: int, place: int) -> None:
     side = s.sides[player]
     if side.minions < MAX_MINIONS:
-        embody(s, open_place(side, place), card)
+        instantiate(s, open_place(side, place), card)
         refresh_auras(s)
         announce(s, Event.SUMMONED.value, side.units[place].born)
 
 
 def equip(s: State, side: Record, card: int) -> None:
     disarm(side)
-    embody(s, side.weapon, card)
+    instantiate(s, side.weapon, card)
 
 
 def disarm(side: Record) -> None:
     side.weapon = BLANK[0]
 
 
-def hurt(s: State, player: int, place: int, amount: int, chilling: bool) -> None:
+def damage(s: State, player: int, place: int, amount: int, freezes: bool) -> None:
     side = s.sides[player]
     unit = side.units[place]
     if amount > 0 and has(unit, DIVINE_SHIELD):
@@ -76,15 +76,15 @@ def hurt(s: State, player: int, place: int, amount: int, chilling: bool) -> None
         absorbed = 0 if place else min(side.armor, amount)
         side.armor -= absorbed
         unit.health -= amount - absorbed
-        unit.keywords |= FROZEN * chilling
+        unit.keywords |= FROZEN * freezes
         announce(s, Event.DAMAGED.value, unit.born)
 
 
 def strike(s: State, player: int, place: int, attacker: Record, amount: int) -> None:
-    hurt(s, player, place, amount, has(attacker, CHILLING))
+    damage(s, player, place, amount, has(attacker, FREEZES))
 
 
-def mend(s: State, unit: Record, amount: int) -> None:
+def heal(s: State, unit: Record, amount: int) -> None:
     if unit.health < unit.max_health:
         unit.health = min(unit.max_health, unit.health + amount)
         announce(s, Event.HEALED.value, unit.born)
@@ -100,7 +100,7 @@ def refresh_auras(s: State) -> None:
             card = CARDS[source.card]
             for effect in EFFECTS[card.first_effect : card.end_of_effects]:
                 if effect.event == Event.ALWAYS and not source.leaving:
-                    _radiate(s, effect, player, source.born)
+                    _apply_aura(s, effect, player, source.born)
     for side in s.sides:
         for unit in side.units[1 : side.minions + 1]:
             change, unit.lent_health = unit.aura_health - unit.lent_health, unit.aura_health
@@ -108,7 +108,7 @@ def refresh_auras(s: State) -> None:
             unit.health = min(unit.health + max(change, 0), unit.max_health)
 
 
-def _radiate(s: State, effect: Record, owner: int, source: int) -> None:
+def _apply_aura(s: State, effect: Record, owner: int, source: int) -> None:
     spots = select(s, effect.who, owner, source, 0)
     for spot in range(2 * PLACES):
         if spots >> spot & 1:
@@ -118,8 +118,8 @@ def _radiate(s: State, effect: Record, owner: int, source: int) -> None:
             unit.aura_keywords |= effect.keywords
 
 
-def sweep(s: State) -> None:
-    """Clear away the dead and the departed, all at once."""
+def process_deaths(s: State) -> None:
+    """Remove the minions that have died or left the board, all at once."""
     changed = False
     for side in s.sides:
         kept = 0

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from plylens.envs.games.hearthstone.cards import ALL, FOR_DECKS, HEROES
-from plylens.envs.games.hearthstone.extra import needing_extra
-from plylens.envs.games.hearthstone.state import COPIES, DECK
-from plylens.envs.games.hearthstone.vocabulary import Hero
+from plylens.envs.games.hearthstone.cards.catalog import ALL, FOR_DECKS, HEROES
+from plylens.envs.games.hearthstone.cards.dsl import Hero
+from plylens.envs.games.hearthstone.engine.state import COPIES, DECK
+from plylens.envs.games.hearthstone.importers.extra import needing_extra
 from plylens.errors import PlylensError
 from plylens.files import read_typed_text, user_path
 
@@ -107,7 +107,11 @@ def _card_named(name: str, line: int) -> int:
     if key in BY_KEY:
         return BY_KEY[key]
     close = difflib.get_close_matches(key, BY_KEY, n=1, cutoff=0.8)
-    hint = f"Did you mean {ALL[BY_KEY[close[0]]].name}?" if close else "Only the 133 Basic cards are."
+    hint = (
+        f"Did you mean {ALL[BY_KEY[close[0]]].name}?"
+        if close
+        else f"Only the {len(FOR_DECKS)} Basic cards are."
+    )
     raise PlylensError(f"Line {line}: {name[:60]!r} is not a supported card. {hint}")
 
 
@@ -129,8 +133,9 @@ def _decode(code: str) -> tuple[set[Hero], Counter[int]]:
         cards, portraits, *_ = parse_deckstring(unpadded + "=" * (-len(unpadded) % 4))
     except (ValueError, EOFError, TypeError, IndexError):
         raise PlylensError(f"The deck code {code[:20]}... is damaged or cut off.") from None
-    if strangers := [number for number, _ in cards if number not in BY_NUMBER]:
-        raise PlylensError(f"Only the 133 Basic cards are supported, and not {', '.join(_names(strangers))}.")
+    if unsupported := [number for number, _ in cards if number not in BY_NUMBER]:
+        names = ", ".join(_names(unsupported))
+        raise PlylensError(f"Only the {len(FOR_DECKS)} Basic cards are supported, and not {names}.")
     counts = Counter[int]()
     for number, copies in cards:
         counts[BY_NUMBER[number]] += copies

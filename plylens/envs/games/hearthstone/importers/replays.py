@@ -8,8 +8,8 @@ from pathlib import Path
 
 from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.encodings import encoding_named
-from plylens.envs.games.hearthstone.extra import needing_extra
-from plylens.envs.games.hearthstone.outsiders import encode_views
+from plylens.envs.games.hearthstone.importers.extra import needing_extra
+from plylens.envs.games.hearthstone.importers.views import encode_views
 from plylens.errors import PlylensError
 from plylens.files import user_path
 from plylens.progress import progress_bar
@@ -33,7 +33,7 @@ class Replays:
 def encode_replays(paths: str | Path | Iterable[str | Path], encoding: str = "complete") -> Replays:
     """Encode each decision of the player who recorded the games."""
     with needing_extra("Reading replays"):
-        from plylens.envs.games.hearthstone.recordings import decisions, parse_log, parse_xml
+        from plylens.envs.games.hearthstone.importers.recordings import decisions, parse_log, parse_xml
     columns = encoding_named(encoding).names
     files = _files(paths)
     views: list[Record] = []

@@ -1,30 +1,31 @@
-"""Decks and hands: dealing, drawing, and guessing at what a player cannot see."""
+"""Decks and hands: dealing, drawing, and determinizing what a player cannot see."""
 
 import numpy as np
 
 from plylens.envs.chance import Stream, randint, shuffle
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone.board import embody
-from plylens.envs.games.hearthstone.cards import COIN, HERO, HEROES, NO_CARD, POOLS
-from plylens.envs.games.hearthstone.state import COPIED, COPIES, DECK, DRAWN, MAX_HAND, SHOWN
+from plylens.envs.games.hearthstone.cards.catalog import COIN, HERO, HEROES, NO_CARD, POOL_SIZES, POOLS
+from plylens.envs.games.hearthstone.engine.board import instantiate
+from plylens.envs.games.hearthstone.engine.state import COPIED, COPIES, DECK, DRAWN, MAX_HAND, SHOWN
 from plylens.envs.rules import State
 
 FIRST_HAND = 3
 FIRST_HERO, HERO_COUNT = int(HEROES[0]), len(HEROES)
 
 
-def seat(s: State, player: int, plan: np.ndarray, open_list: bool, rng: Stream) -> None:
+def set_up_side(s: State, player: int, plan: np.ndarray, open_list: bool, rng: Stream) -> None:
     """Set a side up from a hero and 30 cards. Where `plan` has zeros, chance fills them in."""
     side = s.sides[player]
     side.hero = plan[0] if plan[0] else FIRST_HERO + randint(rng, HERO_COUNT)
     side.undrawn = DECK
-    embody(s, side.units[0], HERO)
+    instantiate(s, side.units[0], HERO)
     side.units[0].asleep = False
-    for card in POOLS[side.hero]:
+    pool = POOLS[side.hero, : POOL_SIZES[side.hero]]
+    for card in pool:
         side.unseen[card] = COPIES
     for index in range(DECK):
         side.deck[index] = plan[1 + index] if plan[1] else _take_unseen(side, rng)
-    for card in POOLS[side.hero]:
+    for card in pool:
         side.unseen[card] = 0 if open_list else COPIES
     for card in side.deck:
         side.unseen[card] += open_list
@@ -84,12 +85,12 @@ def resample(s: State, player: int, rng: Stream) -> None:
         if held.origin == DRAWN:
             held.card = _take_unseen(enemy, rng)
         elif held.origin == COPIED:
-            held.card = POOLS[own.hero, randint(rng, POOLS.shape[1])]
+            held.card = POOLS[own.hero, randint(rng, int(POOL_SIZES[own.hero]))]
     for index in range(enemy.offered):
         enemy.offers[index] = _take_unseen(enemy, rng)
     for index in range(enemy.undrawn):
         enemy.deck[index] = _take_unseen(enemy, rng)
-    # A guess has shown nothing.
+    # Cards that were only sampled are still unseen.
     for held in enemy.hand[: enemy.held]:
         enemy.unseen[held.card] += held.origin == DRAWN
     for card in enemy.offers[: enemy.offered]:
@@ -100,7 +101,7 @@ def resample(s: State, player: int, rng: Stream) -> None:
 
 def _take_unseen(side: Record, rng: Stream) -> int:
     while True:
-        drawn = randint(rng, COPIES * POOLS.shape[1])
+        drawn = randint(rng, COPIES * int(POOL_SIZES[side.hero]))
         card = POOLS[side.hero, drawn // COPIES]
         if drawn % COPIES < side.unseen[card]:
             side.unseen[card] -= 1

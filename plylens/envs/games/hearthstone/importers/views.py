@@ -1,4 +1,4 @@
-"""Views of games that other programs hold: their common parts, and the one of Fireplace."""
+"""Building and encoding views of games that other programs hold, such as Fireplace."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone.cards import ALL, HERO, POWERS, UNKNOWN
+from plylens.envs.games.hearthstone.cards.catalog import ALL, HERO, POWERS, UNKNOWN
+from plylens.envs.games.hearthstone.cards.dsl import Hero, Kind
 from plylens.envs.games.hearthstone.encodings import encoding_named
-from plylens.envs.games.hearthstone.view import VIEW
-from plylens.envs.games.hearthstone.vocabulary import Hero, Kind
+from plylens.envs.games.hearthstone.observation.view import VIEW
 
 OLD_POWERS = {
     "CS2_017": Hero.DRUID,
@@ -35,23 +35,23 @@ def encode_views(views: Iterable[Record], encoding: str = "complete") -> np.ndar
     """[views, numbers]: what a network for `hearthstone:encoding=...` takes."""
     chosen = encoding_named(encoding)
     listed = list(views)
-    table = np.zeros((len(listed), len(chosen.names)), np.float32)
-    for view, row in zip(listed, table, strict=True):
+    rows = np.zeros((len(listed), len(chosen.names)), np.float32)
+    for view, row in zip(listed, rows, strict=True):
         chosen.write(view, row)
-    return table
+    return rows
 
 
-def thing(card_id: str | None, card_type: int, **numbers: Any) -> dict[str, Any]:
-    """The fields of one `THING`. A card that is not in our table keeps its numbers all the same."""
+def entity_fields(card_id: str | None, card_type: int, **numbers: Any) -> dict[str, Any]:
+    """The fields of one `ENTITY`. A card that is not in our table keeps its numbers all the same."""
     kind = KINDS.get(card_type, 0)
     is_hero_in_play = kind == Kind.HERO and "cost" not in numbers
     card = HERO if is_hero_in_play else BY_ID.get(VARIANT.sub("", card_id or ""), UNKNOWN)
     return {"card": card, "kind": kind} | numbers
 
 
-def new_view(camps: Sequence[Mapping[str, Any]], **fields: Any) -> Record:
+def new_view(sides: Sequence[Mapping[str, Any]], **fields: Any) -> Record:
     view = np.zeros(1, VIEW)[0]
-    _fill(view, {"camps": camps, **fields})
+    _fill(view, {"sides": sides, **fields})
     return view
 
 
@@ -71,19 +71,19 @@ def fireplace_view(player: Any) -> Record:
     """Look at a live Fireplace game from the side of one of its players."""
     to_move = player.game.current_player is player
     acting = to_move and not player.choice
-    camps = [_fireplace_camp(player), _fireplace_camp(player.opponent)]
-    hand = [_fireplace_thing(card, ready=acting and card.is_playable()) for card in player.hand]
-    power = _fireplace_thing(player.hero.power, ready=acting and player.hero.power.is_usable())
-    view = new_view(camps, hand=hand, power=power, mana=player.mana, to_move=to_move)
+    sides = [_fireplace_side(player), _fireplace_side(player.opponent)]
+    hand = [_fireplace_entity(card, ready=acting and card.is_playable()) for card in player.hand]
+    power = _fireplace_entity(player.hero.power, ready=acting and player.hero.power.is_usable())
+    view = new_view(sides, hand=hand, power=power, mana=player.mana, to_move=to_move)
     for card in player.deck:
         view.deck[BY_ID.get(card.id, UNKNOWN)] += 1
     return view
 
 
-def _fireplace_camp(player: Any) -> dict[str, Any]:
+def _fireplace_side(player: Any) -> dict[str, Any]:
     return {
         "units": [_fireplace_unit(each) for each in (player.hero, *player.field)],
-        "weapon": player.weapon and _fireplace_thing(player.weapon),
+        "weapon": player.weapon and _fireplace_entity(player.weapon),
         "hero": int(player.hero.card_class),
         "crystals": player.max_mana,
         "armor": player.hero.armor,
@@ -96,14 +96,14 @@ def _fireplace_camp(player: Any) -> dict[str, Any]:
 def _fireplace_unit(entity: Any) -> dict[str, Any]:
     ready = bool(entity.can_attack())
     left = entity.max_attacks - entity.num_attacks
-    return _fireplace_thing(entity, ready=ready, attacks_left=left if ready else 0)
+    return _fireplace_entity(entity, ready=ready, attacks_left=left if ready else 0)
 
 
-def _fireplace_thing(entity: Any, **more: Any) -> dict[str, Any]:
+def _fireplace_entity(entity: Any, **more: Any) -> dict[str, Any]:
     aliases = {"deathrattle": "has_deathrattle", "stealth": "stealthed"}
     flags = {flag: bool(getattr(entity, aliases.get(flag, flag), False)) for flag in FLAGS}
     health = "durability" if KINDS.get(entity.type) == Kind.WEAPON else "health"
     names = {"attack": "atk", "spell_damage": "spellpower", "health": health, "max_health": f"max_{health}"}
     numbers = {ours: getattr(entity, theirs, 0) for ours, theirs in names.items()}
     cost = {} if entity is entity.controller.hero else {"cost": entity.cost}
-    return thing(entity.id, entity.type, **flags | numbers | cost | more)
+    return entity_fields(entity.id, entity.type, **flags | numbers | cost | more)

@@ -6,8 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from plylens.envs.dtypes import record
-from plylens.envs.games.hearthstone.basic import BASIC
-from plylens.envs.games.hearthstone.vocabulary import NOBODY, Card, Effect, Hero, Kind, Who
+from plylens.envs.games.hearthstone.cards.basic import BASIC
+from plylens.envs.games.hearthstone.cards.dsl import NOBODY, Card, Effect, Hero, Kind, Who
 
 NO_CARD, UNKNOWN, HERO = 0, 1, 2
 """The second stands for a card that an explanation has removed, or that is not in this table."""
@@ -73,5 +73,7 @@ _ENDS = list(accumulate(len(card.effects) for card in ALL))
 CARDS = np.array([_card_row(card, end) for card, end in zip(ALL, _ENDS, strict=True)], CARD)
 _ROWS = [hero if hero in HEROES else Hero.DRUID for hero in range(max(HEROES) + 1)]  # 0 and 1 are never read
 POWERS = np.array([_power_of(hero) for hero in _ROWS], np.int16)
-POOLS = np.array([_pool_of(hero) for hero in _ROWS], np.int16)
-"""By hero: its power, and the cards that its decks may hold."""
+_POOLS = [_pool_of(hero) for hero in _ROWS]
+POOL_SIZES = np.array([len(pool) for pool in _POOLS], np.int16)
+POOLS = np.array([pool + [NO_CARD] * (POOL_SIZES.max() - len(pool)) for pool in _POOLS], np.int16)
+"""By hero: its power, how many cards its decks may choose from, and those cards, padded to one length."""

@@ -1,6 +1,6 @@
 """The moves' numbers and names. A number always means the same places, whatever cards are in them."""
 
-from plylens.envs.games.hearthstone.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS, PLACES
+from plylens.envs.games.hearthstone.engine.state import MAX_HAND, MAX_MINIONS, MAX_OFFERS, PLACES
 
 SPOTS = [f"{side}{place}" for side in "fe" for place in range(PLACES)]
 NO_TARGET = len(SPOTS)

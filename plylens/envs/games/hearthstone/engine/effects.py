@@ -3,9 +3,10 @@
 from plylens.envs.chance import Stream, randint
 from plylens.envs.dtypes import Record
 from plylens.envs.games.bits import count
-from plylens.envs.games.hearthstone import board, hands
-from plylens.envs.games.hearthstone.cards import CARDS, EFFECTS, NO_CARD
-from plylens.envs.games.hearthstone.state import (
+from plylens.envs.games.hearthstone.cards.catalog import CARDS, EFFECTS, NO_CARD
+from plylens.envs.games.hearthstone.cards.dsl import Op
+from plylens.envs.games.hearthstone.engine import board, hands
+from plylens.envs.games.hearthstone.engine.state import (
     BLANK,
     COPIED,
     DRAWN,
@@ -17,7 +18,6 @@ from plylens.envs.games.hearthstone.state import (
     select,
     unit_at,
 )
-from plylens.envs.games.hearthstone.vocabulary import Op
 from plylens.envs.rules import State
 
 
@@ -46,7 +46,7 @@ def resolve(s: State, rng: Stream) -> None:
                         _affect_character(s, effect, portion, owner, player, spot % PLACES)
                     else:
                         _affect_player(s, effect, player, source, rng)
-    board.sweep(s)
+    board.process_deaths(s)
 
 
 def is_possible(s: State, effect: Record, player: int) -> bool:
@@ -72,7 +72,7 @@ def draw(s: State, player: int) -> None:
         hands.give(side, hands.take_top(side), DRAWN)
     else:
         side.fatigue += 1
-        board.hurt(s, player, 0, int(side.fatigue), False)
+        board.damage(s, player, 0, int(side.fatigue), False)
 
 
 def _times(s: State, effect: Record, owner: int, source: int, target: int) -> int:
@@ -120,9 +120,9 @@ def _affect_character(s: State, effect: Record, amount: int, owner: int, player:
     side, op = s.sides[player], effect.op
     unit = side.units[place]
     if op == Op.DAMAGE:
-        board.hurt(s, player, place, amount, False)
+        board.damage(s, player, place, amount, False)
     elif op == Op.HEAL:
-        board.mend(s, unit, amount)
+        board.heal(s, unit, amount)
     elif op == Op.BUFF or op == Op.DOUBLE_HEALTH:
         health = effect.health if op == Op.BUFF else unit.health
         unit.attack += amount
@@ -139,7 +139,7 @@ def _affect_character(s: State, effect: Record, amount: int, owner: int, player:
         unit.doomed_by = 1 + owner
     elif op == Op.TRANSFORM:
         side.units[place] = BLANK[0]
-        board.embody(s, unit, effect.cards[0])
+        board.instantiate(s, unit, effect.cards[0])
         board.refresh_auras(s)
     else:
         if op == Op.BOUNCE:

@@ -1,13 +1,14 @@
-"""What a player would say of a position: its pieces, named features and rough worth."""
+"""A position's removable pieces, its named features, and the heuristic value that `greedy` goes by."""
 
 import math
 from collections.abc import Callable
 
 from plylens.envs.dtypes import Record
-from plylens.envs.games.hearthstone import board
-from plylens.envs.games.hearthstone.cards import CARDS, COIN, EFFECTS, HEROES, NO_CARD, UNKNOWN
-from plylens.envs.games.hearthstone.moves import POWER, SPOTS
-from plylens.envs.games.hearthstone.state import (
+from plylens.envs.games.hearthstone.cards.catalog import CARDS, COIN, EFFECTS, HEROES, NO_CARD, UNKNOWN
+from plylens.envs.games.hearthstone.cards.dsl import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind, Op
+from plylens.envs.games.hearthstone.engine import board
+from plylens.envs.games.hearthstone.engine.moves import POWER, SPOTS
+from plylens.envs.games.hearthstone.engine.state import (
     BLANK,
     MAX_HAND,
     PLACES,
@@ -17,8 +18,7 @@ from plylens.envs.games.hearthstone.state import (
     has,
     in_mulligan,
 )
-from plylens.envs.games.hearthstone.turns import aims_of, is_guarded
-from plylens.envs.games.hearthstone.vocabulary import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind, Op
+from plylens.envs.games.hearthstone.engine.turns import aims_of, is_guarded
 from plylens.envs.rules import Pieces, State
 
 FIRST_CARD = len(SPOTS)  # among the pieces, where each hero's spot stands for its weapon
@@ -81,7 +81,7 @@ def threatened_damage(s: State) -> int:
     return total
 
 
-def cover(side: Record) -> int:
+def effective_health(side: Record) -> int:
     """The damage that it takes to kill the hero, with its taunts in the way."""
     total = life(side)
     for unit in side.units[1 : side.minions + 1]:
@@ -97,19 +97,18 @@ def damage_in_hand(s: State) -> int:
         if card.cost <= side.mana:
             total += card.attack if card.kind == Kind.WEAPON or card.keywords & CHARGE else 0
             for effect in EFFECTS[card.first_effect : card.end_of_effects]:
-                if (
-                    effect.op == Op.DAMAGE and effect.who.heroes and effect.who.enemies
-                ) or effect.op == Op.SURGE:
+                hits_hero = effect.op == Op.DAMAGE and effect.who.heroes != 0 and effect.who.enemies != 0
+                if hits_hero or effect.op == Op.SURGE:
                     total += effect.amount if card.aim.heroes or not card.aims else 0
     return total
 
 
 def short_of_lethal(s: State) -> int:
-    return cover(s.sides[1 - s.player]) - ready_damage(s) - damage_in_hand(s)
+    return effective_health(s.sides[1 - s.player]) - ready_damage(s) - damage_in_hand(s)
 
 
 def health_to_spare(s: State) -> int:
-    return cover(s.sides[s.player]) - threatened_damage(s)
+    return effective_health(s.sides[s.player]) - threatened_damage(s)
 
 
 def playable_cards(s: State) -> int:
@@ -122,29 +121,29 @@ def playable_cards(s: State) -> int:
 def heuristic(s: State, player: int) -> float:
     """Minions count their attack and health, cards about half their cost, and health more as it runs out."""
     own, enemy = s.sides[player], s.sides[1 - player]
-    worth = _standing(s, player) - _standing(s, 1 - player) - 2 * (enemy.held - enemy.turns)
+    value = _side_value(s, player) - _side_value(s, 1 - player) - 2 * (enemy.held - enemy.turns)
     for held in own.hand[: own.held]:
         cost = CARDS[held.card].cost
-        worth += 0 if held.card == COIN else 1 + cost / 2
-        worth += 5 * (cost - 3.5) * held.swapped
+        value += 0 if held.card == COIN else 1 + cost / 2
+        value += 5 * (cost - 3.5) * held.swapped
     for card in own.offers[: own.offered]:
-        worth += (2 + CARDS[card].cost / 2) / own.offered
-    return worth
+        value += (2 + CARDS[card].cost / 2) / own.offered
+    return value
 
 
-def _standing(s: State, player: int) -> float:
+def _side_value(s: State, player: int) -> float:
     side = s.sides[player]
     arms = 0.7 * side.weapon.attack * side.weapon.health**0.5
-    worth = 4 * math.sqrt(max(0, life(side))) + strength(side) + arms
-    worth += 2 * (side.crystals - min(side.turns, 10))
+    value = 4 * math.sqrt(max(0, life(side))) + strength(side) + arms
+    value += 2 * (side.crystals - min(side.turns, 10))
     for place in range(side.minions + 1):
         unit = side.units[place]
-        worth += 0.3 * unit.surge * can_attack(s, player, place)
+        value += 0.3 * unit.surge * can_attack(s, player, place)
         if place:
-            extra_blows = int(has(unit, DIVINE_SHIELD)) + has(unit, WINDFURY) - has(unit, FROZEN)
-            worth += 1 + has(unit, TAUNT) + 0.5 * unit.attack * extra_blows
-            worth -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
-    return worth
+            extra_attacks = int(has(unit, DIVINE_SHIELD)) + has(unit, WINDFURY) - has(unit, FROZEN)
+            value += 1 + has(unit, TAUNT) + 0.5 * unit.attack * extra_attacks
+            value -= 0.6 * (unit.attack + unit.health) * (unit.doomed_by != 0)
+    return value
 
 
 def _plays(hero: int) -> Callable[[State], bool]:
@@ -161,7 +160,7 @@ FEATURES: dict[str, Callable[[State], float]] = {
     "damage short of lethal": short_of_lethal,
     "health to spare": health_to_spare,
     "lead in the race": lambda s: health_to_spare(s) - short_of_lethal(s),
-    "overall advantage": lambda s: int(_standing(s, int(s.player)) - _standing(s, 1 - s.player)),
+    "overall advantage": lambda s: int(_side_value(s, int(s.player)) - _side_value(s, 1 - s.player)),
     "facing taunt": lambda s: is_guarded(s.sides[1 - s.player]),
     "board advantage": lambda s: strength(s.sides[s.player]) - strength(s.sides[1 - s.player]),
     "card advantage": lambda s: s.sides[s.player].held - s.sides[1 - s.player].held,

@@ -1,0 +1,1 @@
+"""Positions and moves for people, as text and as a card table."""

@@ -1,0 +1,1 @@
+"""The rules: positions, moves, and what each move sets off."""

@@ -1,0 +1,1 @@
+"""Decks, replays and live games from other programs."""
