@@ -7,14 +7,14 @@ from pettingzoo import AECEnv
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.game import Game
 from plylens.envs.loading import GameLike, load_game
-from plylens.envs.wrappers.aec import GameAECEnv, InOrder
+from plylens.envs.wrappers.aec import GameAECEnv, OrderEnforcing
 from plylens.envs.wrappers.gym import GameEnv, GameVectorEnv
 from plylens.envs.wrappers.single_agent import Opponent
 
 
 def aec_env(game: GameLike, *, render_mode: str | None = None, **options: Any) -> AECEnv:
     """Make a PettingZoo environment. Further keywords are the game's options."""
-    return InOrder(GameAECEnv(load_game(game, **options), render_mode))
+    return OrderEnforcing(GameAECEnv(load_game(game, **options), render_mode))
 
 
 def gym_env(

@@ -11,9 +11,9 @@ PRETRAINED = "pretrained"
 
 class Level(NamedTuple):
     title: str
-    random_share: float  # of its moves
+    epsilon: float  # the share of its moves that are random
     simulations: int
-    rollouts: int  # the simulations of UCT, which has no network
+    uct_simulations: int  # UCT has no network, and needs more
 
 
 LEVELS = {
@@ -29,19 +29,16 @@ DEFAULT_LEVEL = 2
 def level_of(agent: str) -> tuple[str, int | None]:
     """Split "pretrained:level=2" in two. A name with any other options is returned whole."""
     name, options = parse_spec(agent)
-    return (
-        (name, options["level"])
-        if options.keys() == {"level"} and options["level"] in LEVELS
-        else (agent, None)
-    )
+    only_level = options.keys() == {"level"} and options["level"] in LEVELS
+    return (name, options["level"]) if only_level else (agent, None)
 
 
-def shipped() -> dict[str, Path]:
+def pretrained_folders() -> dict[str, Path]:
     """By the name of each one's game."""
     return {folder.name: folder for folder in sorted(Path(__file__).with_name(PRETRAINED).iterdir())}
 
 
 def has_pretrained(identity: dict[str, Any]) -> bool:
     """Whether one was trained for the game with this identity, options included."""
-    folder = shipped().get(identity["name"])
+    folder = pretrained_folders().get(identity["name"])
     return folder is not None and json.loads((folder / "agent.json").read_bytes())["game"] == identity

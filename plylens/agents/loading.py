@@ -9,7 +9,7 @@ from plylens.agents.baselines.epsilon_greedy import EpsilonGreedy
 from plylens.agents.baselines.greedy import GreedyAgent
 from plylens.agents.baselines.minimax import MinimaxAgent
 from plylens.agents.baselines.scripted import ScriptedAgent
-from plylens.agents.catalog import LEVELS, PRETRAINED, Level, shipped
+from plylens.agents.catalog import LEVELS, PRETRAINED, Level, pretrained_folders
 from plylens.agents.contract import Agent
 from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.policies import Puct, Uct
@@ -96,12 +96,12 @@ def agent_folder(game: Game, name: str | Path) -> Path:
         if not (folder := user_path(name)).exists():
             raise unknown("agent", str(name), [*NAMED, PRETRAINED], ", or give a run's folder or a .py file")
         return folder
-    if game.name not in shipped():
+    if game.name not in pretrained_folders():
         raise PlylensError(
-            f"There is no pretrained agent for {game}, only for {', '.join(shipped())}. "
+            f"There is no pretrained agent for {game}, only for {', '.join(pretrained_folders())}. "
             "Make one with `plylens train`."
         )
-    return shipped()[game.name]
+    return pretrained_folders()[game.name]
 
 
 def _network_agent(
@@ -131,7 +131,7 @@ def _network_agent(
 
 def _uct(game: Game, simulations: int | None, level: int | None) -> Agent:
     chosen = _level(level, simulations)
-    simulations = chosen.rollouts if chosen else 1000 if simulations is None else simulations
+    simulations = chosen.uct_simulations if chosen else 1000 if simulations is None else simulations
     return _weakened(SearchAgent(game, "rollouts", Uct(), simulations, "uct"), chosen, f"uct:level={level}")
 
 
@@ -145,4 +145,4 @@ def _level(level: int | None, simulations: int | None) -> Level | None:
 
 
 def _weakened(agent: Agent, level: Level | None, name: str) -> Agent:
-    return EpsilonGreedy(agent, level.random_share, name) if level and level.random_share else agent
+    return EpsilonGreedy(agent, level.epsilon, name) if level and level.epsilon else agent

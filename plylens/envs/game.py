@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
@@ -24,6 +25,19 @@ from plylens.envs.validation.randomness import ADVICE
 from plylens.envs.validation.structure import validate
 from plylens.errors import PlylensError
 from plylens.specs import format_spec
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CompiledOrPlain(Generic[T]):
+    """A budget or a default in two sizes, since rules in plain Python are hundreds of times slower."""
+
+    compiled: T
+    plain: T
+
+    def of(self, game: "Game") -> T:
+        return self.compiled if game.compiled else self.plain
 
 
 class Game:
@@ -71,11 +85,10 @@ class Game:
     @property
     def identity(self) -> dict[str, Any]:
         """What a saved agent records about its game, as JSON would give it back."""
+        options = {key: value for key, value in self.options.items() if key not in self.rules.deal_options}
         identity = {
             "name": self.name,
-            "options": {
-                key: value for key, value in self.options.items() if key not in self.rules.deal_options
-            },
+            "options": options,
             "version": self.rules.version,
             "players": self.players,
             "moves": self.moves,
@@ -104,18 +117,18 @@ class Game:
 
     @property
     def can_look_ahead(self) -> bool:
-        return self._lookahead_obstacle is None
+        return self._no_lookahead is None
 
     def check_lookahead(self) -> None:
         """Refuse a game in which trying moves out would show what the mover cannot know."""
-        if self._lookahead_obstacle:
+        if self._no_lookahead:
             raise PlylensError(
-                f"Cannot look ahead in {self}: {self._lookahead_obstacle}. "
+                f"Cannot look ahead in {self}: {self._no_lookahead}. "
                 "An actor-critic, from --algo ppo, needs no search."
             )
 
     @cached_property
-    def _lookahead_obstacle(self) -> str | None:
+    def _no_lookahead(self) -> str | None:
         if self.rules.no_lookahead:
             return self.rules.no_lookahead
         if not self.compiled:
@@ -172,10 +185,7 @@ class Game:
 
     def legal(self, positions: Positions) -> np.ndarray:
         """[rows, moves]: the legal moves. A finished game has none."""
-        self.check_positions(positions)
-        masks = np.zeros((len(positions), self.moves), np.bool_)
-        self.kernel(kernels.legal)(np.ascontiguousarray(positions), masks)
-        return masks
+        return self._read(kernels.legal, positions, (self.moves,), np.bool_)
 
     def step(self, positions: Positions, moves: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play one legal move in each position."""
@@ -204,11 +214,8 @@ class Game:
 
     def observe(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows, *observation]: what `players` see, by default those to move."""
-        self.check_positions(positions)
         viewers = self._viewers(positions, players)
-        observations = np.zeros((len(positions), *self.rules.observation), np.float32)
-        self.kernel(kernels.observe)(np.ascontiguousarray(positions), viewers, observations)
-        return observations
+        return self._read(kernels.observe, positions, self.rules.observation, np.float32, viewers)
 
     def wander(self, positions: Positions, plies: Any, rng: Seed | np.ndarray = None) -> Positions:
         """Play `plies` random moves in each unfinished position, stopping short of the game's end."""
@@ -220,7 +227,7 @@ class Game:
         return after
 
     def resample(self, positions: Positions, rng: Seed | np.ndarray = None, players: Any = None) -> Positions:
-        """Deal anew all that `players` cannot see, by default those to move."""
+        """Determinize: deal anew all that `players` cannot see, by default those to move."""
         self.check_positions(positions)
         after = copy_of(positions)
         if self.rules.resample:
@@ -247,13 +254,13 @@ class Game:
         return np.concatenate(positions), np.array(played, np.int64)
 
     def _replay(self, moves: str, rng: Seed) -> tuple[list[Positions], list[int]]:
-        dice, skip = streams(rng, 1), self.notation.passing
-        positions, played = [self.start(1, dice)], list[int]()
+        rngs, skip = streams(rng, 1), self.notation.passing
+        positions, played = [self.start(1, rngs)], list[int]()
         for number, move in enumerate(self.notation.parse(moves), start=1):
             passes = skip not in (None, move) and np.flatnonzero(self.legal(positions[-1])).tolist() == [skip]
             for each in [skip, move] if passes and skip is not None else [move]:
                 try:
-                    positions.append(self.step(positions[-1], [each], dice))
+                    positions.append(self.step(positions[-1], [each], rngs))
                 except PlylensError as error:
                     raise PlylensError(f"Move {number}: {error}") from None
                 played.append(each)
@@ -261,38 +268,27 @@ class Game:
 
     def features(self, positions: Positions) -> dict[str, np.ndarray]:
         """The game's named features, each [rows]."""
-        self.check_positions(positions)
-        table = np.zeros((len(positions), len(self.rules.features)))
-        self.kernel(kernels.features)(np.ascontiguousarray(positions), table)
-        return dict(zip(self.rules.features, table.T, strict=True))
+        values = self._read(kernels.features, positions, (len(self.rules.features),), np.float64)
+        return dict(zip(self.rules.features, values.T, strict=True))
 
     def heuristic(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows]: how well `players` stand, in a game whose rules have a `heuristic`."""
-        self.check_positions(positions)
-        worths = np.zeros(len(positions))
-        self.kernel(kernels.heuristic)(
-            np.ascontiguousarray(positions), self._viewers(positions, players), worths
-        )
-        return worths
+        return self._read(kernels.heuristic, positions, (), np.float64, self._viewers(positions, players))
 
     def owners(self, positions: Positions) -> np.ndarray:
         """[rows, *board]: each cell's player, `EMPTY` or `NOBODY`."""
-        self.check_positions(positions)
         if self.rules.board is None:
             raise PlylensError(f"{self} has no board.")
-        grids = np.zeros((len(positions), *self.rules.board.shape), np.int8)
-        self.kernel(kernels.owners)(np.ascontiguousarray(positions), grids)
-        return grids
+        return self._read(kernels.owners, positions, self.rules.board.shape, np.int8)
 
     def pieces(self, positions: Positions) -> np.ndarray:
         """[rows, pieces]: which pieces each position has."""
-        masks = self._piece_masks(positions)
-        self.kernel(kernels.present)(np.ascontiguousarray(positions), masks)
-        return masks
+        return self._read(kernels.present, positions, (self._piece_count(),), np.bool_)
 
     def remove(self, positions: Positions, pieces: np.ndarray) -> Positions:
         """Remove the pieces marked in `pieces` [rows, pieces]. The same player is still to move."""
-        after, masks = copy_of(positions), self._piece_masks(positions)
+        self.check_positions(positions)
+        after, masks = copy_of(positions), np.zeros((len(positions), self._piece_count()), np.bool_)
         masks[:] = pieces
         self.kernel(kernels.remove)(after, masks)
         return after
@@ -307,16 +303,25 @@ class Game:
             np.stack([moves, *(each.moves(moves) for each in given)]),
         )
 
+    def _read(
+        self, kernel: Any, positions: Positions, shape: tuple[int, ...], kind: type, *more: Any
+    ) -> np.ndarray:
+        """[rows, *shape]: what `kernel(positions, *more, out)` writes into zeros."""
+        self.check_positions(positions)
+        out: np.ndarray = np.zeros((len(positions), *shape), kind)
+        self.kernel(kernel)(np.ascontiguousarray(positions), *more, out)
+        return out
+
     def _viewers(self, positions: Positions, players: Any) -> np.ndarray:
+        self.check_positions(positions)
         viewers = np.empty(len(positions), np.int64)
         viewers[:] = positions["player"] if players is None else players
         return viewers
 
-    def _piece_masks(self, positions: Positions) -> np.ndarray:
-        self.check_positions(positions)
+    def _piece_count(self) -> int:
         if self.rules.pieces is None:
             raise PlylensError(f"{self} has no pieces to remove. Give its rules `pieces`.")
-        return np.zeros((len(positions), len(self.rules.pieces.names)), np.bool_)
+        return len(self.rules.pieces.names)
 
     def _streams(self, rng: Seed | np.ndarray, count: int) -> np.ndarray:
         return np.zeros(count, STREAM) if self.deterministic else streams(rng, count)

@@ -100,14 +100,14 @@ def hand_over(positions: np.ndarray) -> None:
         rules.hand_over(positions[row])
 
 
-def features(positions: np.ndarray, table: np.ndarray) -> None:
+def features(positions: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(positions)):
-        rules.measure(positions[row], table[row])
+        rules.measure(positions[row], values[row])
 
 
-def heuristic(positions: np.ndarray, players: np.ndarray, worths: np.ndarray) -> None:
+def heuristic(positions: np.ndarray, players: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(positions)):
-        worths[row] = rules.heuristic(positions[row], int(players[row]))
+        values[row] = rules.heuristic(positions[row], int(players[row]))
 
 
 def owners(positions: np.ndarray, grids: np.ndarray) -> None:

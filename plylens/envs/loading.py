@@ -18,8 +18,8 @@ from plylens.specs import fill_options, parse_spec
 
 GameLike: TypeAlias = str | Path | Callable[..., Rules] | Game
 
-BRIDGES = {"pettingzoo": "from_pettingzoo", "openspiel": "from_openspiel", "gymnasium": "from_gymnasium"}
-"""The prefixes of foreign games, with their modules in `plylens.envs.adapters`."""
+ADAPTERS = "pettingzoo", "openspiel", "gymnasium"
+"""The prefixes of foreign games. Each has a module `from_PREFIX` in `plylens.envs.adapters`."""
 
 
 def load_game(game: GameLike, **options: Any) -> Game:
@@ -40,9 +40,9 @@ def load_game(game: GameLike, **options: Any) -> Game:
     prefix, _, foreign_name = name.partition(":")
     if name.lower().endswith(".py"):
         return _from_file(user_path(name).resolve(), options)
-    if prefix.lower() in BRIDGES:
+    if prefix.lower() in ADAPTERS:
         name = f"{prefix.lower()}:{foreign_name}"
-        return _from_foreign(name, name, partial(_bridge(prefix.lower()).by_name, foreign_name), options)
+        return _from_foreign(name, name, partial(_adapter(prefix.lower()).by_name, foreign_name), options)
     if name.lower() not in BUILT_IN:
         if Path(f"{name}.py").is_file():
             raise PlylensError(f"Unknown game {name!r}. Did you mean {name}.py?")
@@ -64,7 +64,7 @@ def _from_file(path: Path, options: dict[str, Any]) -> Game:
     if callable(define := getattr(module, "rules", None)):
         return _from_rules(path, path.stem, define, options)
     if callable(make := getattr(module, "env", None)):
-        return _from_foreign(path, path.stem, partial(_bridge("pettingzoo").by_function, make), options)
+        return _from_foreign(path, path.stem, partial(_adapter("pettingzoo").by_function, make), options)
     raise PlylensError(
         f"{path.name} must define a function rules() that returns Rules, or a PettingZoo env()."
     )
@@ -79,10 +79,8 @@ def _from_rules(source: GameLike, name: str, define: Callable[..., Rules], optio
     rules = define(**own)
     if not isinstance(rules, Rules):
         raise PlylensError(f"The rules() of {name} must return plylens.Rules, not {type(rules).__name__}.")
-    undealt = {key: value for key, value in options.items() if key not in rules.deal_options}
-    default_deal = (
-        None if len(undealt) == len(options) else partial(_without_deal, source, name, define, undealt)
-    )
+    rest = {key: value for key, value in options.items() if key not in rules.deal_options}
+    default_deal = partial(_without_deal, source, name, define, rest) if len(rest) < len(options) else None
     return Game(name, rules, own, reload, compile=compile, default_deal=default_deal)
 
 
@@ -111,5 +109,5 @@ def _name_of(define: Callable[..., Rules]) -> str:
     return Path(inspect.getfile(function)).stem if name == "rules" else name
 
 
-def _bridge(prefix: str) -> Any:
-    return importlib.import_module(f"plylens.envs.adapters.{BRIDGES[prefix]}")
+def _adapter(prefix: str) -> Any:
+    return importlib.import_module(f"plylens.envs.adapters.from_{prefix}")

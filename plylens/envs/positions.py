@@ -13,9 +13,9 @@ def copy_of(positions: Positions) -> Positions:
     return positions.take(np.arange(len(positions)))
 
 
-def movers_entry(positions: Positions, table: np.ndarray) -> np.ndarray:
-    """[rows]: the entry of `table` [rows, players] that belongs to the player to move."""
-    return table[np.arange(len(positions)), positions["player"]]
+def movers_entry(positions: Positions, values: np.ndarray) -> np.ndarray:
+    """[rows]: the entry of `values` [rows, players] that belongs to the player to move."""
+    return values[np.arange(len(positions)), positions["player"]]
 
 
 def lead(positions: Positions, players: np.ndarray) -> np.ndarray:

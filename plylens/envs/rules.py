@@ -57,6 +57,16 @@ class Board:
     def names(self) -> list[str]:
         return [name for row in self.cells for name in row]
 
+    @property
+    def column_moves(self) -> list[str]:
+        """Where pieces drop, a move is named by its column's number. Other boards have no such names."""
+        return [str(column + 1) for column in range(self.shape[1])] if self.style == "drops" else []
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether the first two players' pieces are X and O, and not coloured discs."""
+        return self.style == "marks"
+
     def centre(self, row: float, column: float) -> tuple[float, float]:
         """Where a cell lies, with y upwards and neighbours 1 apart."""
         return (column + row / 2, -row * 3**0.5 / 2) if self.tiling == "hexagonal" else (column, -row)
@@ -85,17 +95,17 @@ class Symmetry:
 
 @dataclass(frozen=True)
 class Slots:
-    """Says that an observation lists like things, such as cards, and that moves join two of them."""
+    """Says that an observation lists entities, such as cards, and that moves join two of them."""
 
     entries: np.ndarray
-    """[things, numbers]: each thing's places in the flat observation, with -1 for a number that it lacks."""
+    """[entities, numbers]: their places in the flat observation, with -1 for a number that one lacks."""
     identities: np.ndarray
-    """[things]: where each thing's kind lies, a whole number below `kinds`, or -1."""
+    """[entities]: where each entity's kind lies, a whole number below `kinds`, or -1."""
     kinds: int
     groups: Sequence[int]
-    """The sizes of the runs of things that play one role, such as a hand."""
+    """The sizes of the runs of entities that play one role, such as a hand."""
     moves: np.ndarray
-    """[moves, 2]: the thing that acts, and the one acted upon, or -1, -2... for deeds with no target."""
+    """[moves, 2]: each move's source entity and its target, or -1, -2... for kinds with no target."""
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,66 @@ class Target:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
-    """A game, as a few plain functions over one position `s`.
+class HiddenInformation:
+    """What search needs in a game of imperfect information."""
+
+    resample: Callable[[State, int, Stream], None] | None = None
+    """`resample(s, player, rng)` determinizes a position: it deals anew all that `player` cannot see."""
+    known: Sequence[str] = ()
+    """The fields that hold no secret once resampled, although `observe` does not show all of them."""
+    no_lookahead: str | None = None
+    """Why agents must not try moves out, in a foreign game whose copies would give away the future."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heuristics:
+    """What the baseline opponents go by."""
+
+    hand_over: Callable[[State], None] | None = None
+    """`hand_over(s)` is a null move: it gives the turn to the opponent, to find their threats."""
+    heuristic: Callable[[State, int], float] | None = None
+    """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
+    passes: Sequence[str] = ()
+    """The moves that only give up the turn. `greedy` takes them to be worth what the position is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    """Structure that networks and their training can use."""
+
+    symmetries: Sequence[Symmetry] = ()
+    targets: Mapping[str, Target] = field(default_factory=dict)
+    """Auxiliary targets, which a run learns if its `heads` name them."""
+    slots: Slots | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interpretation:
+    """The terms in which moves and concepts are explained."""
+
+    pieces: Pieces | None = None
+    features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
+    """Named facts about a position, from the mover's side."""
+    entries: Sequence[str] = ()
+    """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Display:
+    """How people are shown a game. Of these, only the board is ever compiled."""
+
+    board: Board | None = None
+    describe: Callable[[State, int], str] | None = None
+    """`describe(s, player)` puts what `player` sees into words."""
+    table: Callable[[State, int], CardTable] | None = None
+    """`table(s, player)` lays out a card game for the window."""
+    narrate: Callable[[State, int], str] | None = None
+    """`narrate(s, move)` puts a legal move into words that every player may hear."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules(HiddenInformation, Heuristics, Learning, Interpretation, Display):
+    """A game, as a few plain functions over one position `s`. Each base adds a group of optional keywords.
 
     `start` and `step` take a last parameter `rng` if, and only if, they involve chance.
     """
@@ -140,35 +208,6 @@ class Rules:
     """Raise it when the game behaves differently, so that agents trained before are refused."""
     deal_options: Sequence[str] = ()
     """The options that only choose how a game begins. A saved agent plays under any values of them."""
-
-    resample: Callable[[State, int, Stream], None] | None = None
-    """`resample(s, player, rng)` deals anew all that `player` cannot see."""
-    known: Sequence[str] = ()
-    """The fields that hold no secret once resampled, although `observe` does not show all of them."""
-    hand_over: Callable[[State], None] | None = None
-    """`hand_over(s)` gives the turn to the opponent without a move, to find their threats."""
-    symmetries: Sequence[Symmetry] = ()
-    board: Board | None = None
-    pieces: Pieces | None = None
-    features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
-    """Named facts about a position, from the mover's side."""
-    targets: Mapping[str, Target] = field(default_factory=dict)
-    """Auxiliary targets, which a run learns if its `heads` name them."""
-    heuristic: Callable[[State, int], float] | None = None
-    """`heuristic(s, player)` guesses how well `player` stands, for the `greedy` opponent."""
-    passes: Sequence[str] = ()
-    """The moves that only give up the turn. `greedy` takes them to be worth what the position is."""
-    entries: Sequence[str] = ()
-    """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
-    slots: Slots | None = None
-    describe: Callable[[State, int], str] | None = None
-    """`describe(s, player)` puts what `player` sees into words. It is never compiled."""
-    table: Callable[[State, int], CardTable] | None = None
-    """`table(s, player)` lays out a card game for the window. It is never compiled."""
-    narrate: Callable[[State, int], str] | None = None
-    """`narrate(s, move)` puts a legal move into words that every player may hear. It is never compiled."""
-    no_lookahead: str | None = None
-    """Why agents must not try moves out, in a foreign game whose copies would give away the future."""
 
 
 def win(s: State, winner: int) -> None:

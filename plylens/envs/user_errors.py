@@ -1,4 +1,4 @@
-"""Short messages that point at the line of a user's game where something went wrong."""
+"""Short messages that point at the line of a user's code where something went wrong."""
 
 import linecache
 import re
@@ -46,10 +46,7 @@ def compile_error(game: str, error: Exception) -> PlylensError:
 
 
 def _first_of_the_users(places: Iterable[tuple[str, int]]) -> str | None:
-    for file, line in places:
-        if line and is_users_file(file):
-            return place_in(file, line)
-    return None
+    return next((place_in(file, line) for file, line in places if line and is_users_file(file)), None)
 
 
 def place_in(file: str, line: int) -> str:

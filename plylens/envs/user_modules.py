@@ -154,10 +154,8 @@ class Helpers:
 
     def _load(self, name: str, load: Callable[[], ModuleType]) -> ModuleType:
         top = name.partition(".")[0]
-        if (
-            top not in self._names and top in sys.modules and not _is_users(top)
-        ):  # a library, which needs no swap
-            return load()
+        if top not in self._names and top in sys.modules and not _is_users(top):
+            return load()  # a library, which needs no swap
 
         def load_helper() -> ModuleType:
             self._make_way(name)

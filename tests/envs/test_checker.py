@@ -130,6 +130,24 @@ FAULTS = {
         "Index out of range",
         3,
     ),
+    "a board target is said to have no layout": (
+        "othello",
+        ('board.shape, "board"', "board.shape", "size: int = 8", "size: int = 4"),
+        "Wrong symmetry.*player 0's target ownership",
+        None,
+    ),
+    "a target is infinite": (
+        "othello",
+        ("/ cells", "+ np.inf", "size: int = 8", "size: int = 4"),
+        "Wrong target: player 0's target score",
+        None,
+    ),
+    "a target is written out of range": (
+        "othello",
+        ("out[0] = (", "out[1] = (", "size: int = 8", "size: int = 4"),
+        r"Index out of range.*mine.py, line \d+: out\[1\]",
+        None,
+    ),
     "remove does nothing": ("tictactoe", ("    s.board[cell] = 0", "    pass"), "Wrong pieces", None),
 }
 

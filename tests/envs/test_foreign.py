@@ -94,7 +94,7 @@ def test_search_is_refused_where_it_would_see_secrets(card_game, tmp_path, twist
     assert plylens.match(game, "random", "random", games=10).draws == 0
 
 
-def test_the_probe_can_be_overruled_either_way(card_game):
+def test_detection_can_be_overruled_either_way(card_game):
     assert (
         plylens.match(card_game(twist="secret move", open=True), "uct:simulations=20", "random").score > 0.65
     )

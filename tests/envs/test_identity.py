@@ -8,7 +8,7 @@ import pytest
 
 import plylens
 from plylens import PlylensError, load_agent, train
-from plylens.agents.catalog import shipped
+from plylens.agents.catalog import pretrained_folders
 
 NIM = """
 import numpy as np
@@ -110,9 +110,9 @@ def test_an_agent_plays_under_another_deal_but_not_under_other_rules_with_it(run
         load_agent(edited(tmp_path, "win(s, s.player)", "win(s, 0)").reload(head_start=3), run)
 
 
-@pytest.mark.parametrize("name", shipped())
+@pytest.mark.parametrize("name", pretrained_folders())
 def test_the_built_in_games_behave_as_their_saved_agents_expect(name):
-    assert json.loads((shipped()[name] / "agent.json").read_text())["behaviour"]
+    assert json.loads((pretrained_folders()[name] / "agent.json").read_text())["behaviour"]
     load_agent(name, "pretrained", simulations=0)
 
 

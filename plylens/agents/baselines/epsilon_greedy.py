@@ -10,10 +10,10 @@ from plylens.envs.positions import Positions
 
 
 class EpsilonGreedy(SamplingAgent):
-    """Plays a share of its moves at random."""
+    """Plays at random with probability `epsilon`."""
 
-    def __init__(self, agent: Agent, share: float, name: str) -> None:
-        self.game, self.agent, self.share, self.name = agent.game, agent, share, name
+    def __init__(self, agent: Agent, epsilon: float, name: str) -> None:
+        self.game, self.agent, self.epsilon, self.name = agent.game, agent, epsilon, name
         self.capabilities = Capabilities(values=agent.capabilities.values)
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
@@ -22,9 +22,8 @@ class EpsilonGreedy(SamplingAgent):
     def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
         found = self.agent.analyze_masked(positions, legal, rng)
         best = np.arange(self.game.moves) == found.move[:, None]
-        return replace(
-            found, policy=(1 - self.share) * best + self.share * legal / legal.sum(axis=1, keepdims=True)
-        )
+        at_random = self.epsilon * legal / legal.sum(axis=1, keepdims=True)
+        return replace(found, policy=(1 - self.epsilon) * best + at_random)
 
     def without_noise(self) -> Agent:
         return self.agent

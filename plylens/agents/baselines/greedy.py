@@ -1,4 +1,4 @@
-"""The opponent that looks one move ahead, and judges by the game's own rule of thumb."""
+"""The opponent that looks one move ahead, and scores the result by the game's heuristic."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from plylens.envs.game import Game
 from plylens.envs.positions import Positions, lead
 from plylens.errors import PlylensError
 
-GUESSES = 4  # at chance and hidden cards
-DECISIVE = 1e6  # what a win is worth
+DETERMINIZATIONS = 4  # of chance and hidden cards
+WIN_SCORE = 1e6
 MAX_ROWS = 1024
 
 
@@ -26,21 +26,21 @@ class GreedyAgent(SamplingAgent):
         self.game.check_unfinished(positions)
         rng = np.random.default_rng(rng)
         parts = np.split(positions, range(MAX_ROWS, len(positions), MAX_ROWS))
-        worths = np.concatenate([self._worths(part, rng) for part in parts])
-        return spread_evenly(worths >= worths.max(axis=1, keepdims=True) - 1e-9)
+        scores = np.concatenate([self._scores(part, rng) for part in parts])
+        return spread_evenly(scores >= scores.max(axis=1, keepdims=True) - 1e-9)
 
-    def _worths(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+    def _scores(self, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         game = self.game
         legal = game.legal(positions)
         rows, moves = legal.nonzero()
-        worths = np.where(legal, 0, -np.inf)
+        scores = np.where(legal, 0, -np.inf)
         movers = positions["player"][rows]
-        guesses = 1 if game.predictable else GUESSES
+        samples = 1 if game.predictable else DETERMINIZATIONS
         passing = np.isin(moves, [game.notation.move(name) for name in game.rules.passes])
-        for _ in range(guesses):
+        for _ in range(samples):
             before = game.resample(positions, rng).take(rows)
             after = game.step(before, moves, rng)
-            guessed = np.where(passing, game.heuristic(before), game.heuristic(after, movers))
-            result = DECISIVE * np.sign(lead(after, movers))
-            worths[rows, moves] += np.where(after["over"], result, guessed) / guesses
-        return worths
+            estimates = np.where(passing, game.heuristic(before), game.heuristic(after, movers))
+            result = WIN_SCORE * np.sign(lead(after, movers))
+            scores[rows, moves] += np.where(after["over"], result, estimates) / samples
+        return scores

@@ -1,6 +1,6 @@
 """Minimax with alpha-beta pruning, to a fixed depth or to the end of the game.
 
-The mover maximises their own return and takes every other player to minimise it. In a two-player
+The search is paranoid: every other player is taken to minimise the mover's return. In a two-player
 zero-sum game that is perfect play. A position at the depth limit is worth what has been earned so far.
 """
 
@@ -13,12 +13,12 @@ from plylens.agents.search.hashing import hash_words, new_salts
 from plylens.envs.chance import STREAM, Seed
 from plylens.envs.compiler.specialise import rules
 from plylens.envs.dtypes import Record, record
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.kernels import NONE, count_legal, fill_legal, finished
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import PlylensError, check_count
 
-MAX_STEPS = {True: 30_000_000, False: 300_000}  # for one position, with and without compiled rules
+MAX_STEPS = CompiledOrPlain(30_000_000, 300_000)  # for one position
 TABLE_SIZE = 2**18
 TIE = 1e-5  # values this close are equal
 
@@ -34,7 +34,7 @@ class Stack(NamedTuple):
     frames: np.ndarray  # [plies] of FRAME
     legal: np.ndarray  # [plies, moves]
     salts: np.ndarray
-    table: np.ndarray  # of ENTRY: bounds on the values of positions met before
+    table: np.ndarray  # of ENTRY: the transposition table, with bounds on the values of positions met before
     rngs: np.ndarray
 
 
@@ -43,9 +43,8 @@ def score_moves(roots: np.ndarray, depth: int, stack: Stack, max_steps: int, val
     for row in range(len(roots)):
         stack.positions[0] = roots[row]
         me, steps, level = int(roots[row].player), 0, 0
-        salt = me + 256 * min(
-            int(roots[row].ply) + depth, rules.max_moves
-        )  # values depend on side and horizon
+        horizon = min(int(roots[row].ply) + depth, rules.max_moves)
+        salt = me + 256 * horizon  # values depend on both
         enter(stack, 0, me, -np.inf, np.inf, salt)
         stack.frames[0].move, stack.frames[0].best = NONE, -np.inf  # the root needs every move's value
         while level >= 0:
@@ -130,7 +129,7 @@ class MinimaxAgent(SamplingAgent):
         self.depth = min(depth or game.rules.max_moves, game.rules.max_moves)
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
-        game, max_steps = self.game, MAX_STEPS[self.game.compiled]
+        game, max_steps = self.game, MAX_STEPS.of(self.game)
         game.check_unfinished(positions)
         values = np.full((len(positions), game.moves), -np.inf)
         if not game.kernel(score_moves)(positions.copy(), self.depth, self._stack(), max_steps, values):

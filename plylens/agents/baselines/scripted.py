@@ -15,7 +15,7 @@ from plylens.envs.chance import Seed
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 
-STYLES: dict[str, tuple[Tactic, tuple[Tactic, ...]]] = {
+TACTICS: dict[str, tuple[Tactic, tuple[Tactic, ...]]] = {
     "blind": (any_move, ()),
     "random": (legal_moves, ()),
     "easy": (legal_moves, ()),
@@ -28,7 +28,7 @@ STYLES: dict[str, tuple[Tactic, tuple[Tactic, ...]]] = {
 class ScriptedAgent(SamplingAgent):
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name
-        self._otherwise, self._tactics = STYLES[name]
+        self._otherwise, self._tactics = TACTICS[name]
         if self._tactics:
             game.check_lookahead()
 

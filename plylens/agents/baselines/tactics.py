@@ -11,7 +11,7 @@ from plylens.envs.positions import Positions, lead
 Tactic: TypeAlias = Callable[[Game, Positions, np.random.Generator], np.ndarray]
 """Marks the moves [rows, moves] that serve some purpose."""
 
-GUESSES = 16  # under chance or hidden information, a tactic must hold in this many guesses at the truth
+DETERMINIZATIONS = 16  # under chance or hidden information, a tactic must hold in all of these
 MAX_BYTES = 2**27  # of the positions and masks that are tried out at once
 
 
@@ -21,7 +21,7 @@ def sure_moves(tactic: Tactic, game: Game, positions: Positions, rng: np.random.
     tries = int(found.sum(axis=1).max(initial=1)) ** (1 if game.rules.hand_over else 2)
     for batch in _batches(game, np.arange(len(positions)), tries):
         rows = batch
-        for _ in range(1 if game.predictable else GUESSES):
+        for _ in range(1 if game.predictable else DETERMINIZATIONS):
             found[rows] &= tactic(game, game.resample(positions.take(rows), rng), rng)
             if not len(rows := rows[found[rows].any(axis=1)]):
                 break

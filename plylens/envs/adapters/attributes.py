@@ -45,10 +45,7 @@ def differing(these: dict[str, bytes], those: dict[str, bytes]) -> set[str]:
 def _pickled(values: dict[str, Any], kind: type[pickle.Pickler]) -> dict[str, bytes]:
     contents = {}
     for name, value in values.items():
-        with (
-            suppress(Exception),
-            io.BytesIO() as file,
-        ):  # locks, windows and closures each fail in their own way
+        with suppress(Exception), io.BytesIO() as file:  # locks and closures each fail in their own way
             kind(file).dump(value)
             contents[name] = file.getvalue()
     return contents

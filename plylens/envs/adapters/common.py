@@ -1,7 +1,7 @@
-"""What the PettingZoo and Gymnasium bridges share: reading spaces, copying, and judging the probe."""
+"""What the PettingZoo and Gymnasium adapters share: copying an environment, and making rules for it."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -9,9 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from plylens.envs.adapters.attributes import environment_attributes
-from plylens.envs.adapters.detection import Findings, probe
+from plylens.envs.adapters.detection import Properties, detect
 from plylens.envs.adapters.objects import GameObject, object_rules
-from plylens.envs.adapters.shapes import planes_come_last
 from plylens.envs.rules import Rules
 from plylens.errors import PlylensError
 
@@ -47,36 +46,12 @@ def _holds_spaces(value: object) -> bool:
     return all(isinstance(each, spaces.Space) for each in values)
 
 
-def discrete(space: spaces.Space) -> spaces.Discrete:
-    if not isinstance(space, spaces.Discrete):
-        kind = "continuous" if isinstance(space, spaces.Box) else "not one discrete choice"
-        raise PlylensError(f"This environment's actions are {kind} ({space}). Only Discrete actions work.")
-    return space
+def take_overrides(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that are for `detected_rules`. The rest are the environment's."""
+    return {key: options.pop(key, None) for key in ("open", "max_moves", "max_return")}
 
 
-def as_array(space: spaces.Space, observation: Any) -> np.ndarray:
-    """Keep a board's shape, with its planes first, and flatten anything else."""
-    if (
-        isinstance(space, spaces.Dict)
-        and "observation" in space.spaces
-        and space.keys() <= {"observation", "action_mask"}
-    ):
-        space, observation = space["observation"], observation["observation"]
-    if not isinstance(space, (spaces.Box, spaces.MultiBinary)):
-        return np.asarray(spaces.flatten(space, observation), np.float32)
-    array = np.asarray(observation, np.float32)
-    return array.transpose(2, 0, 1) if array.ndim == 3 and planes_come_last(*array.shape) else array
-
-
-def masked_moves(space: spaces.Discrete, *places: Any) -> Sequence[int]:
-    """Read the legal moves from the first of `places` that has an action mask."""
-    for place in places:
-        if isinstance(place, Mapping) and "action_mask" in place:
-            return np.flatnonzero(place["action_mask"]).tolist()
-    return list(range(space.n))
-
-
-def probed_rules(
+def detected_rules(
     start: Callable[[bool, int], Environment],
     moves: int,
     *,
@@ -84,18 +59,18 @@ def probed_rules(
     max_moves: int | None,
     max_return: float | None,
 ) -> Rules:
-    """Make rules for the games that `start(clones, seed)` begins. `open` overrides the probe's verdict."""
-    found = probe(partial(start, True), max_moves or UNLIMITED_MOVES)
+    """Make rules for the games that `start(clones, seed)` begins. `open` overrides what is detected."""
+    found = detect(partial(start, True), max_moves or UNLIMITED_MOVES)
     if not found.repeats:
         raise PlylensError(
             "This environment plays differently under one seed. Draw all its chance from reset(seed)."
         )
-    obstacle = None
+    no_lookahead = None
     if open is False:
-        obstacle = "open=false forbids it"
+        no_lookahead = "open=false forbids it"
     elif open is None and found.chance:
         where = f" (in {', '.join(found.seeded[:MAX_NAMED])})" if found.seeded else ""
-        obstacle = (
+        no_lookahead = (
             f"it has chance or hidden information{where} that cannot be dealt anew, so search would cheat "
             "(open=true overrides this)"
         )
@@ -105,12 +80,12 @@ def probed_rules(
         chance=found.chance,
         max_moves=max_moves or UNLIMITED_MOVES,
         max_return=max_return or _return_bound(found, max_moves),
-        no_lookahead=obstacle,
+        no_lookahead=no_lookahead,
         known=[] if open is None else ["snapshot"],
     )
 
 
-def _return_bound(found: Findings, max_moves: int | None) -> float:
+def _return_bound(found: Properties, max_moves: int | None) -> float:
     """Guess `max_return`: the largest reward that was seen, on every move if rewards come along the way."""
     rewards = [np.diff(returns, axis=0) for returns in found.returns]
     largest = max(float(np.abs(each).max(initial=0)) for each in rewards) or 1.0

@@ -1,4 +1,4 @@
-"""Learning by experiment what PettingZoo and Gymnasium do not declare: chance, and honest copies."""
+"""Learning by experiment what PettingZoo and Gymnasium do not declare: chance, and faithful copies."""
 
 import timeit
 from collections.abc import Callable, Iterator
@@ -34,7 +34,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Properties:
     repeats: bool
     """One seed and the same moves give the same game."""
     chance: bool
@@ -47,7 +47,7 @@ class Findings:
     """[plies + 1, players] for each game that was played."""
 
 
-def probe(new_game: Callable[[int], GameObject], max_moves: int) -> Findings:
+def detect(new_game: Callable[[int], GameObject], max_moves: int) -> Properties:
     # Saved agents hold the `max_return` that is guessed from the short lines, so those must never change.
     rng = np.random.default_rng(0)
     short = [_play_on(new_game, Line(seed, [], []), SHORT_PLIES, rng) for seed in range(GAMES)]
@@ -67,15 +67,14 @@ def probe(new_game: Callable[[int], GameObject], max_moves: int) -> Findings:
         and _cloning_pays(new_game, short[0])
     )
     returns = [np.array([each.returns for each in line.views]) for line in short]
-    return Findings(repeats, chance, seeded, clones, returns)
+    return Properties(repeats, chance, seeded, clones, returns)
 
 
 def view(game: GameObject) -> View:
     stopped = game.over or game.cut_off
     observations = tuple(game.observe(player).tobytes() for player in range(len(game.returns)))
-    return View(
-        game.player, stopped, tuple(game.returns), () if stopped else tuple(game.legal()), observations
-    )
+    legal = () if stopped else tuple(game.legal())
+    return View(game.player, stopped, tuple(game.returns), legal, observations)
 
 
 def _play_on(new_game: Callable[[int], GameObject], line: Line, plies: int, rng: np.random.Generator) -> Line:

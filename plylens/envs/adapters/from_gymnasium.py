@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from plylens.envs.adapters.common import Environment, as_array, discrete, masked_moves, probed_rules
+from plylens.envs.adapters.common import Environment, detected_rules, take_overrides
+from plylens.envs.adapters.spaces import as_array, discrete, masked_moves
 from plylens.envs.rules import Rules
 from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError
@@ -26,9 +27,8 @@ class GymnasiumGame(Environment):
         return self._observation
 
     def step(self, move: int, seed: int) -> None:
-        observation, reward, terminated, truncated, info = self.env.step(
-            move + int(self.env.action_space.start)
-        )
+        action = move + int(self.env.action_space.start)
+        observation, reward, terminated, truncated, info = self.env.step(action)
         self.returns = [self.returns[0] + float(reward)]
         self.over, self.cut_off = bool(terminated), bool(truncated and not terminated)
         self._see(observation, info)
@@ -36,32 +36,17 @@ class GymnasiumGame(Environment):
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
         env = self.env
         self._observation = as_array(env.observation_space, observation).copy()
-        method = (
-            {"action_mask": env.get_wrapper_attr("action_masks")()}
-            if env.has_wrapper_attr("action_masks")
-            else {}
-        )
+        has_method = env.has_wrapper_attr("action_masks")
+        method = {"action_mask": env.get_wrapper_attr("action_masks")()} if has_method else {}
         self._legal = masked_moves(env.action_space, observation, info, method)
 
 
-def by_name(
-    name: str,
-    /,
-    *,
-    open: bool | None = None,
-    max_moves: int | None = None,
-    max_return: float | None = None,
-    **options: Any,
-) -> Rules:
+def by_name(name: str, /, **options: Any) -> Rules:
+    overrides = take_overrides(options)
     make = partial(gymnasium.make, name, disable_env_checker=True, **options)
     try:
         env = make()
     except (gymnasium.error.Error, ImportError, LookupError, TypeError, ValueError) as error:
         raise PlylensError(f"Cannot make the Gymnasium environment: {describe_crash(error)}") from error
-    return probed_rules(
-        partial(GymnasiumGame, make),
-        int(discrete(env.action_space).n),
-        open=open,
-        max_moves=max_moves or (env.spec.max_episode_steps if env.spec else None),
-        max_return=max_return,
-    )
+    overrides["max_moves"] = overrides["max_moves"] or (env.spec.max_episode_steps if env.spec else None)
+    return detected_rules(partial(GymnasiumGame, make), int(discrete(env.action_space).n), **overrides)

@@ -1,4 +1,4 @@
-"""OpenSpiel games. They declare their chance and hidden information, so they need no probe."""
+"""OpenSpiel games. They declare their chance and hidden information, so neither has to be detected."""
 
 import copy
 import os
@@ -26,7 +26,7 @@ class OpenSpielGame(GameObject):
     def __init__(self, game: Any, tensor: str, seed: int) -> None:
         self.state, self._tensor = game.new_initial_state(), tensor
         self._shape = getattr(game, f"{tensor}_shape")()
-        self._settle(seed)
+        self._resolve_chance(seed)
 
     def legal(self) -> Sequence[int]:
         return self.state.legal_actions()
@@ -36,7 +36,7 @@ class OpenSpielGame(GameObject):
 
     def step(self, move: int, seed: int) -> None:
         self.state.apply_action(move)
-        self._settle(seed)
+        self._resolve_chance(seed)
 
     def resample(self, player: int, seed: int) -> None:
         self.state = self.state.resample_from_infostate(player, random.Random(seed).random)
@@ -51,17 +51,14 @@ class OpenSpielGame(GameObject):
             return self.state.observation_string(player)
         return super().describe(player)
 
-    def _settle(self, seed: int) -> None:
+    def _resolve_chance(self, seed: int) -> None:
         """Play out any chance, up to the next player's turn."""
-        state, dice = self.state, None
+        state, rng = self.state, None
         while state.is_chance_node():
-            dice = dice or random.Random(seed)
-            state.apply_action(dice.choices(*zip(*state.chance_outcomes(), strict=True))[0])
-        self.player, self.over, self.returns = (
-            max(0, state.current_player()),
-            state.is_terminal(),
-            state.returns(),
-        )
+            rng = rng or random.Random(seed)
+            state.apply_action(rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+        self.player = max(0, state.current_player())
+        self.over, self.returns = state.is_terminal(), state.returns()
 
 
 def by_name(name: str, /, *, open: bool | None = None, **options: Any) -> Rules:
@@ -79,11 +76,11 @@ def by_name(name: str, /, *, open: bool | None = None, **options: Any) -> Rules:
     else:
         raise PlylensError(f"{name} gives no observation tensor, so a network would have nothing to see.")
 
-    hidden, obstacle = secret and _can_resample(new_game(0)), None
+    hidden, no_lookahead = secret and _can_resample(new_game(0)), None
     if open is False:
-        obstacle = "open=false forbids it"
+        no_lookahead = "open=false forbids it"
     elif secret and not hidden and not open:
-        obstacle = "OpenSpiel cannot deal its hidden information anew, so search would cheat"
+        no_lookahead = "OpenSpiel cannot deal its hidden information anew, so search would cheat"
     return object_rules(
         new_game,
         moves=game.num_distinct_actions(),
@@ -91,7 +88,7 @@ def by_name(name: str, /, *, open: bool | None = None, **options: Any) -> Rules:
         hidden=hidden,
         max_moves=game.max_game_length() + 1,
         max_return=max(abs(game.min_utility()), abs(game.max_utility())),
-        no_lookahead=obstacle,
+        no_lookahead=no_lookahead,
         known=["snapshot"],
     )
 

@@ -10,7 +10,8 @@ from gymnasium.spaces import Discrete, Space
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from pettingzoo.utils import wrappers
 
-from plylens.envs.adapters.common import Environment, as_array, discrete, masked_moves, probed_rules
+from plylens.envs.adapters.common import Environment, detected_rules, take_overrides
+from plylens.envs.adapters.spaces import as_array, discrete, masked_moves
 from plylens.envs.game import Game
 from plylens.envs.rules import Rules
 from plylens.envs.user_errors import describe_crash
@@ -65,15 +66,8 @@ def by_name(name: str, /, **options: Any) -> Rules:
     return by_function(partial(pettingzoo.make, "aec", name), **options)
 
 
-def by_function(
-    function: Callable[..., Any],
-    /,
-    *,
-    open: bool | None = None,
-    max_moves: int | None = None,
-    max_return: float | None = None,
-    **options: Any,
-) -> Rules:
+def by_function(function: Callable[..., Any], /, **options: Any) -> Rules:
+    overrides = take_overrides(options)
     make = partial(function, **options)
     try:
         env = make()
@@ -90,13 +84,8 @@ def by_function(
     example = PettingZooGame(make, spaces, False, 0)
     if len({example.observe(player).shape for player in range(len(example.returns))}) > 1:
         raise PlylensError("The players' observations differ in shape, but one network must serve them all.")
-    rules = probed_rules(
-        partial(PettingZooGame, make, spaces),
-        max(int(actions.n) for actions, _ in spaces.values()),
-        open=open,
-        max_moves=max_moves,
-        max_return=max_return,
-    )
+    moves = max(int(actions.n) for actions, _ in spaces.values())
+    rules = detected_rules(partial(PettingZooGame, make, spaces), moves, **overrides)
     # Such an environment may be simultaneous moves in turn-based form, where the first mover's stays hidden.
     parallelizable = getattr(env, "metadata", {}).get("is_parallelizable", False)
     if parallelizable and find_secret(Game("env", rules, {}, NotImplemented, compile=False)):

@@ -17,10 +17,10 @@ from plylens.envs.validation.hidden_information import describe_secret, find_sec
 from plylens.errors import PlylensError, check_count, check_seed
 from plylens.progress import progress_bar
 
-SWEEP_GAMES, SWEEP_PLIES = 2000, 20_000_000  # the most, in all
+BULK_GAMES, BULK_PLIES = 2000, 20_000_000  # the most, in all
 MIN_ENDLESS_GAMES = 10
 MAX_MOVES_SHOWN = 120
-EFFORT = 8  # times that of the test for secrets before a search
+THOROUGHNESS = 8  # times that of the test for secrets before a search
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,12 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
             for line in lines:
                 play(comparer, line.seed, line.moves)
         longest = max(len(line.moves) for line in lines) + 1
-        swept, suspects = _sweep(game, min(SWEEP_GAMES, SWEEP_PLIES // longest), rng)
+        bulk_ends, suspects = _play_in_bulk(game, min(BULK_GAMES, BULK_PLIES // longest), rng)
         for each in (inspector, comparer):
             with _reporting(game, each):
                 for suspect in suspects:
                     play(each, *suspect)
-        ends = np.concatenate([ends, swept])
+        ends = np.concatenate([ends, bulk_ends])
 
     # Random play may never solve a puzzle, and a few games prove nothing.
     if not ends["over"].any() and game.players > 1 and len(ends) >= MIN_ENDLESS_GAMES:
@@ -88,7 +88,7 @@ def check_game(game: GameLike, *, positions: int = 600, seed: int = 0, **options
 def _check_secrets(game: Game, seed: int) -> None:
     # The first is the very test that comes before a search. Only compiled rules can afford the second.
     secret = find_secret(game) or (
-        game.compiled and find_secret(game, seed + 1, EFFORT, game.rules.max_moves)
+        game.compiled and find_secret(game, seed + 1, THOROUGHNESS, game.rules.max_moves)
     )
     if secret:
         raise PlylensError(
@@ -117,25 +117,25 @@ def _explore(inspector: Inspector, positions: int, rng: np.random.Generator) -> 
     return lines
 
 
-def _sweep(
+def _play_in_bulk(
     game: Game, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[tuple[int, list[int]]]]:
     """Play many compiled games, for faults that are rare. Return their ends, and a line that looks wrong."""
-    dice = np.concatenate([streams(seed, 1) for seed in range(count)])
-    positions, history = game.start(count, dice), []
+    rngs = np.concatenate([streams(seed, 1) for seed in range(count)])
+    positions, history = game.start(count, rngs), []
 
     def goes_wrong(rows: np.ndarray, moves: np.ndarray) -> bool:
         """Play the moves, unless one of them crashes or leads to a bad position."""
-        rolled = dice[rows]
+        advanced = rngs[rows]
         try:
-            after = game.step(positions[rows], moves, rolled)
+            after = game.step(positions[rows], moves, advanced)
             sound = (game.legal(after).any(axis=1) & (after["player"] < game.players)) | game.finished(after)
             in_range = game.within_max_return(after["returns"])
             if not (sound.all() and in_range and np.isfinite(game.observe(after[~after["over"]])).all()):
                 return True
         except Exception:  # the inspectors will raise it again, with its line
             return True
-        positions[rows], dice[rows] = after, rolled
+        positions[rows], rngs[rows] = after, advanced
         return False
 
     while (rows := np.flatnonzero(~game.finished(positions))).size:

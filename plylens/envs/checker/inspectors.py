@@ -18,9 +18,9 @@ from plylens.envs.positions import Positions
 from plylens.envs.user_errors import describe_crash
 
 Advance: TypeAlias = Callable[[np.ndarray], Positions]
-"""A start or a move, waiting for its dice."""
+"""A start or a move, waiting for its random stream."""
 
-MIRROR_DEALS = 1000  # tries at dice that give a position's mirror image
+MIRROR_TRIES = 1000  # random streams that are tried for one that gives a position's mirror image
 MAX_OUTCOMES = 20
 
 
@@ -29,7 +29,7 @@ class PlainInspector:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        with _blaming(0, Moves()):
+        with _locating_faults(0, Moves()):
             self._symmetries = list(zip(*game.symmetries, strict=True))[1:]
             for number, orders in enumerate(self._symmetries, start=1):
                 if any(not np.array_equal(np.sort(order), np.arange(len(order))) for order in orders):
@@ -37,7 +37,7 @@ class PlainInspector:
 
     def start(self, seed: int) -> Line:
         start = partial(self.game.start, 1)
-        with _blaming(seed, Moves()):
+        with _locating_faults(seed, Moves()):
             return self._inspect(seed, Moves(), streams(seed, 1), start, [start] * len(self._symmetries))
 
     def extend(self, line: Line, move: int) -> Line:
@@ -46,56 +46,44 @@ class PlainInspector:
             None if twin is None else partial(game.step, twin, np.flatnonzero(order == move))
             for twin, (_, order) in zip(line.twins, self._symmetries, strict=True)
         ]
-        with _blaming(line.seed, moves):
-            after = self._inspect(
-                line.seed, moves, line.dice, partial(game.step, line.position, [move]), mirrored
-            )
+        with _locating_faults(line.seed, moves):
+            step = partial(game.step, line.position, [move])
+            after = self._inspect(line.seed, moves, line.rngs, step, mirrored)
             invariants.check_move_does_something(game, line.position, after.position, line.moves, move)
             invariants.check_gains(game, after.position, line.least, line.most)
         returns = after.position["returns"][0]
         return replace(after, least=np.minimum(line.least, returns), most=np.maximum(line.most, returns))
 
     def _inspect(
-        self,
-        seed: int,
-        moves: Moves,
-        dice: np.ndarray,
-        advance: Advance,
-        mirrored: Sequence[Advance | None],
+        self, seed: int, moves: Moves, rngs: np.ndarray, advance: Advance, mirrored: Sequence[Advance | None]
     ) -> Line:
-        game, rolled = self.game, dice.copy()
-        position = advance(rolled)
-        invariants.check_repeatable(game, position, advance(dice.copy()))
+        game, advanced = self.game, rngs.copy()
+        position = advance(advanced)
+        invariants.check_repeatable(game, position, advance(rngs.copy()))
         facts = invariants.check_position(game, position, len(moves))
         invariants.check_resampling(game, position, facts, seed + len(moves))
         invariants.optional_parts(game, position, seed + len(moves))
-        twins = [each and self._mirror(index, facts, each, dice) for index, each in enumerate(mirrored)]
-        return Line(seed, moves, position, rolled, facts["the mask"][0].nonzero()[0].tolist(), twins)
+        twins = [each and self._mirror(n, position, facts, each, rngs) for n, each in enumerate(mirrored, 1)]
+        return Line(seed, moves, position, advanced, facts["the mask"][0].nonzero()[0].tolist(), twins)
 
     def _mirror(
-        self, index: int, facts: dict[str, Any], advance: Advance, dice: np.ndarray
+        self, symmetry: int, position: Positions, facts: dict[str, Any], advance: Advance, rngs: np.ndarray
     ) -> Positions | None:
-        """Play the mirrored move, and check that it gives the mirror image for some fall of the dice.
+        """Play the mirrored move, and check that it gives the mirror image for some outcome of chance.
 
-        Give up where the dice have so many outcomes that the right one may not have come up.
+        Give up where chance has so many outcomes that the right one may not have come up.
         """
-        entries, moves = self._symmetries[index]
-        expected = facts | {"the mask": facts["the mask"][:, moves]}
-        expected |= {
-            name: seen.flat[entries].reshape(seen.shape)
-            for name, seen in facts.items()
-            if "observation" in name
-        }
+        expected = invariants.mirror_image(self.game, position, facts, symmetry)
         outcomes = set()
-        for roll in [dice.copy(), *streams(0, 0 if self.game.deterministic else MIRROR_DEALS)[:, None]]:
-            twin = advance(roll)
-            if (changed := invariants.difference(expected, invariants.outward(self.game, twin))) is None:
+        for rng in [rngs.copy(), *streams(0, 0 if self.game.deterministic else MIRROR_TRIES)[:, None]]:
+            twin = advance(rng)
+            if (changed := invariants.difference(expected, invariants.observables(self.game, twin))) is None:
                 return twin
             outcomes.add(twin.tobytes())
             if len(outcomes) > MAX_OUTCOMES:
                 return None
         raise Fault(
-            "Wrong symmetry", f"playing the same game under number {index + 1} does not mirror {changed}."
+            "Wrong symmetry", f"playing the same game under number {symmetry} does not mirror {changed}."
         )
 
 
@@ -111,15 +99,15 @@ class CompiledInspector:
     def extend(self, line: Line, move: int) -> Line:
         pairs = zip(self.games, [line.position, *line.twins], strict=True)
         steps: list[Advance] = [partial(game.step, position, [move]) for game, position in pairs]
-        return self._compare(line.seed, line.moves.then(move), line.dice, steps)
+        return self._compare(line.seed, line.moves.then(move), line.rngs, steps)
 
-    def _compare(self, seed: int, moves: Moves, dice: np.ndarray, advances: list[Advance]) -> Line:
-        with _blaming(seed, moves):
-            rolled = dice.copy()
-            positions = advances[0](rolled), advances[1](dice.copy())
+    def _compare(self, seed: int, moves: Moves, rngs: np.ndarray, advances: list[Advance]) -> Line:
+        with _locating_faults(seed, moves):
+            advanced = rngs.copy()
+            positions = advances[0](advanced), advances[1](rngs.copy())
             plain, compiled = (
                 invariants.fields(position)
-                | invariants.outward(game, position)
+                | invariants.observables(game, position)
                 | invariants.optional_parts(game, position, seed + len(moves))
                 for game, position in zip(self.games, positions, strict=True)
             )
@@ -130,12 +118,12 @@ class CompiledInspector:
                     "Compiled rules also see each global as it was when the game was loaded.",
                 )
         return Line(
-            seed, moves, positions[0], rolled, plain["the mask"][0].nonzero()[0].tolist(), positions[1:]
+            seed, moves, positions[0], advanced, plain["the mask"][0].nonzero()[0].tolist(), positions[1:]
         )
 
 
 @contextmanager
-def _blaming(seed: int, moves: Moves) -> Iterator[None]:
+def _locating_faults(seed: int, moves: Moves) -> Iterator[None]:
     """Record the line on any fault, and turn a crash in the rules into one."""
     try:
         with np.errstate(over="ignore"):  # hashes overflow on purpose, and the second pass finds the rest

@@ -1,6 +1,7 @@
 """What must hold in every position, and across every move. Each function raises a `Fault`."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,39 @@ from plylens.envs.checker.lines import Fault
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.envs.render.text import position_text
-from plylens.envs.rules import NOBODY
+from plylens.envs.rules import NOBODY, Target
 from plylens.envs.validation.structure import STANDARD_FIELDS
 
 MAX_DIRECTIONS = 5  # so few moves are likelier steps than places, and a step into a wall may do nothing
 
 
-def outward(game: Game, position: Positions) -> dict[str, Any]:
+def observables(game: Game, position: Positions) -> dict[str, Any]:
     """Gather what agents can learn about a position."""
     facts = {f"s.{name}": position[name].copy() for name in STANDARD_FIELDS}
     views = {f"player {seat}'s observation": game.observe(position, seat) for seat in range(game.players)}
-    return facts | {"the mask": game.legal(position)} | views
+    targets = {name: values for name, _, values in _targets(game, position)}
+    return facts | {"the mask": game.legal(position)} | views | targets
+
+
+def _targets(game: Game, position: Positions) -> Iterator[tuple[str, Target, np.ndarray]]:
+    for name, target in game.rules.targets.items() if position["over"][0] else ():
+        for seat in range(game.players):
+            target.write(position[0], seat, values := np.zeros(target.shape, np.float32))
+            yield f"player {seat}'s target {name}", target, values
+
+
+def mirror_image(game: Game, position: Positions, facts: dict[str, Any], symmetry: int) -> dict[str, Any]:
+    """What a position's observables, `facts`, should become under one row of `game.symmetries`."""
+    entries, moves = (orders[symmetry] for orders in game.symmetries)
+    image = facts | {"the mask": facts["the mask"][:, moves]}
+    for name in (f"player {seat}'s observation" for seat in range(game.players)):
+        image[name] = facts[name].flat[entries].reshape(facts[name].shape)
+    cells = math.prod(game.rules.observation[-2:])
+    for name, target, values in _targets(game, position):
+        if target.layout:
+            order = moves if target.layout == "moves" else entries[:cells] % cells
+            image[name] = values.reshape(-1, len(order))[:, order].reshape(values.shape)
+    return image
 
 
 def fields(position: Positions) -> dict[str, Any]:
@@ -52,37 +75,35 @@ def check_gains(game: Game, position: Positions, least: Any, most: Any) -> None:
 
 
 def check_position(game: Game, position: Positions, plies: int) -> dict[str, Any]:
-    """Check one position, and return its `outward` facts."""
+    """Check one position, and return its `observables` facts."""
     s, before = position[0], fields(position)
     if not s.over and not 0 <= s.player < game.players:
         raise Fault("Wrong player", f"s.player is {s.player}, but the players are 0 to {game.players - 1}.")
     if s.ply != plies and not game.foreign:
         raise Fault("Wrong count", "the rules change s.ply, which is counted for them.")
-    if not np.isfinite(s.returns).all():
-        raise Fault("Wrong returns", f"s.returns is {s.returns}.")
     if not game.within_max_return(s.returns):
-        raise Fault(
-            "Wrong returns", f"s.returns is {s.returns}, beyond max_return={game.rules.max_return:g}."
-        )
+        cause = f", beyond max_return={game.rules.max_return:g}" if np.isfinite(s.returns).all() else ""
+        raise Fault("Wrong returns", f"s.returns is {s.returns}{cause}.")
 
-    facts = outward(game, position)
+    facts = observables(game, position)
     position_text(game, position)
     if changed := difference(before, fields(position)):
-        raise Fault("Side effect", f"legal or observe changes {changed}. Only start and step may.")
+        raise Fault("Side effect", f"legal, observe or a target changes {changed}. Only start and step may.")
     if not facts["the mask"].any() and not game.finished(position)[0]:
         raise Fault(
             "Wrong mask", "no move is legal, but the game is not over. Set s.over, or add a pass move."
         )
     for name, values in facts.items():
         if not np.isfinite(values).all():
-            raise Fault("Wrong observation", f"{name} holds NaN or infinity.")
-    if changed := difference(facts, outward(game, position)):
+            kind = "observation" if name.endswith("'s observation") else "target"
+            raise Fault(f"Wrong {kind}", f"{name} holds NaN or infinity.")
+    if changed := difference(facts, observables(game, position)):
         raise Fault("Not deterministic", f"{changed} differs between two looks at one position.")
     return facts
 
 
 def check_repeatable(game: Game, these: Positions, those: Positions) -> None:
-    look = (lambda position: outward(game, position)) if game.foreign else fields
+    look = (lambda position: observables(game, position)) if game.foreign else fields
     if changed := difference(look(these), look(those)):
         raise Fault(
             "Not deterministic",
@@ -121,7 +142,7 @@ def check_resampling(game: Game, position: Positions, facts: dict[str, Any], see
         guess = game.resample(position, first.copy(), player)
         visible = [*(f"s.{name}" for name in STANDARD_FIELDS), f"player {player}'s observation"]
         visible += ["the mask"] if player == position["player"][0] else []
-        if changed := difference({name: facts[name] for name in visible}, outward(game, guess)):
+        if changed := difference({name: facts[name] for name in visible}, observables(game, guess)):
             raise Fault(
                 "Hidden information leaks",
                 f"resampling for player {player} changes {changed}. "

@@ -37,7 +37,7 @@ class Line:
     seed: int
     moves: Moves
     position: Positions
-    dice: np.ndarray
+    rngs: np.ndarray
     legal: Sequence[int]
     twins: Sequence[Any]
     """The positions that must match it: its mirror images, or its compiled self. A lost image is None."""
@@ -85,7 +85,7 @@ def shortest(inspector: Inspector, fault: Fault) -> tuple[Fault, bool]:
             for move in line.legal:
                 try:
                     child = inspector.extend(line, move)
-                    deeper.setdefault((child.position.tobytes(), child.dice.tobytes()), child)
+                    deeper.setdefault((child.position.tobytes(), child.rngs.tobytes()), child)
                 except Fault as earlier:
                     return earlier, True
         layer = list(deeper.values())

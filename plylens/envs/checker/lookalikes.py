@@ -3,10 +3,10 @@
 import numpy as np
 
 from plylens.envs.chance import sample, streams
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.validation.hidden_information import play_alike
 
-GAMES = {True: 512, False: 48}  # with and without compiled rules
+GAMES = CompiledOrPlain(512, 48)
 PLIES = 12  # later positions seldom look alike
 FOLLOW_UP_PLIES = 40
 
@@ -17,7 +17,7 @@ def find_lookalikes(game: Game, seed: int) -> tuple[list[int], list[int]] | None
     Return the moves that led to each, in the earliest such pair.
     """
     rng = np.random.default_rng(seed)
-    positions = game.start(GAMES[game.compiled], rng)
+    positions = game.start(GAMES.of(game), rng)
     history = np.zeros((len(positions), 0), np.int64)
     for _ in range(PLIES):
         live = game.legal(positions).any(axis=1)
@@ -27,18 +27,12 @@ def find_lookalikes(game: Game, seed: int) -> tuple[list[int], list[int]] | None
         legal, firsts = game.legal(positions), dict[bytes, int]()
         views = np.column_stack([game.observe(positions).reshape(len(legal), -1), legal, positions["player"]])
         twins = np.array([firsts.setdefault(bytes(view), row) for row, view in enumerate(views)])
-        rows = np.flatnonzero((positions != positions[twins]) & _earned_alike(positions["returns"], twins))
-        dice = streams(rng, len(rows))
-        these, those = (
-            game.resample(positions[rows], dice.copy()),
-            game.resample(positions[twins[rows]], dice),
-        )
+        earned_alike = (positions["returns"] == positions["returns"][twins]).all(axis=1)
+        rows = np.flatnonzero((positions != positions[twins]) & earned_alike)
+        rngs = streams(rng, len(rows))
+        these, those = (game.resample(positions[each], rngs.copy()) for each in (rows, twins[rows]))
         if (differ := rows[play_alike(game, these, those, rng, FOLLOW_UP_PLIES)[0]]).size:
             return history[differ[0]].tolist(), history[twins[differ[0]]].tolist()
         moves = sample(legal, rng)
         positions, history = game.step(positions, moves, rng), np.column_stack([history, moves])
     return None
-
-
-def _earned_alike(returns: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    return (returns == returns[twins]).all(axis=1)

@@ -26,7 +26,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from plylens.envs.compiler.dependencies import Reach
+from plylens.envs.compiler.dependencies import Dependencies
 from plylens.envs.compiler.linking import is_recursive
 from plylens.files import write_atomically
 
@@ -52,8 +52,8 @@ class DiskCache(NullCache):  # type: ignore[misc]
         self._source = source
 
     @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self._source)
+    def _dependencies(self) -> Dependencies:
+        return Dependencies(self._source)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
@@ -70,7 +70,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
         return _loaded[path][0]
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if not self._reach.complete:
+        if not self._dependencies.complete:
             return
         path = self._path(signature, result.codegen)
         _loaded[path] = result._replace(metadata=None), self._source  # each dispatcher would add its timings
@@ -85,7 +85,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
         platform = sys.version, numba.__version__, np.__version__, codegen.magic_tuple(), settings
-        key = repr((self._reach.digest, str(signature), platform))
+        key = repr((self._dependencies.digest, str(signature), platform))
         return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.kernel"
 
 

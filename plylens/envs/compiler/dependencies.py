@@ -52,21 +52,21 @@ def attributes_of(module: ModuleType, names: list[str]) -> dict[str, Any]:
     return {name: getattr(module, name) for name in names if name in listed}
 
 
-class Reach:
+class Dependencies:
     """A walk over all that `root` can reach."""
 
     def __init__(self, root: object) -> None:
         self._seen: dict[tuple[int, tuple[str, ...]], int] = {}
-        self._strangers: list[object] = []
+        self._opaque: list[object] = []  # objects whose behaviour no digest can describe
         self.digest = hashlib.sha256(repr(list(self._facts(root, []))).encode()).hexdigest()
 
     @property
     def complete(self) -> bool:
         """Whether the digest pins down the behaviour of every object on the way."""
-        return not self._strangers
+        return not self._opaque
 
-    def meets(self, stranger: object) -> bool:
-        return any(each is stranger for each in self._strangers)
+    def includes(self, opaque: object) -> bool:
+        return any(each is opaque for each in self._opaque)
 
     def _facts(self, value: Any, names: list[str]) -> Iterator[object]:
         if is_library(value):
@@ -92,8 +92,8 @@ class Reach:
         elif isinstance(value, type) and issubclass(value, (Enum, tuple, Exception)):
             yield value.__qualname__, [getattr(value, part, None) for part in CLASS_PARTS]
         else:
-            self._strangers.append(value)
-            yield "stranger"
+            self._opaque.append(value)
+            yield "opaque"
 
     def _scope_facts(self, owner: FunctionType | ModuleType, names: list[str]) -> Iterator[object]:
         if isinstance(owner, FunctionType):

@@ -16,14 +16,12 @@ from plylens.envs.compiler.interrupts import InterruptibleCompiler
 from plylens.progress import progress_bar
 
 
-class Ingredient(JITCodeLibrary):  # type: ignore[misc]
+class LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A function's code, which is only ever linked into that of its callers."""
 
     @property
     def codegen(self) -> Any:
-        return (
-            self._codegen if is_recursive(self) else SimpleNamespace(set_env=lambda name, environment: None)
-        )
+        return self._codegen if is_recursive(self) else SimpleNamespace(set_env=lambda name, value: None)
 
     def _optimize_final_module(self) -> None:
         if is_recursive(self):
@@ -35,9 +33,9 @@ class Ingredient(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class IngredientCompiler(InterruptibleCompiler):
+class CalleeCompiler(InterruptibleCompiler):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
-        super().__init__(typing, target, Ingredient(target.codegen(), "ingredient"), *others)
+        super().__init__(typing, target, LinkOnlyLibrary(target.codegen(), "callee"), *others)
         for bar in KernelCompiler.bars:
             bar.update()
 
@@ -56,7 +54,7 @@ class KernelCompiler(InterruptibleCompiler):
             finally:
                 self.bars.pop()
                 KernelCompiler.seconds += time.monotonic() - began
-        # The ingredients went without their Python environments, which `print` needs.
+        # The callees went without their Python environments, which `print` needs.
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
         return result

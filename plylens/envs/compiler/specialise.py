@@ -16,13 +16,14 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from plylens.envs.compiler.cache import DiskCache
-from plylens.envs.compiler.dependencies import Reach, attributes_of, globals_of, is_library, names_in
-from plylens.envs.compiler.linking import IngredientCompiler, KernelCompiler, ignore_constants
+from plylens.envs.compiler.dependencies import Dependencies, attributes_of, globals_of, is_library, names_in
+from plylens.envs.compiler.linking import CalleeCompiler, KernelCompiler, ignore_constants
 
 # How functions are copied and linked decides the machine code too.
 OWN_SOURCE = tuple(
     Path(__file__).with_name(name).read_bytes() for name in ("specialise.py", "interrupts.py", "linking.py")
 )
+PACKAGE = Path(__file__).parents[2]
 MAX_INLINED = 600  # bytes of bytecode
 
 
@@ -45,8 +46,10 @@ class Compiler:
         vars(self._rules).update(bindings)
         self._compile, self._copying = compile, threading.RLock()
         self._copies: dict[tuple[object, bool], Any] = {}
+        self._in_game = True  # whatever is copied while this holds is reached from the game, and so a rule
         if compile:  # copy the game now, so that all its kernels see its globals as they are now
             self._copy_module(self._rules, list(bindings), entry=False)
+        self._in_game = False
 
     def specialise(self, kernel: Callable[..., Any]) -> Callable[..., Any]:
         with self._copying:  # a copy is listed before it is complete
@@ -85,7 +88,7 @@ class Compiler:
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
 
-        interpreted = not self._compile and entry and _reaches_rules(source)
+        interpreted = not self._compile and entry and Dependencies(source).includes(rules)
         self._copies[source, entry] = copy if interpreted else self._jit(copy, source, entry=entry)
 
         names = names_in(function.__code__)
@@ -95,31 +98,25 @@ class Compiler:
         return self._copies[source, entry]
 
     def _jit(self, copy: FunctionType, source: Any, *, entry: bool) -> Dispatcher:
+        # Rules and a user's code may do whatever Numba allows. Our own kernels keep to stricter terms.
+        is_ours = Path(copy.__code__.co_filename).is_relative_to(PACKAGE)
+        is_kernel = is_ours and not self._in_game
         options = getattr(source, "targetoptions", {}) | {
             "nopython": True,
             "nogil": True,
             "parallel": False,
             "boundscheck": True,  # a bad index would otherwise write into the next game's row
-            "_nrt": not _is_kernel(source),  # kernels never allocate, so they need not count references
+            "_nrt": not is_kernel,  # kernels never allocate, so they need not count references
             # A call copies every array that it is passed. But a long rule would be compiled at each of them.
-            "forceinline": not entry and (_is_kernel(source) or len(copy.__code__.co_code) <= MAX_INLINED),
+            "forceinline": not entry and (is_kernel or len(copy.__code__.co_code) <= MAX_INLINED),
             "no_cpython_wrapper": not entry,
             "no_cfunc_wrapper": True,
         }
-        pipeline = KernelCompiler if entry else IngredientCompiler
+        pipeline = KernelCompiler if entry else CalleeCompiler
         dispatcher = numba.jit(locals=getattr(source, "locals", {}), pipeline_class=pipeline, **options)(copy)
         if entry:  # the other functions are saved inside those that call them
             # The digest is of the copies, which never change, and so always of what is compiled.
             dispatcher._cache = DiskCache((dispatcher, OWN_SOURCE))
-        elif (source.__module__ or "").startswith("plylens."):  # a user's function may need its constants
+        elif is_ours:  # a user's function may need its constants
             ignore_constants(dispatcher)
         return dispatcher
-
-
-def _reaches_rules(function: Any) -> bool:
-    return Reach(function).meets(rules)
-
-
-def _is_kernel(function: Any) -> bool:
-    module = function.__module__ or ""
-    return module.startswith("plylens.") and not module.startswith("plylens.envs.games.")

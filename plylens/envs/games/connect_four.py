@@ -105,9 +105,8 @@ def most_winning_moves(s: State) -> int:
         stone = safe & 0b111111 << STRIDE * column
         if stone:
             filled = s.filled | stone
-            most = max(
-                most, count(threats(s.stones[s.player] | stone, filled, DIRECTIONS) & playable(filled))
-            )
+            wins = threats(s.stones[s.player] | stone, filled, DIRECTIONS) & playable(filled)
+            most = max(most, count(wins))
     return most
 
 

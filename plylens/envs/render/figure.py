@@ -24,9 +24,8 @@ def position_pixels(game: Game, position: Positions, viewer: int | None = None) 
     """Draw a batch of one position as RGB [480, 480, 3]. A game with no board shows its text."""
     figure = Figure(figsize=(4.8, 4.8), dpi=100)
     if game.rules.board:
-        draw_board(
-            figure.add_axes((0.06, 0.02, 0.92, 0.92)), game.rules.board, game.owners(position)[0], {}, {}
-        )
+        axes = figure.add_axes((0.06, 0.02, 0.92, 0.92))
+        draw_board(axes, game.rules.board, game.owners(position)[0], {}, {})
     else:
         text = position_text(game, position, viewer)
         figure.text(0.04, 0.96, text, family="monospace", va="top", color=INK, parse_math=False)
@@ -59,9 +58,8 @@ def draw_board(
     row_names, column_names = axis_names(board)
     places = [*((row, -0.75) for row in range(rows)), *((-0.8, column) for column in range(columns))]
     for place, name in zip(places, row_names + column_names, strict=True):
-        axes.text(
-            *board.centre(*place), name, ha="center", va="center", color=INK, size=font, parse_math=False
-        )
+        x, y = board.centre(*place)
+        axes.text(x, y, name, ha="center", va="center", color=INK, size=font, parse_math=False)
     axes.set(aspect="equal", xmargin=0.02, ymargin=0.02)
     axes.update_datalim([board.centre(*place) for place in places])
     axes.autoscale_view()
@@ -72,19 +70,13 @@ def _draw_piece(
     axes: Axes, board: Board, x: float, y: float, owner: int, label: str, font: float
 ) -> list[Patch]:
     """Draw its strokes and its label, and return its shapes."""
-    is_mark = board.style == "marks" and owner in (0, 1)
+    is_mark = board.has_marks and owner in (0, 1)
     if label:
         ink = INK if is_mark or owner == 1 else "white"
         axes.text(x, y - 0.38 * is_mark, label, ha="center", va="center", color=ink, size=font * 0.9)
     if not is_mark:
-        return [
-            Circle(
-                (x, y),
-                0.36,
-                fc=GREY if owner == NOBODY else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)],
-                ec=INK,
-            )
-        ]
+        colour = GREY if owner == NOBODY else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)]
+        return [Circle((x, y), 0.36, fc=colour, ec=INK)]
     for slope in (0.21, -0.21) if owner == 0 else ():
         axes.plot([x - 0.21, x + 0.21], [y - slope, y + slope], color=INK, linewidth=font / 3)
     return [Circle((x, y), 0.23, fill=False, ec=INK, linewidth=font / 3)] if owner == 1 else []

@@ -48,13 +48,12 @@ def board_text(board: Board, labels: Sequence[str]) -> str:
         indent = " " * (row * width // 2 if board.tiling == "hexagonal" else 0)
         cells = "".join(label.ljust(width) for label in labels[row * columns : (row + 1) * columns])
         lines.append(indent + name.ljust(margin) + cells)
-    if board.style == "drops":  # such games name a move by its column's number
-        lines.append(" " * margin + "".join(str(column + 1).ljust(width) for column in range(columns)))
+    if board.column_moves:
+        lines.append(" " * margin + "".join(name.ljust(width) for name in board.column_moves))
     return "\n".join(line.rstrip() for line in lines)
 
 
 def axis_names(board: Board) -> tuple[list[str], list[str]]:
     """Name the rows by the numbers in their cells' names, and the columns by what is left."""
-    return [re.sub(r"\D", "", row[0]) for row in board.cells], [
-        re.sub(r"\d", "", name) for name in board.cells[0]
-    ]
+    rows = [re.sub(r"\D", "", row[0]) for row in board.cells]
+    return rows, [re.sub(r"\d", "", name) for name in board.cells[0]]

@@ -26,22 +26,22 @@ RENEWALS = 1.0, 0.5, 0.1, 0.0  # a game's chance, at each ply, of leaving its tw
 DRAW_SHARE = 0.75  # of new twins alter a draw and not the move, where the move draws anything
 
 
-def find_secret(game: "Game", seed: int = 0, effort: int = 1, max_plies: int = MAX_PLIES) -> str | None:
+def find_secret(game: "Game", seed: int = 0, thoroughness: int = 1, max_plies: int = MAX_PLIES) -> str | None:
     """Name the fields that a mover cannot see, that survive resampling, and that change how a game goes."""
     if game.rules.state.keys() <= set(game.rules.known) or (game.deterministic and game.players == 1):
         return None
     rng, size = np.random.default_rng(seed), batch_size(game)
-    count, spent, budget = max(4, size // 4), 0, effort * PLIES * size
+    count, spent, budget = max(4, size // 4), 0, thoroughness * PLIES * size
     pairs = [] if game.deterministic else list(Twins(game, DEALS * size, rng).suspects(DEAL_PLIES))
     while spent < budget:
         twins = Twins(game, count, rng)
         pairs += twins.suspects(max_plies)
         if pairs:
-            budget, found = SUSPICIOUS * effort * PLIES * size, np.concatenate(pairs)
+            budget, found = SUSPICIOUS * thoroughness * PLIES * size, np.concatenate(pairs)
             trials = found[np.resize(rng.permutation(len(found)), 4 * count)]
             diverged, plies = play_alike(game, trials[:, 0], trials[:, 1], rng, max_plies)
             if diverged.any():
-                return _blame(game, trials[diverged])
+                return _leaking_fields(game, trials[diverged])
             spent, pairs = spent + plies, []
         spent += twins.plies
         count = int(np.clip((budget - spent) * count // (4 * twins.plies), count, 16 * size))
@@ -64,9 +64,9 @@ class Twins:
 
     def __init__(self, game: "Game", count: int, rng: np.random.Generator) -> None:
         self._game, self._rng, self.plies = game, rng, count
-        dice = streams(rng, count)
-        self.these = game.start(count, rolled := dice.copy())
-        self.those = game.start(count, self._altered(dice, rolled))
+        rngs = streams(rng, count)
+        self.these = game.start(count, advanced := rngs.copy())
+        self.those = game.start(count, self._altered(rngs, advanced))
         self._can_tell = np.zeros((count, game.players), np.bool_)
         """Who has seen a difference. Once all have, the twin is given up."""
         self._renewals = np.resize(RENEWALS, count)
@@ -85,7 +85,7 @@ class Twins:
             self._advance(legal)
 
     def _look(self, legal: np.ndarray) -> np.ndarray:
-        """Show each mover both games, and return the rows in which they are none the wiser."""
+        """Show each mover both games, and return the rows that they cannot tell apart."""
         game, movers = self._game, self.these["player"]
         self._can_tell[~_same_in_public(self.these, self.those)] = True
         rows = np.flatnonzero(~self._can_tell[np.arange(len(movers)), movers])
@@ -94,8 +94,8 @@ class Twins:
         return rows[alike]
 
     def _unequal_after_resampling(self, rows: np.ndarray) -> np.ndarray:
-        game, dice = self._game, streams(self._rng, len(rows))
-        these, those = (game.resample(each.take(rows), dice.copy()) for each in (self.these, self.those))
+        game, rngs = self._game, streams(self._rng, len(rows))
+        these, those = (game.resample(each.take(rows), rngs.copy()) for each in (self.these, self.those))
         differences = _differences(game, these, those)
         suspect = np.zeros(len(rows), np.bool_)
         for differs in differences.values():
@@ -106,15 +106,15 @@ class Twins:
 
     def _advance(self, legal: np.ndarray) -> None:
         game, rng, before, count = self._game, self._rng, self.these, len(legal)
-        moves, dice = sample(legal, rng), streams(rng, count)
-        self.these, self.plies = game.step(before, moves, rolled := dice.copy()), self.plies + count
+        moves, rngs = sample(legal, rng), streams(rng, count)
+        self.these, self.plies = game.step(before, moves, advanced := rngs.copy()), self.plies + count
 
         new = self._can_tell.all(axis=1) | (rng.random(count) < self._renewals)
         legal[np.arange(count), moves] = False
         by_move = new & legal.any(axis=1) & (game.players > 1)
-        by_draw = new & (rolled["countdown"] < 0) & ~(by_move & (rng.random(count) > DRAW_SHARE))
+        by_draw = new & (advanced["countdown"] < 0) & ~(by_move & (rng.random(count) > DRAW_SHARE))
         by_move &= ~by_draw
-        dice[by_draw] = self._altered(dice[by_draw], rolled[by_draw])
+        rngs[by_draw] = self._altered(rngs[by_draw], advanced[by_draw])
         moves[by_move] = sample(legal[by_move], rng)
         forked = by_move | by_draw
         self._can_tell[forked] = False
@@ -122,19 +122,19 @@ class Twins:
 
         rows, self.those = np.flatnonzero(~self._can_tell.all(axis=1)), copy_of(self.those)
         self.those[forked] = before[forked]
-        self.those[rows], illegal = game.step_or_forfeit(self.those.take(rows), moves[rows], dice[rows])
+        self.those[rows], illegal = game.step_or_forfeit(self.those.take(rows), moves[rows], rngs[rows])
         self._can_tell[rows[illegal]] = True
 
-    def _altered(self, dice: np.ndarray, rolled: np.ndarray) -> np.ndarray:
-        """Set `dice` to alter one of the draws that made them `rolled`."""
-        dice["countdown"] = 1 + self._rng.random(len(dice)) * -rolled["countdown"]
-        return dice
+    def _altered(self, rngs: np.ndarray, advanced: np.ndarray) -> np.ndarray:
+        """Set `rngs` to alter one of the draws that made them `advanced`."""
+        rngs["countdown"] = 1 + self._rng.random(len(rngs)) * -advanced["countdown"]
+        return rngs
 
 
 def play_alike(
     game: "Game", these: Positions, those: Positions, rng: np.random.Generator, max_plies: int
 ) -> tuple[np.ndarray, int]:
-    """Play pairs on with the same random moves and dice. Return which diverge, and the plies played."""
+    """Play pairs on with the same random moves and chance. Return which diverge, and the plies played."""
     diverged, rows, plies = np.zeros(len(these), np.bool_), np.arange(len(these)), 0
     for _ in range(max_plies):
         legal, over = game.legal(these), game.finished(these)
@@ -144,8 +144,8 @@ def play_alike(
         diverged[rows] = ~same
         if diverged.any() or not (going := going & legal.any(axis=1)).any():
             break
-        rows, moves, dice = rows[going], sample(legal[going], rng), streams(rng, going.sum())
-        these, those = game.step(these[going], moves, dice.copy()), game.step(those[going], moves, dice)
+        rows, moves, rngs = rows[going], sample(legal[going], rng), streams(rng, going.sum())
+        these, those = game.step(these[going], moves, rngs.copy()), game.step(those[going], moves, rngs)
         plies += len(rows)
     return diverged, plies
 
@@ -176,7 +176,7 @@ def _differences(game: "Game", these: Positions, those: Positions) -> dict[str, 
     }
 
 
-def _blame(game: "Game", pairs: np.ndarray) -> str:
+def _leaking_fields(game: "Game", pairs: np.ndarray) -> str:
     """Name the fields that differ most often in pairs that diverged."""
     counts = {name: differs.sum() for name, differs in _differences(game, *pairs.T).items()}
     return " and ".join(name for name, count in counts.items() if count == max(counts.values()))

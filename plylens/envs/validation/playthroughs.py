@@ -46,8 +46,8 @@ def play_through(game: "Game") -> Playthroughs:
     rng, count = np.random.RandomState(0), batch_size(game)  # NumPy never changes this generator
     sizes = game.moves, 2, game.players, math.prod(game.rules.observation)
     directions, sums = [rng.standard_normal(size) for size in sizes], np.zeros((len(PARTS), 2, count))
-    dice, rows, zero_sum = streams(0, count), np.arange(count), True
-    ends = positions = game.start(count, dice)
+    rngs, rows, zero_sum = streams(0, count), np.arange(count), True
+    ends = positions = game.start(count, rngs)
     for _ in range(MAX_PLIES):
         shares, weights = rng.random_sample((2, MOST_GAMES))[:, rows]
         going = (legal := game.legal(positions)).any(axis=1)
@@ -60,10 +60,10 @@ def play_through(game: "Game") -> Playthroughs:
             total[0, rows] += (1 + weights) * np.einsum("ij,j->i", values, direction)
             total[1, rows] += np.einsum("ij,ij->i", values, values)
         zero_sum &= bool((np.abs(positions["returns"].sum(axis=1)) <= 1e-5).all())
-        ends[rows], rows, dice = positions, rows[going], dice[going]
+        ends[rows], rows, rngs = positions, rows[going], rngs[going]
         if not rows.size:
             break
-        positions = game.step(positions[going], quantile(legal[going], shares[going]), dice)
+        positions = game.step(positions[going], quantile(legal[going], shares[going]), rngs)
     groups = np.add.reduceat(sums, [0, FEWEST_GAMES][: 1 + game.compiled], axis=2)
     groups[:, 1] **= 0.5
     return Playthroughs(ends, zero_sum, dict(zip(PARTS, groups.transpose(0, 2, 1).tolist(), strict=True)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from plylens.envs.dtypes import record
 from plylens.envs.notation import SEPARATORS, START
-from plylens.envs.rules import Rules
+from plylens.envs.rules import Rules, Target
 from plylens.envs.validation.randomness import check_randomness
 from plylens.errors import PlylensError, check_count, check_number
 
@@ -39,23 +39,22 @@ def validate(rules: Rules) -> None:
     check_count("players", rules.players, 1, MAX_PLAYERS)
     check_count("max_moves", rules.max_moves, 1, 1_000_000)
     check_number("max_return", rules.max_return, 1e-9, 1e12)
-    if not isinstance(rules.observation, tuple) or not rules.observation:
-        raise PlylensError(
-            f"observation must be a shape such as (9,) or (2, 3, 3), not {rules.observation!r}."
-        )
-    for side in (*rules.observation, math.prod(rules.observation)):
-        check_count("The observation's size", side, 1, MAX_OBSERVATION)
-    check_count("moves", len(rules.moves) if isinstance(rules.moves, Sequence) else rules.moves, 1, MAX_MOVES)
+    _check_shape("observation", rules.observation)
+    moves = len(rules.moves) if isinstance(rules.moves, Sequence) else rules.moves
+    check_count("moves", moves, 1, MAX_MOVES)
     if isinstance(rules.moves, Sequence):
         _check_names("move", rules.moves)
     for name, signatures in SIGNATURES.items():
         function = getattr(rules, name)
         if function and required_parameters(function) not in [len(each.split()) for each in signatures]:
-            raise PlylensError(
-                f"{name} must be written {' or '.join(f'{name}({each})' for each in signatures)}."
-            )
+            forms = " or ".join(f"{name}({each})" for each in signatures)
+            raise PlylensError(f"{name} must be written {forms}.")
     if not isinstance(rules.features, Mapping) or not all(map(callable, rules.features.values())):
         raise PlylensError('features must give each function a name, as in {"lead": lead}.')
+    if not isinstance(rules.targets, Mapping):
+        raise PlylensError('targets must give each Target a name, as in {"score": Target(score)}.')
+    for name, target in rules.targets.items():
+        _check_target(name, target, rules.observation, moves)
     for name, kind in rules.state.items():
         _check_field(name, kind)
     for name in set(rules.known) - rules.state.keys():
@@ -63,6 +62,24 @@ def validate(rules: Rules) -> None:
     state_bytes = sum(record(field=kind).itemsize for kind in rules.state.values())
     check_count("The state's size in bytes", state_bytes, 0, MAX_STATE_BYTES)
     check_randomness([rules.start, rules.step, rules.legal, rules.observe, rules.resample, rules.hand_over])
+
+
+def _check_shape(name: str, shape: tuple[int, ...]) -> None:
+    if not isinstance(shape, tuple) or not shape:
+        raise PlylensError(f"{name} must be a shape such as (9,) or (2, 3, 3), not {shape!r}.")
+    for side in (*shape, math.prod(shape)):
+        check_count(f"The {name}'s size", side, 1, MAX_OBSERVATION)
+
+
+def _check_target(name: str, target: Target, observation: tuple[int, ...], moves: int) -> None:
+    if not isinstance(target, Target) or not callable(target.write) or required_parameters(target.write) != 3:
+        raise PlylensError(f"The target {name} must be a plylens.Target of a function write(s, player, out).")
+    _check_shape(f"{name} target", target.shape)
+    endings = {None: target.shape, "board": observation[-2:], "moves": (moves,)}
+    if (ending := endings.get(target.layout)) is None:
+        raise PlylensError(f'The layout of {name} must be "board", "moves" or None, not {target.layout!r}.')
+    if target.shape[-len(ending) :] != ending:
+        raise PlylensError(f"In its layout, the shape of {name} must end in {ending}, not be {target.shape}.")
 
 
 def _check_names(kind: str, names: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from plylens.envs.game import Game
 from plylens.envs.wrappers.common import METADATA, checked_render_mode, observation_box, render
 
 
-class InOrder(OrderEnforcingWrapper):  # type: ignore[misc]
+class OrderEnforcing(OrderEnforcingWrapper):  # type: ignore[misc]
     def last(self, observe: bool = True) -> Any:
         """The wrapper's own would fetch five attributes through `__getattr__`, which is slow."""
         return self.env.last(observe) if self._has_reset else super().last(observe)
@@ -46,7 +46,7 @@ class GameAECEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self._take_stock()
+        self._update_status()
 
     def step(self, action: int | None) -> None:
         mover = self.agent_selection
@@ -58,14 +58,13 @@ class GameAECEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict(zip(self.agents, (self.position["returns"][0] - earned).tolist(), strict=True))
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
-        self._take_stock()
+        self._update_status()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         seat = self.possible_agents.index(agent)
-        mask = (
-            self.game.legal(self.position)[0] if seat == self._mover else np.zeros(self.game.moves, np.bool_)
-        )
-        return {"observation": self.game.observe(self.position, seat)[0], "action_mask": mask.view(np.int8)}
+        game, position = self.game, self.position
+        mask = game.legal(position)[0] if seat == self._mover else np.zeros(game.moves, np.bool_)
+        return {"observation": game.observe(position, seat)[0], "action_mask": mask.view(np.int8)}
 
     def render(self) -> Any:
         return render(self.game, self.position, self.render_mode)
@@ -73,7 +72,7 @@ class GameAECEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _take_stock(self) -> None:
+    def _update_status(self) -> None:
         self._mover, over = self.position["player"].item(), self.position["over"].item()
         self.agent_selection: str = self.possible_agents[self._mover]
         self.terminations = dict.fromkeys(self.agents, over)

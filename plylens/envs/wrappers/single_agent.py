@@ -14,7 +14,7 @@ Opponent: TypeAlias = Callable[[Positions, np.random.Generator], np.ndarray]
 """From a batch of positions to one move for each."""
 
 
-class LearnersView(Tables):
+class SingleAgentGames(Tables):
     def __init__(self, game: Game, opponent: Opponent, count: int, seat: int | None) -> None:
         super().__init__(game, count)
         if seat is not None:
@@ -23,12 +23,9 @@ class LearnersView(Tables):
 
     def seat(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
         self._paid[rows] = 0
-        seats = (
-            rng.integers(self.game.players, size=len(rows))
-            if self._seat is None
-            else np.full(len(rows), self._seat)
-        )
-        return self.game.start(len(rows), rng), seats
+        game, count = self.game, len(rows)
+        seats = rng.integers(game.players, size=count) if self._seat is None else np.full(count, self._seat)
+        return game.start(count, rng), seats
 
     def reply(self, rows: np.ndarray, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         return self._opponent(positions, rng)
@@ -39,12 +36,9 @@ class LearnersView(Tables):
 
     def outcome(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the rewards since the last call, and which games have terminated or been truncated."""
-        paid, self._paid = (
-            self._paid,
-            self.positions["returns"][np.arange(len(self.seats)), self.seats].astype(float),
-        )
-        terminated = self.positions["over"].copy()
-        return self._paid - paid, terminated, self.done & ~terminated
+        earned = self.positions["returns"][np.arange(len(self.seats)), self.seats].astype(float)
+        rewards, self._paid, terminated = earned - self._paid, earned, self.positions["over"].copy()
+        return rewards, terminated, self.done & ~terminated
 
     def observe(self) -> np.ndarray:
         return self.game.observe(self.positions, self.seats)

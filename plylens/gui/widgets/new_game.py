@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt5.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
-from plylens.agents.catalog import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, shipped
+from plylens.agents.catalog import DEFAULT_LEVEL, LEVELS, PRETRAINED, level_of, pretrained_folders
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError
 from plylens.gui.records import AUTO, PERSON, Setup, UserObjects
@@ -125,7 +125,7 @@ class NewGameDialog(QDialog):
         self.options.clear()
         for seat in self.seats:
             if seat.who.currentData() not in (PERSON, "random", "medium", "hard"):
-                seat.who.choose(PRETRAINED if self.game.currentData() in shipped() else AUTO)
+                seat.who.choose(PRETRAINED if self.game.currentData() in pretrained_folders() else AUTO)
         self._update()
 
     def _options_changed(self, text: str) -> None:
