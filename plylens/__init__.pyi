@@ -8,8 +8,11 @@ from .agents.networks.architectures import build_network as build_network
 from .agents.networks.storage import save_network as save_network
 from .agents.search.policies import Gumbel as Gumbel
 from .agents.search.policies import Puct as Puct
+from .agents.search.policies import SearchContext as SearchContext
 from .agents.search.policies import SearchPolicy as SearchPolicy
 from .agents.search.policies import Uct as Uct
+from .agents.search.solver import is_lost as is_lost
+from .agents.search.solver import q_value as q_value
 from .environments import aec_env as aec_env
 from .environments import gym_env as gym_env
 from .environments import vector_env as vector_env

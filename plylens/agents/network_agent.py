@@ -11,8 +11,8 @@ from plylens.agents.contract import Agent, Analysis, Capabilities, masked_softma
 from plylens.agents.networks.architectures import random_observations
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.threads import usable_cores
-from plylens.agents.search.agent import SearchAgent
-from plylens.agents.search.policies import MAX_SIMULATIONS, Puct, SearchPolicy
+from plylens.agents.search.agent import MAX_SIMULATIONS, SearchAgent
+from plylens.agents.search.policies import Puct, SearchPolicy
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import Positions

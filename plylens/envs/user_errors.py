@@ -14,6 +14,7 @@ LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 NUMBA_PLACE = re.compile(r'(?:File "|location: )(.+?)(?:", line | \()(\d+)')
 NUMBA_PREAMBLE = re.compile(r"Failed in |During: |\s*$")
 MAX_REASON = 200
+COMPILE_ADVICE = "Rewrite that, or run it slowly with compile=False (GAME:compile=false on the command line)."
 
 
 def describe_crash(error: BaseException) -> str:
@@ -32,16 +33,15 @@ def is_the_users(error: BaseException) -> bool:
     return any(is_users_file(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
 
 
-def compile_error(game: str, error: Exception) -> PlylensError:
+def compile_error(name: str, error: BaseException, advice: str = COMPILE_ADVICE) -> PlylensError:
     """Cut Numba's report, which lists the innermost place first, down to the user's line and the reason."""
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip(" >") for line in report.splitlines() if not NUMBA_PREAMBLE.match(line)]
     reason = " ".join(lines[:2] if lines and lines[0].endswith(":") else lines[:1])[:MAX_REASON]
     place = _first_of_the_users((file, int(line)) for file, line in NUMBA_PLACE.findall(report))
     return PlylensError(
-        f"Numba cannot compile {game}{f' at {place}' if place else ''}\n"
-        f"  {reason or type(error).__name__}\n"
-        "Rewrite that, or run it slowly with compile=False (GAME:compile=false on the command line)."
+        f"Numba cannot compile {name}{f' at {place}' if place else ''}\n"
+        f"  {reason or type(error).__name__}\n{advice}"
     )
 
 

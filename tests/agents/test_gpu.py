@@ -69,6 +69,28 @@ def test_both_searches_agree_from_one_move_to_the_next(name, algorithm):
             np.testing.assert_allclose(getattr(found, field), getattr(expected, field), atol=1e-4)
 
 
+class Optimist(Puct):
+    """A user's policy, with a statistic of its own."""
+
+    edge_statistics = ("highest",)
+
+    def back_up(self, node, edges, value, returns):
+        edge = edges[node.chosen]
+        edge.highest = max(edge.highest, value)
+        edge.total += (value + edge.highest) / 2
+
+
+def test_both_searches_agree_under_a_users_policy(connect_four):
+    searches = [
+        *both_searches(connect_four, Optimist(0.5), 20, 2),
+        both_searches(connect_four, Puct(0.5), 20, 2)[0],
+    ]
+    positions = np.concatenate([connect_four.start(), connect_four.position("4453")])
+    expected, found, plain = (search.run(positions, np.random.default_rng(0)) for search in searches)
+    assert np.array_equal(found.visits, expected.visits) and not np.array_equal(found.visits, plain.visits)
+    np.testing.assert_allclose(found.q, expected.q, atol=1e-4)
+
+
 def test_more_trees_than_one_block_of_threads_are_all_searched(tictactoe):
     rows = gpu.BLOCK + 3
     search = both_searches(tictactoe, Gumbel(), 2, rows)[1]

@@ -3,15 +3,17 @@
 import numpy as np
 
 from plylens.agents.contract import Agent, Analysis, Capabilities
+from plylens.agents.search.binding import check_policy
 from plylens.agents.search.driver import Evaluator, Search
-from plylens.agents.search.policies import MAX_SIMULATIONS, SearchPolicy, Uct
-from plylens.agents.search.result import Summary
+from plylens.agents.search.policies import SearchPolicy
+from plylens.agents.search.result import SearchResult
 from plylens.envs.chance import Seed
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import check_count
 from plylens.progress import progress_bar
 
+MAX_SIMULATIONS = 10_000_000
 MAX_TREES = 512
 MAX_NODES, MAX_EDGES = 2**19, 2**24  # over all the trees that are searched together
 
@@ -22,25 +24,19 @@ class SearchAgent(Agent):
     capabilities = Capabilities(search=True, values=True)
 
     def __init__(
-        self,
-        game: Game,
-        evaluator: Evaluator,
-        algorithm: SearchPolicy,
-        simulations: int,
-        name: str = "search",
+        self, game: Game, evaluator: Evaluator, policy: SearchPolicy, simulations: int, name: str = "search"
     ) -> None:
         check_count("simulations", simulations, 1, MAX_SIMULATIONS)
+        check_policy(policy)
         game.check_lookahead()
         self.game, self.name = game, f"{name}:simulations={simulations}"
-        self.evaluator, self.algorithm, self.simulations = evaluator, algorithm, simulations
-        random = evaluator == "rollouts" or isinstance(algorithm, Uct) or getattr(algorithm, "noise", 0) > 0
+        self.evaluator, self.policy, self.simulations = evaluator, policy, simulations
+        random = evaluator == "rollouts" or policy.stochastic or policy.noise
         self.deterministic = game.predictable and not random
 
     def searching(self, simulations: int) -> "SearchAgent":
         """The same search with another budget."""
-        return SearchAgent(
-            self.game, self.evaluator, self.algorithm, simulations, self.name.rpartition(":")[0]
-        )
+        return SearchAgent(self.game, self.evaluator, self.policy, simulations, self.name.rpartition(":")[0])
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         self.game.check_unfinished(positions)
@@ -49,13 +45,13 @@ class SearchAgent(Agent):
         nodes = min(MAX_NODES, MAX_EDGES // branching)
         rows = max(1, min(len(positions), MAX_TREES, nodes // self.simulations))
         search = Search(
-            self.game, self.evaluator, self.algorithm, self.simulations, rows, cache=callable(self.evaluator)
+            self.game, self.evaluator, self.policy, self.simulations, rows, cache=callable(self.evaluator)
         )
         parts = []
         with progress_bar(len(positions), "positions") as bar:
             for part in np.split(positions, range(rows, len(positions), rows)):
                 parts.append(search.run(part, rng))
                 bar.update(len(part))
-        found = Summary(*map(np.concatenate, zip(*parts, strict=True)))
+        found = SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
         value = movers_entry(positions, found.returns - positions["returns"])
         return Analysis(found.move, found.policy, value, found.visits, found.q, found.variation)

@@ -1,7 +1,6 @@
-"""Questions for the network, gathered into a batch, and a cache of its answers.
+"""Requests for the network, gathered into a batch, and a cache of its evaluations.
 
-Both are keyed by the observation, which is all that a network sees. Equal leaves in one batch share a
-question.
+Both are keyed by the observation, which is all that a network sees. Equal leaves in a batch share a request.
 """
 
 from typing import NamedTuple
@@ -12,46 +11,39 @@ from plylens.agents.search.hashing import hash_words, new_salts
 from plylens.envs.dtypes import record
 from plylens.envs.kernels import NONE
 
-ANSWERED = -2
-SLOT = record(key=np.int64, request=np.int64)  # `request` is a row of the batch, or ANSWERED
+EVALUATED = -2
+ENTRY = record(key=np.int64, request=np.int64)  # `request` is a row of the batch, or EVALUATED
 
 
 class Batch(NamedTuple):
     observations: np.ndarray  # [rows, *observation]
-    words: np.ndarray  # [rows, entries]: the same memory, as integers
-    salts: np.ndarray  # [entries + moves + 2]: random multipliers for hashing
+    words: np.ndarray  # [rows, features]: the same memory, as integers
+    salts: np.ndarray  # [features + moves + 2]: random multipliers for hashing
     keys: np.ndarray  # [rows]
-    answers: np.ndarray  # [rows, moves + players]: logits, then values from the mover's seat onwards
+    evaluations: np.ndarray  # [rows, moves + players]: logits, then values from the mover's seat onwards
 
 
 class Cache(NamedTuple):
-    """A table in which each key has one possible slot, and the newest entry wins."""
+    """A direct-mapped hash table, in which the newest key wins."""
 
-    slots: np.ndarray  # [size] of SLOT, where size is a power of two or zero
-    answers: np.ndarray  # [size, moves + players]
+    entries: np.ndarray  # [size] of ENTRY, where size is a power of two or zero
+    evaluations: np.ndarray  # [size, moves + players]
 
 
 def new_batch(rows: int, observation: tuple[int, ...], moves: int, players: int) -> Batch:
     observations = np.zeros((rows, *observation), np.float32)
     words = observations.reshape(rows, -1).view(np.uint32)
     salts = new_salts(words.shape[1] + moves + 2)
-    return Batch(
-        observations, words, salts, np.zeros(rows, np.int64), np.zeros((rows, moves + players), "f4")
-    )
+    evaluations = np.zeros((rows, moves + players), np.float32)
+    return Batch(observations, words, salts, np.zeros(rows, np.int64), evaluations)
 
 
-def new_cache(entries: int, moves: int, players: int) -> Cache:
-    size = 1 << entries.bit_length() >> 1
-    cache = Cache(np.empty(size, SLOT), np.empty((size, moves + players), np.float32))
-    forget(cache)
-    return cache
+def new_cache(most: int, moves: int, players: int) -> Cache:
+    size = 1 << most.bit_length() >> 1
+    return Cache(np.full(size, NONE, ENTRY), np.empty((size, moves + players), np.float32))
 
 
-def forget(cache: Cache) -> None:
-    cache.slots["key"] = NONE
-
-
-def hash_view(batch: Batch, index: int, legal: np.ndarray, player: int, ply: int) -> int:
+def hash_information_set(batch: Batch, index: int, legal: np.ndarray, player: int, ply: int) -> int:
     """Hash all that a mover knows, given their observation in row `index` of the batch."""
     key = hash_words(batch.words[index], batch.salts) + player * batch.salts[-1] + ply * batch.salts[-2]
     for move in range(len(legal)):
@@ -62,27 +54,27 @@ def hash_view(batch: Batch, index: int, legal: np.ndarray, player: int, ply: int
 def look_up(cache: Cache, batch: Batch, request: int) -> int:
     """Look for the observation in row `request` of the batch.
 
-    Return ANSWERED after copying a known answer into that row, or else the row that will get the answer:
-    an earlier one with the same question, or `request` itself.
+    Return EVALUATED after copying a known evaluation into that row, or else the row that will get one:
+    an earlier row with the same observation, or `request` itself.
     """
-    if len(cache.slots) == 0:
+    if len(cache.entries) == 0:
         return request
     key = batch.keys[request] = hash_words(batch.words[request], batch.salts)
-    index = key & (len(cache.slots) - 1)
-    slot = cache.slots[index]
-    if slot.key != key:
-        slot.key, slot.request = key, request
-    elif slot.request == ANSWERED:
-        copy(cache.answers[index], batch.answers[request])
-    return slot.request
+    index = key & (len(cache.entries) - 1)
+    entry = cache.entries[index]
+    if entry.key != key:
+        entry.key, entry.request = key, request
+    elif entry.request == EVALUATED:
+        copy(cache.evaluations[index], batch.evaluations[request])
+    return entry.request
 
 
-def remember(cache: Cache, batch: Batch, requests: int) -> None:
-    for request in range(requests if len(cache.slots) else 0):
-        index = batch.keys[request] & (len(cache.slots) - 1)
-        if cache.slots[index].key == batch.keys[request]:
-            cache.slots[index].request = ANSWERED
-            copy(batch.answers[request], cache.answers[index])
+def store(cache: Cache, batch: Batch, requests: int) -> None:
+    for request in range(requests if len(cache.entries) else 0):
+        index = batch.keys[request] & (len(cache.entries) - 1)
+        if cache.entries[index].key == batch.keys[request]:
+            cache.entries[index].request = EVALUATED
+            copy(batch.evaluations[request], cache.evaluations[index])
 
 
 def copy(source: np.ndarray, target: np.ndarray) -> None:

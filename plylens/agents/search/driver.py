@@ -1,17 +1,21 @@
 """The loop that alternates between the trees and the network."""
 
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from plylens.agents.search import cache as evaluations
-from plylens.agents.search import selection, simulation, tree
-from plylens.agents.search.policies import Gumbel, Puct, SearchPolicy, Uct
-from plylens.agents.search.result import Summary, new_summary, summarise
-from plylens.envs.chance import streams
+from plylens.agents.search import simulation, steps, tree
+from plylens.agents.search.binding import METHODS, check_policy, settings_of, with_policy
+from plylens.agents.search.cache import new_batch, new_cache
+from plylens.agents.search.policies import SearchPolicy
+from plylens.agents.search.result import SearchResult, new_result, summarise
+from plylens.envs.chance import STREAM, streams
 from plylens.envs.game import Game
+from plylens.envs.kernels import NONE
 from plylens.envs.positions import Positions, copy_of
+from plylens.envs.user_errors import compile_error
+from plylens.errors import PlylensError
 
 Evaluate: TypeAlias = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From observations to logits [rows, moves] and values [rows, players], the mover's value first."""
@@ -21,14 +25,16 @@ Evaluator: TypeAlias = Evaluate | Literal["uniform", "rollouts"]
 # try every move, but not in self-play: it costs time, and only catches wins that a network overlooks.
 FEW_MOVES, MANY_MOVES = 10, 128
 MAX_CACHE_BYTES = 32 * 2**20
-DIRICHLET_TOTAL = 10.0  # spread over the legal moves, so that noise suits any branching factor
+ADVICE = "Rewrite that. In a policy's compiled methods, `self` has its numeric attributes and nothing else."
 
 
 class Search:
     """Reusable memory for searching `rows` positions at a time.
 
-    With `cache`, the evaluator's answers are kept from one run to the next.
+    With `cache`, evaluations are kept from one run to the next.
     """
+
+    _fixed_memory = False
 
     def __init__(
         self,
@@ -40,90 +46,92 @@ class Search:
         *,
         cache: bool = True,
     ) -> None:
+        check_policy(policy)
         game.check_lookahead()
         self.game, self.evaluator, self.policy = game, evaluator, policy
-        moves, players = game.moves, game.players
-        self._forest = tree.plant(rows, simulations, moves, players)
-        self._batch = evaluations.new_batch(rows, game.rules.observation, moves, players)
+        moves, players, statistics = game.moves, game.players, policy.edge_statistics
+        self._trees = tree.allocate(rows, simulations, moves, players, statistics, fixed=self._fixed_memory)
+        self._batch = new_batch(rows, game.rules.observation, moves, players)
         entries = min(32 * rows * simulations, MAX_CACHE_BYTES // (4 * (moves + players) + 16))
-        self._cache = evaluations.new_cache(entries if cache else 0, moves, players)
-        self._plan = _plan(game, policy, simulations, rows)
-        self._games = simulation.new_games(game, rows, merging=self._plan.proofs and not game.foreign)
+        self._cache = new_cache(entries if cache else 0, moves, players)
+        self._params = _parameters(game, policy, simulations, rows)
+        self._states = simulation.new_states(game, rows, hashed=self._params.proofs and not game.foreign)
 
-    def run(self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None) -> Summary:
-        """Search unfinished positions. `noise` [rows, moves] replaces the algorithm's own root noise."""
-        rows = len(positions)
-        self._plan.noise[:rows] = self._root_noise(positions, rng) if noise is None else noise
-        return self._search(copy_of(positions), streams(rng, rows))
+    def run(
+        self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None
+    ) -> SearchResult:
+        """Search unfinished positions. `noise` [rows, moves] replaces the policy's own root noise."""
+        if noise is None and self.policy.noise:
+            noise = self.policy.root_noise(self.game.legal(positions), rng)
+        self._params.noise[: len(positions)] = 0 if noise is None else noise
+        return self._search(copy_of(positions), streams(rng, len(positions)))
 
-    def _search(self, roots: Positions, rngs: np.ndarray) -> Summary:
-        game, games = self.game, self._games._replace(roots=roots, rngs=rngs)
-        tree.reset(self._forest)
-        self._simulate(games)
+    def _search(self, roots: Positions, rngs: np.ndarray) -> SearchResult:
+        states = self._states._replace(roots=roots, rngs=rngs)
+        tree.reset(self._trees)
+        self._simulate(states)
         while self._unfinished(len(roots)):
-            self._forest = tree.widen(self._forest)
-            self._simulate(games)
-        summary = new_summary(len(roots), game.moves, game.players)
-        game.kernel(summarise)(self._forest, self._plan, summary)
-        return summary
+            self._trees = tree.grow(self._trees)
+            self._simulate(states)
+        result = new_result(len(roots), self.game.moves, self.game.players)
+        self._run(summarise, self._params, result)
+        if not result.policy.min(initial=0) >= 0:
+            raise PlylensError(f"The policy target of {self.policy} is negative, NaN or all zero.")
+        return result
 
     def _unfinished(self, rows: int) -> bool:
-        trees = self._forest.trees[:rows]
-        return bool(((trees["simulations"] < self._plan.simulations) & (trees["solved"] == 0)).any())
+        status = self._trees.status[:rows]
+        return bool(((status["simulations"] < self._params.simulations) & (status["solved"] == 0)).any())
 
-    def _simulate(self, games: simulation.Games) -> None:
+    def _simulate(self, states: simulation.States) -> None:
         """Go on until every tree is complete or out of room."""
-        game, forest, plan, batch, cache = self.game, self._forest, self._plan, self._batch, self._cache
+        params, batch, cache, requests = self._params, self._batch, self._cache, 0
         if isinstance(self.evaluator, str):
-            game.kernel(simulation.run_without_network)(
-                forest, plan._replace(probes=(0, 0)), games, batch, self.evaluator == "rollouts"
-            )
+            params, rollouts = params._replace(lookahead=(0, 0)), self.evaluator == "rollouts"
+            self._run(simulation.run_without_network, params, states, batch, rollouts)
             return
-        run_until_asked, requests = game.kernel(simulation.run_until_asked), 0
-        logits, values = np.split(batch.answers, [game.moves], axis=1)
+        logits, values = np.split(batch.evaluations, [self.game.moves], axis=1)
         try:
-            while requests := run_until_asked(forest, plan, games, batch, cache, requests):
+            while requests := self._run(
+                simulation.run_until_requests, params, states, batch, cache, requests
+            ):
                 logits[:requests], values[:requests] = self.evaluator(batch.observations[:requests])
         except BaseException:
-            evaluations.forget(cache)  # it holds questions that will never be answered
+            cache.entries["key"] = NONE  # it holds requests that will never be evaluated
             raise
 
-    def _root_noise(self, positions: Positions, rng: np.random.Generator) -> np.ndarray | float:
-        match self.policy:
-            case Gumbel(noise=scale) if scale:
-                return rng.gumbel(scale=scale, size=(len(positions), self.game.moves))
-            case Puct(noise=share) if share:
-                legal = self.game.legal(positions)
-                draws = rng.standard_gamma(DIRICHLET_TOTAL * legal / legal.sum(axis=1, keepdims=True))
-                return draws / draws.sum(axis=1, keepdims=True)
-        return 0.0
+    def _run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        """A game blames its rules for any failure of a kernel, so the policy's are told apart here."""
+        kind: type = type(self.policy)
+        try:
+            return self.game.kernel(with_policy(kernel, kind))(self._trees, *arguments)
+        except Exception as error:
+            cause = error.__cause__ or error
+            if (method := self._trees.status["method"].max()) != NONE:
+                raise PlylensError(f"{kind.__name__}.{METHODS[method]} failed with {cause!r}.") from cause
+            if kernel is steps.take_every_step:
+                # Numba reports a record's missing field as a bare KeyError.
+                reason = AttributeError(f"No field {cause}") if isinstance(cause, KeyError) else cause
+                raise compile_error(kind.__name__, reason, ADVICE) from cause
+            self._run(steps.take_every_step, self._params, np.zeros(0, STREAM))
+            raise
 
 
-def _plan(game: Game, algorithm: SearchPolicy, simulations: int, rows: int) -> selection.Plan:
-    assert isinstance(algorithm, (Puct, Gumbel, Uct))
-    proofs = game.predictable and not isinstance(algorithm, Uct) and algorithm.proofs
+def _parameters(game: Game, policy: SearchPolicy, simulations: int, rows: int) -> steps.Params:
+    proofs = bool(game.predictable and policy.proofs)
     foreign = game.foreign  # its moves are slow, and its max_return may be a guess
-    # A lost root that probed replies would be solved before the network could offer its best hope.
-    in_earnest = not isinstance(algorithm, Uct) and not algorithm.noise
-    probes = 1, 2 if game.moves <= FEW_MOVES else int(in_earnest and game.moves <= MANY_MOVES)
-    plan = selection.Plan(
-        algorithm=selection.UCT,
+    # A lost root that looked at replies would be solved before the network could offer its best hope.
+    lookahead = 1, 2 if game.moves <= FEW_MOVES else int(not policy.noise and game.moves <= MANY_MOVES)
+    return steps.Params(
+        settings=settings_of(policy),
         simulations=int(simulations),
-        exploration=0.0,
+        predictable=game.predictable,
         max_return=float(game.rules.max_return),
-        proofs=bool(proofs),
-        jackpot=np.inf if foreign else game.rules.max_return * 0.999999,
-        probes=probes if proofs and not foreign else (0, 0),
-        hunts=isinstance(algorithm, Puct) and algorithm.proofs and in_earnest and not game.predictable,
-        temperature=float(algorithm.temperature) if isinstance(algorithm, Puct) else 1.0,
-        noise_share=0.0,
+        win_value=np.inf if foreign else game.rules.max_return * 0.999999,
+        temperature=float(policy.temperature),
+        proofs=proofs,
+        lookahead=lookahead if proofs and not foreign else (0, 0),
         noise=np.zeros((rows, game.moves), np.float32),
-        halving=selection.halving_schedule(0, 0),
-        scores=np.empty((rows, game.moves), np.float32),
+        scratch=np.empty((rows, game.moves), np.float32),
+        target=np.empty((rows, game.moves), np.float32),
     )
-    if isinstance(algorithm, Gumbel):
-        halving = selection.halving_schedule(min(algorithm.considered, game.moves), simulations)
-        return plan._replace(algorithm=selection.GUMBEL, halving=halving)
-    if isinstance(algorithm, Puct):
-        plan = plan._replace(algorithm=selection.PUCT, noise_share=float(algorithm.noise))
-    return plan._replace(exploration=float(algorithm.exploration))

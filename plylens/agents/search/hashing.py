@@ -1,8 +1,11 @@
 """Hashing arrays to 63-bit keys, in kernels."""
 
+from functools import cache
+
 import numpy as np
 
 
+@cache
 def new_salts(count: int) -> np.ndarray:
     """Return odd random multipliers, the same ones every time."""
     return np.random.default_rng(0).integers(2**63, size=count) | 1

@@ -4,21 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylens.agents.search.cache import ANSWERED, Batch, Cache, copy, hash_view, look_up, remember
+from plylens.agents.search.cache import EVALUATED, Batch, Cache, copy, hash_information_set, look_up, store
 from plylens.agents.search.hashing import hash_words, new_salts
-from plylens.agents.search.selection import Plan, choose
-from plylens.agents.search.solver import probe, settle
-from plylens.agents.search.tree import (
-    MAX_NEW_NODES,
-    ROOT,
-    Forest,
-    add_node,
-    back_up,
-    find,
-    has_room,
-    set_priors,
-    span,
-)
+from plylens.agents.search.solver import look_ahead, solve
+from plylens.agents.search.steps import Params, back_up, select
+from plylens.agents.search.tree import MAX_NEW_NODES, ROOT, Trees, add_node, can_simulate, evaluate_leaf, find
 from plylens.envs.chance import STREAM
 from plylens.envs.compiler.specialise import rules
 from plylens.envs.game import Game
@@ -26,21 +16,21 @@ from plylens.envs.kernels import NONE, clear, fill_legal, finished, random_move
 from plylens.envs.rules import State
 
 
-class Games(NamedTuple):
+class States(NamedTuple):
     roots: np.ndarray  # [rows] of positions
-    current: np.ndarray  # [rows, 3]: where each tree's simulation stands, and two trial positions
-    words: np.ndarray  # [rows, 3, words]: the same memory as integers, or none where ways never merge
+    current: np.ndarray  # [rows, 3]: where each tree's simulation stands, and two to look ahead in
+    words: np.ndarray  # [rows, 3, words]: the same memory as integers, for finding transpositions, or none
     salts: np.ndarray  # [words]
     rngs: np.ndarray  # [rows]
     legal: np.ndarray  # [rows, moves]: working space
 
 
-def new_games(game: Game, rows: int, *, merging: bool) -> Games:
+def new_states(game: Game, rows: int, *, hashed: bool) -> States:
     """Allocate the working space. The roots and their streams are set for each search."""
     current = np.zeros((rows, 3), game.dtype)
-    words = current.view(np.uint32).reshape(rows, 3, -1) if merging else np.zeros((rows, 3, 0), np.uint32)
+    words = current.view(np.uint32).reshape(rows, 3, -1) if hashed else np.zeros((rows, 3, 0), np.uint32)
     legal = np.empty((rows, game.moves), np.bool_)
-    return Games(current[:0, 0], current, words, new_salts(words.shape[2]), np.zeros(0, STREAM), legal)
+    return States(current[:0, 0], current, words, new_salts(words.shape[2]), np.zeros(0, STREAM), legal)
 
 
 def observe(s: State, batch: Batch, index: int) -> None:
@@ -48,138 +38,120 @@ def observe(s: State, batch: Batch, index: int) -> None:
     rules.observe(s, int(s.player), batch.observations[index])
 
 
-def descend(forest: Forest, plan: Plan, games: Games, batch: Batch, row: int, spare: int) -> None:
+def descend(trees: Trees, params: Params, states: States, batch: Batch, row: int, free: int) -> None:
     """Play from the root until the game finishes or reaches a new node that needs an evaluation.
 
-    Row `spare` of the batch is working space.
+    Row `free` of the batch is working space.
     """
-    games.current[row, 0] = games.roots[row]
-    s, rng, tree = games.current[row, 0], games.rngs[row], forest.trees[row]
+    states.current[row, 0] = states.roots[row]
+    s, rng, tree = states.current[row, 0], states.rngs[row], trees.status[row]
     rules.resample(s, int(s.player), rng)
     tree.last = tree.leaf = key = taken = NONE
     limit, node = tree.nodes + MAX_NEW_NODES, ROOT if tree.nodes else NONE
     while True:
         if node == NONE:
-            node = expand(forest, plan, games, row, key, limit)
+            node = expand(trees, params, states, row, key, limit)
         if rules.predictable and taken != NONE:
-            forest.edges[row, taken].child = node
+            trees.edges[row, taken].child = node
         if tree.leaf != NONE:
             break
-        taken = choose(forest, plan, row, node, s.returns[s.player], rng)
-        rules.play(s, forest.edges[row, taken].move, rng)
+        taken = select(trees, params, row, node, s.returns[s.player], rng)
+        rules.play(s, trees.edges[row, taken].move, rng)
         if finished(s):
             break
-        node = forest.edges[row, taken].child
+        node = trees.edges[row, taken].child
         if node == NONE:
-            key = key_of(games, batch, row, spare)
-            node = NONE if key == NONE else find(forest, row, key)
+            key = key_of(states, batch, row, free)
+            node = NONE if key == NONE else find(trees, row, key)
     tree.leaf_player = s.player
-    copy(s.returns, forest.outcome[row])
+    copy(s.returns, trees.returns[row])
 
 
-def key_of(games: Games, batch: Batch, row: int, spare: int) -> int:
-    """Return the key by which other ways to the current position share its node, or NONE if they do not."""
+def key_of(states: States, batch: Batch, row: int, free: int) -> int:
+    """Return the key by which transpositions share the current position's node, or NONE if they do not."""
     if rules.predictable:
-        return hash_words(games.words[row, 0], games.salts) if len(games.salts) else NONE
-    # A node stands for what its mover knows, whichever way led there. Were it tied to its parent, the mover
+        return hash_words(states.words[row, 0], states.salts) if len(states.salts) else NONE
+    # A node is its mover's information set, whichever path led there. Were it tied to its parent, the mover
     # would learn what the previous mover had seen.
-    s, legal = games.current[row, 0], games.legal[row]
+    s, legal = states.current[row, 0], states.legal[row]
     fill_legal(s, legal)
-    observe(s, batch, spare)
-    return hash_view(batch, spare, legal, s.player, s.ply)
+    observe(s, batch, free)
+    return hash_information_set(batch, free, legal, s.player, s.ply)
 
 
-def expand(forest: Forest, plan: Plan, games: Games, row: int, key: int, limit: int) -> int:
+def expand(trees: Trees, params: Params, states: States, row: int, key: int, limit: int) -> int:
     """Add a node for the current position. It is the leaf, unless its move is clear without an evaluation.
 
     The node that brings the tree to `limit` is the leaf in any case.
     """
-    s, legal, tree = games.current[row, 0], games.legal[row], forest.trees[row]
+    s, legal, tree = states.current[row, 0], states.legal[row], trees.status[row]
     fill_legal(s, legal)
-    index = add_node(forest, row, s.player, legal, key)
-    node, clear_cut = forest.nodes[row, index], False
-    plies = plan.probes[0] if index == ROOT else plan.probes[1]
+    index = add_node(trees, row, s.player, legal, key)
+    node, forced = trees.nodes[row, index], False
+    plies = params.lookahead[0] if index == ROOT else params.lookahead[1]
     if plies:
-        edges = forest.edges[row, node.first_edge : tree.edges]
-        playable = probe(edges, games.current[row], legal, games.rngs[row], plies, plan.jackpot)
-        settle(node, edges, 0, plan.jackpot)
-        clear_cut = playable == 1 or node.best != NONE
-    if not clear_cut or tree.nodes == limit:
+        edges = trees.edges[row, node.first_edge : tree.edges]
+        playable = look_ahead(edges, states.current[row], legal, states.rngs[row], plies, params.win_value)
+        solve(node, edges, 0, params.win_value)
+        forced = playable == 1 or node.best != NONE
+    if not forced or tree.nodes == limit:
         tree.leaf = index
     return index
 
 
-def can_go_on(forest: Forest, plan: Plan, row: int) -> bool:
-    tree = forest.trees[row]
-    return tree.simulations < plan.simulations and not tree.solved and has_room(forest, row)
-
-
-def run_without_network(forest: Forest, plan: Plan, games: Games, batch: Batch, rollouts: bool) -> None:
-    """Complete every tree that has room. A leaf is worth one random game, or else nothing."""
-    for row in range(len(games.roots)):
-        s, rng, legal = games.current[row, 0], games.rngs[row], games.legal[row]
-        while can_go_on(forest, plan, row):
-            descend(forest, plan, games, batch, row, row)
-            certain = plan.proofs and s.over
+def run_without_network(trees: Trees, params: Params, states: States, batch: Batch, rollouts: bool) -> None:
+    """Complete every tree that has room. A leaf's value is one random rollout, or else zero."""
+    for row in range(len(states.roots)):
+        s, rng, legal = states.current[row, 0], states.rngs[row], states.legal[row]
+        while can_simulate(trees, row, params.simulations):
+            descend(trees, params, states, batch, row, row)
+            proven = params.proofs and s.over
             if rollouts:
                 while not finished(s):
                     fill_legal(s, legal)
                     rules.play(s, random_move(legal, rng), rng)
-                copy(s.returns, forest.outcome[row])
-            back_up(forest, row, certain, plan.jackpot)
+                copy(s.returns, trees.returns[row])
+            back_up(trees, params, row, proven)
 
 
-def run_until_asked(
-    forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache, answers: int
+def run_until_requests(
+    trees: Trees, params: Params, states: States, batch: Batch, cache: Cache, evaluated: int
 ) -> int:
-    """Hand out the batch's first `answers` rows, then simulate in each tree until it needs the network.
+    """Hand out the batch's first `evaluated` rows, then simulate in each tree until it needs the network.
 
-    Return how many questions the batch then holds.
+    Return how many requests the batch then holds.
     """
-    remember(cache, batch, answers)
-    for row in range(len(games.roots)):
-        take_answer(forest, plan, batch, row)
+    store(cache, batch, evaluated)
+    for row in range(len(states.roots)):
+        take_evaluation(trees, params, batch, row)
     requests = 0
-    for row in range(len(games.roots)):
-        tree = forest.trees[row]
-        while tree.request == NONE and can_go_on(forest, plan, row):
-            simulate(forest, plan, games, batch, cache, row, requests)
+    for row in range(len(states.roots)):
+        tree = trees.status[row]
+        while tree.request == NONE and can_simulate(trees, row, params.simulations):
+            simulate(trees, params, states, batch, cache, row, requests)
         requests = max(requests, tree.request + 1)
     return requests
 
 
 def simulate(
-    forest: Forest, plan: Plan, games: Games, batch: Batch, cache: Cache, row: int, free: int
+    trees: Trees, params: Params, states: States, batch: Batch, cache: Cache, row: int, free: int
 ) -> None:
-    """Do one simulation, or begin one and leave its question in the batch, whose row `free` is unused."""
-    s = games.current[row, 0]
-    descend(forest, plan, games, batch, row, free)
-    if s.over:
-        back_up(forest, row, plan.proofs, plan.jackpot)
-        return
-    observe(s, batch, free)
-    request = look_up(cache, batch, free)
-    if request == ANSWERED:
-        accept(forest, plan, row, batch.answers[free])
-    else:
-        forest.trees[row].request = request
+    """Do one simulation, or begin one and leave its request in the batch, whose row `free` is unused."""
+    s = states.current[row, 0]
+    descend(trees, params, states, batch, row, free)
+    if not s.over:
+        observe(s, batch, free)
+        request = look_up(cache, batch, free)
+        if request != EVALUATED:
+            trees.status[row].request = request
+            return
+        evaluate_leaf(trees, row, batch.evaluations[free], params.temperature, params.win_value)
+    back_up(trees, params, row, params.proofs and s.over)
 
 
-def take_answer(forest: Forest, plan: Plan, batch: Batch, row: int) -> None:
-    tree = forest.trees[row]
+def take_evaluation(trees: Trees, params: Params, batch: Batch, row: int) -> None:
+    tree = trees.status[row]
     if tree.request != NONE:
-        accept(forest, plan, row, batch.answers[tree.request])
+        evaluate_leaf(trees, row, batch.evaluations[tree.request], params.temperature, params.win_value)
+        back_up(trees, params, row, False)
         tree.request = NONE
-
-
-def accept(forest: Forest, plan: Plan, row: int, answer: np.ndarray) -> None:
-    """Complete a simulation with the network's logits and values for its last position."""
-    tree, players = forest.trees[row], forest.outcome.shape[1]
-    values = answer[len(answer) - players :]
-    for offset in range(players):
-        forest.outcome[row, (tree.leaf_player + offset) % players] += values[offset]
-    if tree.leaf != NONE:  # a game that was cut off has a value but no node
-        leaf = forest.nodes[row, tree.leaf]
-        leaf.value = values[0]
-        set_priors(forest.edges[row, span(leaf)], answer, plan.temperature, plan.jackpot)
-    back_up(forest, row, False, plan.jackpot)

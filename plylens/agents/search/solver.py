@@ -1,4 +1,4 @@
-"""Certain results in predictable games: an edge is proven once its outcome under best play is known.
+"""MCTS-Solver, for predictable games: an edge is proven once its value under best play is known.
 
 A solved node only remembers its best edge. Simulations follow that edge to the end of the game, so proofs
 hold for any number of players, and with rewards along the way.
@@ -19,51 +19,57 @@ def is_proven(edge: Record) -> bool:
     return not math.isnan(edge.exact)
 
 
-def is_lost(edge: Record, jackpot: float) -> bool:
-    return edge.exact <= -jackpot
+def is_lost(edge: Record, win_value: float) -> bool:
+    """Whether the move is proven to lose the most there is."""
+    return edge.exact <= -win_value
 
 
-def settle(node: Record, edges: np.ndarray, favourite: int, jackpot: float) -> None:
-    """Solve the node if it has an edge that none can beat. `favourite` wins ties."""
-    best, complete = favourite, True
+def q_value(edge: Record, unvisited: float) -> float:
+    """What the mover earns from this move on: the proven value, or else the mean, or else `unvisited`."""
+    return edge.exact if is_proven(edge) else edge.total / edge.visits if edge.visits else unvisited
+
+
+def solve(node: Record, edges: np.ndarray, preferred: int, win_value: float) -> None:
+    """Solve the node if it has an edge that none can beat. `preferred` wins ties."""
+    best, complete = preferred, True
     for index, edge in enumerate(edges):
         if not is_proven(edge):
             complete = False
         elif not edge.exact <= edges[best].exact:
             best = index
-    if complete or edges[best].exact >= jackpot:
+    if complete or edges[best].exact >= win_value:
         node.best = best
 
 
-def probe(
-    edges: np.ndarray, trials: np.ndarray, legal: np.ndarray, rng: Stream, plies: int, jackpot: float
+def look_ahead(
+    edges: np.ndarray, positions: np.ndarray, legal: np.ndarray, rng: Stream, plies: int, win_value: float
 ) -> int:
     """Prove the edges that decide the game within one or two plies, and return how many are not lost.
 
-    `trials[0]` is the node's position, and the other two are working space.
+    `positions[0]` is the node's position, and the other two are working space.
     """
-    s, after, playable = trials[0], trials[1], 0
+    s, after, playable = positions[0], positions[1], 0
     for edge in edges:
-        trials[1] = s
+        positions[1] = s
         rules.play(after, edge.move, rng)
         if after.over:
             edge.exact = gain(s, after)
-            if edge.exact >= jackpot:
+            if edge.exact >= win_value:
                 plies = 1  # the node is solved, and only equal wins are still of interest
-        elif plies == 2 and not finished(after) and can_win(trials, legal, rng, jackpot):
-            edge.exact = gain(s, trials[2])
-        playable += not is_lost(edge, jackpot)
+        elif plies == 2 and not finished(after) and can_win(positions, legal, rng, win_value):
+            edge.exact = gain(s, positions[2])
+        playable += not is_lost(edge, win_value)
     return playable
 
 
-def can_win(trials: np.ndarray, legal: np.ndarray, rng: Stream, jackpot: float) -> bool:
-    """Whether a move from `trials[1]` wins the most there is. If so, `trials[2]` is where it leads."""
-    fill_legal(trials[1], legal)
+def can_win(positions: np.ndarray, legal: np.ndarray, rng: Stream, win_value: float) -> bool:
+    """Whether a move from `positions[1]` wins the most there is. If so, `positions[2]` is where it leads."""
+    fill_legal(positions[1], legal)
     for move in range(len(legal)):
         if legal[move]:
-            trials[2] = trials[1]
-            rules.play(trials[2], move, rng)
-            if trials[2].over and gain(trials[1], trials[2]) >= jackpot:
+            positions[2] = positions[1]
+            rules.play(positions[2], move, rng)
+            if positions[2].over and gain(positions[1], positions[2]) >= win_value:
                 return True
     return False
 

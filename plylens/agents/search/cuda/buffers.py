@@ -1,4 +1,4 @@
-"""Twins of NumPy arrays on the GPU. torch owns their memory, and kernels see them with their records."""
+"""Device buffers for NumPy arrays. torch owns their memory, and kernels see them with their records."""
 
 from typing import Any
 
@@ -7,15 +7,15 @@ import torch
 from numba import cuda
 
 
-class Mirror:
-    """Arrays that begin at the same address share one twin. On the CPU, twins serve Numba's simulator."""
+class DeviceBuffers:
+    """Arrays that begin at the same address share one buffer. On the CPU, buffers serve Numba's simulator."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._twins: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
+        self._buffers: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
 
     def for_kernels(self, value: Any) -> Any:
-        """Replace the arrays in a named tuple with their twins."""
+        """Replace the arrays in a named tuple with their buffers."""
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)(map(self.for_kernels, value))
         if not isinstance(value, np.ndarray):
@@ -33,15 +33,17 @@ class Mirror:
         for array in arrays:
             self._memory(array)[: array.nbytes].copy_(_bytes_of(array))
 
-    def fetch(self, array: np.ndarray, into: np.ndarray) -> None:
-        _bytes_of(into).copy_(self._memory(array)[: array.nbytes])
+    def fetch(self, array: np.ndarray) -> np.ndarray:
+        host = np.empty_like(array)
+        _bytes_of(host).copy_(self._memory(array)[: array.nbytes])
+        return host
 
     def _memory(self, array: np.ndarray) -> torch.Tensor:
-        if (address := array.ctypes.data) not in self._twins:
+        if (address := array.ctypes.data) not in self._buffers:
             # The array is kept so that its address stays its own.
             size = max(1, array.nbytes)
-            self._twins[address] = array, torch.zeros(size, dtype=torch.uint8, device=self._device)
-        return self._twins[address][1]
+            self._buffers[address] = array, torch.zeros(size, dtype=torch.uint8, device=self._device)
+        return self._buffers[address][1]
 
 
 def _bytes_of(array: np.ndarray) -> torch.Tensor:
