@@ -6,7 +6,6 @@ The settings are the defaults, and each figure is a median over the turns, in po
 """
 
 import json
-import math
 import pickle
 import statistics
 import time
@@ -16,16 +15,17 @@ import ray
 import torch
 
 import plylens
-from plylens.training.alphazero import AlphaZero
+from plylens.training.actors.actor import Horizon
 from plylens.training.cluster.serialization import wrap
 from plylens.training.cluster.tasks import Cluster, kept_to_this_machine
-from plylens.training.hardware import Hardware
-from plylens.training.recipe import Means, resolve
+from plylens.training.config import Resources, requested, resolve
+from plylens.training.hardware.detection import Hardware
+from plylens.training.trainer import new_trainer
 
 
 def trainer_for(game, cluster=None):
-    recipe = resolve(plylens.TrainSettings(), game, Means(cluster_cores=2))
-    return AlphaZero(game, plylens.build_network(game), recipe, Hardware(cluster=cluster))
+    config = resolve(requested(), game, Resources(cluster_cores=2))
+    return new_trainer(game, plylens.build_network(game), config, Hardware(cluster=cluster))
 
 
 def rate(work, positions, turns):
@@ -39,9 +39,9 @@ def rate(work, positions, turns):
 
 
 def playing_rate(trainer, turns):
-    moves = 4 * trainer.recipe.moves  # as in all but the beginning of a run
-    job = trainer.searchers.job(trainer.best, moves)
-    return rate(lambda: trainer.crew.play(job, math.inf), moves * trainer.recipe.games, turns)
+    moves = 4 * trainer.algo.moves  # as in all but the beginning of a run
+    job = trainer.job(trainer.best)
+    return rate(lambda: trainer.pool.play(job, Horizon(moves)), moves * trainer.algo.games, turns)
 
 
 def on_workers(game, count, turns):
@@ -57,19 +57,19 @@ def main(name: str = "connect_four", /, *, turns: int = 7):
     torch.set_num_threads(1)
     game = plylens.load_game(name)
     trainer = trainer_for(game)
-    recipe, job = trainer.recipe, trainer.searchers.job(trainer.best, trainer.recipe.moves)
-    samples = trainer.crew.play(job, math.inf)[0]
+    algo, job = trainer.algo, trainer.job(trainer.best)
+    samples = trainer.pool.play(job, Horizon(algo.moves))[0].samples
     trainer.replay.add(samples)
     figures = {
         "one_thread": playing_rate(trainer, turns),
         "one_worker": on_workers(game, 1, turns),
         "two_workers": on_workers(game, 2, turns),
         "intake": rate(
-            lambda: trainer.learn(trainer.replay.draw(4 * recipe.batch_size, trainer.rng), 1e-3),
-            4 * recipe.batch_size / recipe.epochs,
+            lambda: trainer.learner.descend(trainer.replay.draw(4 * algo.batch_size, trainer.rng), 0),
+            4 * algo.batch_size / algo.epochs,
             5 * turns,
         ),
-        "bytes_a_position": round(len(pickle.dumps(samples)) / len(samples.legal)),
+        "bytes_a_position": round(len(pickle.dumps(samples)) / len(samples["legal"])),
         "bytes_of_weights": len(wrap(job)),
     }
     figures["speedup"] = round(figures["two_workers"] / figures["one_worker"], 2)

@@ -12,6 +12,7 @@ import math
 import os
 import sys
 import time
+from functools import partial
 
 if "--gpu" in sys.argv:
     os.environ |= {"JAX_PLATFORMS": "cuda", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
@@ -31,10 +32,9 @@ from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
 from plylens.agents.search.cuda.search import GpuSearch
 from plylens.agents.search.driver import Search
-from plylens.training.actors.actor import Practice
+from plylens.training.actors.actor import Horizon
 from plylens.training.actors.league import League
-from plylens.training.recipe import ALPHAZERO
-from plylens.training.selfplay import self_play
+from plylens.training.config import requested, resolve
 
 SIMULATIONS, OPENING_PLIES = 64, 20
 MOVES_A_TURN = {"uniform": 32, "mlp": 8, "resnet": 1}
@@ -78,16 +78,6 @@ class ResNet(nn.Module):
         return outputs[:, :-1], outputs[:, -1].tanh()
 
 
-class Counted:
-    def __init__(self, search):
-        self.search, self.policy, self.simulations_run = search, search.policy, 0
-
-    def run(self, positions, rng):
-        found = self.search.run(positions, rng)
-        self.simulations_run += int(found.visits.sum())
-        return found
-
-
 def our_search(game, kind, trees, gpu, *, cache=True, proofs=True, int8=True):
     algorithm = plylens.Puct(1.25, noise=0.25, proofs=proofs, temperature=1)
     if kind == "uniform":
@@ -104,14 +94,22 @@ def our_search(game, kind, trees, gpu, *, cache=True, proofs=True, int8=True):
 
 def our_self_play(name, kind, trees, gpu, **options):
     game, rng = plylens.load_game(name), np.random.default_rng(0)
-    search = Counted(our_search(game, kind, trees, gpu, **options))
-    practice = Practice(League(game, ALPHAZERO), trees, rng)
-    practice.positions = game.wander(practice.positions, rng.integers(OPENING_PLIES, size=trees), rng)
+    search, simulations = our_search(game, kind, trees, gpu, **options), []
+    run, algo = search.run, plylens.AlphaZero(search=search.policy)
+
+    def counted(positions, rng):
+        found = run(positions, rng)
+        simulations.append(int(found.visits.sum()))
+        return found
+
+    search.run, config = counted, resolve(requested(algo=algo), game)
+    actor = plylens.Actor(League(game, config), trees, rng)
+    actor.positions = game.wander(actor.positions, rng.integers(OPENING_PLIES, size=trees), rng)
 
     def play(moves):
-        search.simulations_run = 0
-        self_play(search, practice, moves)
-        return search.simulations_run
+        simulations.clear()
+        actor.play(partial(config.algo.collect, search), Horizon(moves))
+        return sum(simulations)
 
     return play
 

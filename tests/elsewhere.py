@@ -14,7 +14,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 import plylens
 from plylens.agents.networks import devices
-from plylens.training import hardware
+from plylens.training.hardware import detection
 
 _setup_privateuseone_for_python_backend("elsewhere")
 DEVICE = torch.device("elsewhere", 0)
@@ -89,7 +89,7 @@ def on_both(work):
 
 def main(folder):
     torch.set_num_threads(1)
-    devices.choose_device = hardware.choose_device = lambda name: DEVICE if name == "cuda" else devices.CPU
+    devices.choose_device = detection.choose_device = lambda name: DEVICE if name == "cuda" else devices.CPU
 
     def relevance(device):
         found = plylens.explain_move("tictactoe", "pretrained:simulations=8", "a1 b2 c3", device=device)

@@ -14,7 +14,7 @@ from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_seed
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS
 from plylens.files import HTML, check_folder, check_output
-from plylens.training.settings import TrainSettings
+from plylens.training.config import TrainSettings
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game
@@ -74,6 +74,7 @@ def train(
     *,
     out: Path,
     settings: Annotated[TrainSettings, Parameter(name="*", consume_multiple=True)] = NO_SETTINGS,
+    network: str | None = None,
     config: Path | None = None,
     json: Json = False,
 ) -> None:
@@ -81,6 +82,7 @@ def train(
 
     Args:
         out: The run's folder.
+        network: A .py file whose function network(game) makes a torch module of your own.
         config: A TOML file of settings. Flags override it.
     """
     loaded = plylens.load_game(game)
@@ -89,6 +91,7 @@ def train(
         loaded,
         out,
         written,
+        network=network,
         on_iteration=lambda done: games.append(done.metrics["games"]),
         **settings.given(),
     )

@@ -2,73 +2,109 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from plylens.agents.networks.devices import CPU
 from plylens.envs.game import Game
+from plylens.errors import PlylensError
+from plylens.training.algorithms.base import OffPolicyAlgorithm
 
-MAX_SAMPLES = 1_000_000
-MAX_BYTES = 256 * 2**20
+MAX_SAMPLES, MAX_BYTES = 1_000_000, 256 * 2**20
 ROOMY = 4  # times as much, for a GPU that plays as many more games
-WINDOW = 0.35  # the share of all samples so far that is drawn from, newest first
+FIRST_FIELDS = "observations", "legal", "policy", "value"  # of a checkpoint that names none
 
 
-class Samples(NamedTuple):
-    observations: np.ndarray  # [rows, *observation]
-    legal: np.ndarray  # [rows, moves]
-    policy: np.ndarray  # [rows, moves], all zero where every move loses
-    values: np.ndarray  # [rows, players]: what is still to be earned, in max returns, the mover's first
-
-
-def sample_bytes(game: Game) -> int:
-    return 4 * math.prod(game.rules.observation) + 5 * game.moves + 4 * game.players
+def sample_bytes(samples: Mapping[str, Any]) -> int:
+    return sum(each[0].nbytes for each in samples.values())
 
 
 class Replay:
-    def __init__(self, game: Game, device: torch.device = CPU, *, roomy: bool = False) -> None:
-        self.added, self._window, self._device = 0, 0, device
-        self.capacity = min(MAX_SAMPLES, MAX_BYTES // sample_bytes(game)) * (ROOMY if roomy else 1)
-        shapes = game.rules.observation, (game.moves,), (game.moves,), (game.players,)
-        self._ring = [
-            torch.empty(self.capacity, *shape, dtype=dtype, device=device)
-            for shape, dtype in zip(shapes, (torch.float, torch.bool, torch.float, torch.float), strict=True)
-        ]
-        self._entries, self._moves = (torch.as_tensor(each, device=device) for each in game.symmetries)
+    """A ring of whatever fields the first samples have."""
 
-    def add(self, samples: Samples) -> None:
-        count = len(samples.legal)
-        kept = min(count, self.capacity)
+    def __init__(
+        self, game: Game, algo: OffPolicyAlgorithm, device: torch.device = CPU, *, roomy: bool = False
+    ) -> None:
+        self._game, self._algo, self._device, self._roomy = game, algo, device, roomy
+        self.added = self._window = self._capacity = 0
+        self._ring: dict[str, Tensor] = {}
+        self._orders: dict[str, Tensor] = {}
+        """For each field that symmetries change, one row of indices for each symmetry."""
+
+    @property
+    def stored(self) -> dict[str, Tensor]:
+        """Views of the samples, which may be changed in place."""
+        return {name: store[: self.added] for name, store in self._ring.items()}
+
+    def add(self, samples: Mapping[str, np.ndarray]) -> None:
+        if not self._ring:
+            self._allocate(samples)
+        count = len(samples["legal"])
+        kept = min(count, self._capacity)
         rows = self._rows(self.added + np.arange(count - kept, count))
-        for store, new in zip(self._ring, samples, strict=True):
-            store.index_copy_(0, rows, torch.from_numpy(new[count - kept :]).to(store))
+        for name, store in self._ring.items():
+            store.index_copy_(0, rows, torch.from_numpy(samples[name][count - kept :]).to(store))
         self.added += count
         # The window never reaches back to a sample that has left it, so checkpoints need only the window.
-        self._window = min(self.capacity, self._window + count, max(count, int(WINDOW * self.added)))
+        wanted = max(count, int(self._algo.replay_window * self.added))
+        self._window = min(self._capacity, self._window + count, wanted)
 
-    def draw(self, count: int, rng: np.random.Generator) -> list[torch.Tensor]:
-        """Return the fields of `Samples`, on the buffer's device."""
+    def draw(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
         rows = self._rows(self.added - 1 - rng.integers(self._window, size=count))
-        observations, legal, policy, _ = batch = [store.index_select(0, rows) for store in self._ring]
+        batch = {name: store.index_select(0, rows) for name, store in self._ring.items()}
         # The rows are in random order, so each symmetry can take an even share of them.
-        turned = (observations.view(count, -1), self._entries), (legal, self._moves), (policy, self._moves)
-        for offset, symmetry in enumerate(rng.permutation(len(self._moves)).tolist()):
-            for tensor, orders in turned if symmetry else ():  # the first is the identity
-                share = tensor[offset :: len(orders)]
-                share.copy_(share.gather(1, orders[symmetry].expand_as(share)))
+        for offset, symmetry in enumerate(rng.permutation(len(self._orders.get("legal", ()))).tolist()):
+            for name, orders in self._orders.items() if symmetry else ():  # the first is the identity
+                share, order = batch[name].view(count, -1)[offset :: len(orders)], orders[symmetry]
+                share.copy_(order[share] if name == "moves" else share.gather(1, order.expand_as(share)))
         return batch
 
     def state(self) -> dict[str, Any]:
         rows = self._rows(np.arange(self.added - self._window, self.added))
-        return {"added": self.added, "window": [store[rows].cpu().numpy() for store in self._ring]}
+        window = [store[rows].cpu().numpy() for store in self._ring.values()]
+        return {"added": self.added, "window": window, "fields": list(self._ring)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        window = Samples(*state["window"])
-        self.added = state["added"] - len(window.legal)
+        window = dict(zip(state.get("fields", FIRST_FIELDS), state["window"], strict=True))
+        self.added = state["added"] - len(window["legal"])
         self.add(window)
-        self._window = min(len(window.legal), self.capacity)
+        self._window = min(len(window["legal"]), self._capacity)
 
-    def _rows(self, numbers: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(numbers % self.capacity).to(self._device)
+    def _allocate(self, samples: Mapping[str, np.ndarray]) -> None:
+        fitting = min(MAX_SAMPLES, MAX_BYTES // sample_bytes(samples)) * (ROOMY if self._roomy else 1)
+        self._capacity = self._algo.replay_size or fitting
+        for name, array in samples.items():
+            dtype = torch.from_numpy(array).dtype
+            self._ring[name] = torch.empty(self._capacity, *array.shape[1:], dtype=dtype, device=self._device)
+        if self._algo.symmetries and self._game.rules.symmetries:
+            orders = _orders(self._game, self._algo, {name: each.shape[1:] for name, each in samples.items()})
+            self._orders = {name: torch.as_tensor(each, device=self._device) for name, each in orders.items()}
+
+    def _rows(self, numbers: np.ndarray) -> Tensor:
+        return torch.from_numpy(numbers % self._capacity).to(self._device)
+
+
+def _orders(
+    game: Game, algo: OffPolicyAlgorithm, shapes: Mapping[str, tuple[int, ...]]
+) -> dict[str, np.ndarray]:
+    entries, moves = game.symmetries
+    cells = math.prod(game.rules.observation[-2:])
+    by_layout = {"moves": moves, "board": entries[:, :cells] % cells}
+    layouts = {"legal": "moves", "value": None, **algo.layouts}
+    layouts |= {name: target.layout for name, target in algo.targets(game).items()}
+    orders = {"observations": entries, "moves": moves.argsort(axis=1)}
+    for name, shape in shapes.items():
+        if name in orders or (name in layouts and layouts[name] is None):
+            continue
+        if name not in layouts and math.prod(shape) in {game.moves, cells} - {1, game.players}:
+            raise PlylensError(
+                f"Say in layouts how symmetries rearrange {name}: as moves, as board, or None."
+            )
+        if name in layouts:
+            orders[name] = by_layout[str(layouts[name])]
+            if orders[name].shape[1] != math.prod(shape):
+                raise PlylensError(f"{name} has the shape {shape}, which does not fit the {layouts[name]}.")
+    return {name: order for name, order in orders.items() if name in shapes}

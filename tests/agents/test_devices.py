@@ -12,17 +12,19 @@ import torch
 from torch import nn
 
 import plylens
-from plylens import PlylensError, TrainSettings, load_agent, train
+from plylens import PlylensError, load_agent, train
 from plylens.agents.networks import devices
 from plylens.agents.networks.architectures import Architecture
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.explain.concepts.activations.layers import Layers
 from plylens.explain.interop import PolicyModule
-from plylens.training import gpu_trial, hardware, precision
 from plylens.training.cluster.serialization import wrap
+from plylens.training.hardware import detection, precision, trial
 from plylens.training.optimizers.learner import Learner
+from plylens.training.train import _first_network
 from tests import toy_games
+from tests.training.actors import config_of
 
 SMALL = {"iterations": 3, "games": 8, "moves": 3, "save_seconds": 0}
 
@@ -92,7 +94,7 @@ def test_a_trial_that_hangs_is_ended():
 def test_a_script_without_a_main_guard_runs_once_and_its_network_is_tried(tmp_path):
     (script := tmp_path / "script.py").write_text("""
 import os, torch, plylens
-from plylens.training.gpu_trial import try_gpu
+from plylens.training.hardware.trial import try_gpu
 print("began")
 HOME = os.getpid()
 class Own(torch.nn.Linear):
@@ -107,50 +109,52 @@ print(*try_gpu(plylens.load_game("tictactoe"), Own(18, 10), torch.device("cpu"),
 
 
 @pytest.fixture
-def survey(monkeypatch, tictactoe):
-    """Survey a GPU whose trial passes so many stages. Return the hardware, and what was tried."""
-    monkeypatch.setattr(hardware, "choose_device", lambda _: devices.CUDA)
-    monkeypatch.setattr(hardware, "find_spec", lambda _: True)
+def detect(monkeypatch, tictactoe, tmp_path):
+    """Detect a GPU whose trial passes so many stages. Return the hardware, and what was tried."""
+    monkeypatch.setattr(detection, "choose_device", lambda _: devices.CUDA)
+    monkeypatch.setattr(detection, "find_spec", lambda _: True)
 
-    def run(stages, own=None, folder=None, game=tictactoe, **settings):
+    def run(stages, own=None, folder=tmp_path / "new", game=tictactoe, **settings):
         tried = []
 
         def try_gpu(game, network, device, *, trees):
             tried.extend([network, trees])
-            return Outcome([gpu_trial.ARRIVED, gpu_trial.NETWORK, gpu_trial.TREES][:stages], "a fault")
+            return Outcome([trial.ARRIVED, trial.NETWORK, trial.TREES][:stages], "a fault")
 
-        monkeypatch.setattr(hardware, "try_gpu", try_gpu)
-        return hardware.survey(game, TrainSettings(**settings), None, own, folder), *tried
+        monkeypatch.setattr(detection, "try_gpu", try_gpu)
+        config = config_of(game, **settings)
+        network = partial(_first_network, game, config, folder, own)
+        return detection.detect_hardware(game, config, None, network), *tried
 
     return run
 
 
 @pytest.mark.parametrize(("stages", "device"), [(0, "cuda"), (1, "cpu"), (2, "cuda"), (3, "cuda")])
-def test_what_fails_its_trial_stays_on_the_cpu(survey, capsys, stages, device):
-    found, *_ = survey(stages)
+def test_what_fails_its_trial_stays_on_the_cpu(detect, capsys, stages, device):
+    found, *_ = detect(stages)
     assert (found.device.type, found.trees_on_gpu) == (device, stages == 3)
     assert ("a fault" in capsys.readouterr().err) == (stages < 3)
 
 
-def test_a_gpu_that_was_asked_for_and_fails_is_an_error(survey):
+def test_a_gpu_that_was_asked_for_and_fails_is_an_error(detect):
     with pytest.raises(PlylensError, match="fails on the GPU: a fault"):
-        survey(1, device="cuda")
+        detect(1, device="cuda")
 
 
-def test_only_alphazero_on_a_compiled_game_tries_trees(survey, capsys):
-    assert not survey(2, algo="ppo")[2] and not capsys.readouterr().err
-    assert not survey(2, game=plylens.load_game(toy_games.extra_turn, compile=False))[2]
+def test_only_alphazero_on_a_compiled_game_tries_trees(detect, capsys):
+    assert not detect(2, algo="ppo")[2] and not capsys.readouterr().err
+    assert not detect(2, game=plylens.load_game(toy_games.extra_turn, compile=False))[2]
     assert "not compiled" in capsys.readouterr().err
 
 
-def test_the_network_that_is_tried_is_the_runs_own(survey, connect_four, tmp_path):
-    plylens.save_network(
-        tmp_path, connect_four, plylens.build_network(connect_four, Architecture("mlp", 9, 1))
-    )
+def test_the_network_that_is_tried_is_the_runs_own(detect, connect_four, tmp_path, monkeypatch):
+    with monkeypatch.context() as on_the_cpu:
+        on_the_cpu.setattr(detection, "choose_device", lambda _: devices.CPU)
+        plylens.train(connect_four, tmp_path, algo="ppo", width=9, games=2, iterations=1)
     cases = {}, {"algo": "ppo"}, {"width": 7}, {"init": str(tmp_path)}, {"folder": tmp_path}
-    widths = [survey(3, game=connect_four, **case)[1].architecture.width for case in cases]
-    assert widths == [256, 128, 7, 9, 9]
-    assert survey(3, own := nn.Linear(1, 1))[1] is own
+    widths = [detect(3, game=connect_four, **case)[1].architecture.width for case in cases]
+    assert widths == [256, 128, 7, 9, 128]  # the last began without a GPU
+    assert detect(3, own := nn.Linear(1, 1))[1] is own
 
 
 @pytest.mark.parametrize("kind", ["mlp", "resnet"])

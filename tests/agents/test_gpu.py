@@ -16,9 +16,9 @@ from plylens import Gumbel, PlylensError, Puct, load_game
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.search.driver import Search
 from plylens.training import train as loop
-from plylens.training.gpu_trial import try_gpu
-from plylens.training.hardware import Hardware
-from plylens.training.recipe import Means, resolve
+from plylens.training.config import Resources, requested, resolve
+from plylens.training.hardware.detection import Hardware
+from plylens.training.hardware.trial import try_gpu
 from tests import toy_games
 
 REAL = torch.cuda.is_available()
@@ -142,10 +142,12 @@ def test_a_search_that_fails_its_trial_leaves_the_network_and_this_process_unhar
 
 
 def test_defaults_grow_with_the_gpus_memory(connect_four):
-    recipes = [
-        resolve(plylens.TrainSettings(), connect_four, Means(gpu_bytes=size * 2**30)) for size in (0, 6, 80)
+    configs = [resolve(requested(), connect_four, Resources(gpu_bytes=size * 2**30)) for size in (0, 6, 80)]
+    assert [(each.algo.games, each.algo.batch_size) for each in configs] == [
+        (512, 1024),
+        (1024, 1024),
+        (8192, 8192),
     ]
-    assert [(each.games, each.batch_size) for each in recipes] == [(512, 1024), (1024, 1024), (8192, 8192)]
 
 
 def test_a_run_moves_from_the_gpu_to_the_cpu_and_back(tmp_path, monkeypatch):
@@ -154,7 +156,7 @@ def test_a_run_moves_from_the_gpu_to_the_cpu_and_back(tmp_path, monkeypatch):
         monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: stand_in)
     for iterations, on_gpu in enumerate((True, False, True), start=1):
         hardware = Hardware(DEVICE, trees_on_gpu=True) if on_gpu else Hardware()
-        monkeypatch.setattr(loop, "survey", lambda *_, hardware=hardware: hardware)
+        monkeypatch.setattr(loop, "detect_hardware", lambda *_, hardware=hardware: hardware)
         plylens.train("connect_four", tmp_path, iterations=iterations, games=4, moves=2, simulations=4)
     last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
     assert (last["iteration"], last["samples"]) == (3, 32)

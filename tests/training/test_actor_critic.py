@@ -1,4 +1,6 @@
 import math
+from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -7,27 +9,27 @@ from sb3_contrib import MaskablePPO
 
 import plylens
 from examples import paper_learner
-from plylens import TrainSettings, load_agent, load_game, match, train
-from plylens.training.actor_critic import ActorCritic
-from plylens.training.hardware import Hardware
-from plylens.training.recipe import resolve
+from plylens import load_agent, load_game, match, train
+from plylens.agents.networks.inference import NetworkEvaluator
+from plylens.training.actors.actor import Horizon
 from tests import toy_games, truth
+from tests.training.actors import actor_of
 
 
-def experience(game, value=0.0, **settings):
+def experience(game, value=0.0, *, games, moves, **settings):
     """Play with even policies and a constant value."""
     network = plylens.build_network(game)
     for weights in network.parameters():
         weights.data.zero_()
     network.value.bias.data.fill_(math.atanh(value))
-    return ActorCritic(game, network, resolve(TrainSettings(algo="ppo", **settings), game), Hardware()).play(
-        math.inf
-    )
+    actor = actor_of(game, games, algo="ppo", **settings)
+    job = partial(actor.config.algo.collect, NetworkEvaluator(game, network).outputs)
+    return SimpleNamespace(**actor.play(job, Horizon(moves)).samples)
 
 
 def test_advantages_follow_the_mover_through_an_extra_turn():
     found = experience(load_game(toy_games.extra_turn, compile=False), games=64, moves=2, opponents="self")
-    moves, advantages = found.moves.reshape(2, 64), found.advantages.reshape(2, 64)
+    moves, advantages = found.moves.reshape(2, 64), found.advantage.reshape(2, 64)
     again = moves[0] == 1
     assert np.array_equal(advantages[1, again], 2 * moves[1, again] - 1)
     assert np.allclose(advantages[0, again], 0.8 * advantages[1, again])
@@ -39,7 +41,7 @@ def test_the_losers_last_move_is_charged_the_loss(tictactoe, opponent):
     found = experience(tictactoe, games=64, moves=30, opponents=opponent, opening_share=0)
     marks, advantages = (
         found.observations.sum(axis=(1, 2, 3)).reshape(30, 64),
-        found.advantages.reshape(30, 64),
+        found.advantage.reshape(30, 64),
     )
     last = np.diff(marks, axis=0) < 0
     if opponent == "optimal":
@@ -51,7 +53,7 @@ def test_the_losers_last_move_is_charged_the_loss(tictactoe, opponent):
 
 def test_a_cut_off_game_is_worth_what_the_network_says_and_not_a_draw():
     found = experience(load_game(toy_games.loop, compile=False), 0.6, games=2, moves=45, opponents="self")
-    assert np.allclose(found.values, 0.6)
+    assert np.allclose(found.value, 0.6)
 
 
 @pytest.mark.slow

@@ -11,13 +11,13 @@ import pytest
 import torch
 
 import plylens
-from plylens import PlylensError, TrainSettings, load_agent, next_player, train, win
+from plylens import PlylensError, load_agent, next_player, train, win
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.training import clock
-from plylens.training.fitting import fit_memory
-from plylens.training.recipe import resolve
+from plylens.training.hardware.detection import Hardware
+from plylens.training.runs.sizes import Rehearsal
 from tests import toy_games
-from tests.practice import practice_of, searched_samples
+from tests.training.actors import actor_of, config_of, searched_samples
 
 SMALL = {"iterations": 2, "games": 8, "moves": 4}
 
@@ -46,8 +46,10 @@ def tug(length=10, limit=1000, moves=3):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_the_built_in_games_keep_the_default_sizes(name, algo):
     game = plylens.load_game(name)
-    recipe = resolve(TrainSettings(algo=algo), game)
-    assert fit_memory(game, recipe, plylens.build_network(game), 1) == recipe
+    assert (
+        Rehearsal(game, plylens.build_network(game), config_of(game, algo=algo), Hardware()).fitted_sizes(0)
+        == {}
+    )
 
 
 def test_a_wide_game_gets_trees_that_fit_and_its_run_resumes_with_them(tmp_path):
@@ -141,5 +143,5 @@ def test_a_viewer_that_holds_the_curve_open_does_not_end_the_run(tmp_path, monke
 
 
 def test_no_owner_is_hidden_from_the_learner_if_so_asked(connect_four):
-    practice = practice_of(connect_four, 256, masked_share=0)
-    assert not searched_samples(practice, 20).observations[:, 2].any()
+    actor = actor_of(connect_four, 256, masked_share=0)
+    assert not searched_samples(actor, 20).observations[:, 2].any()

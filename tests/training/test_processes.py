@@ -53,12 +53,11 @@ class Remembering(torch.nn.Linear):
 
 def test_shards_add_up_to_the_gradient_of_the_whole_batch(connect_four):
     def objective(network, batch):
-        return network(batch[0])[0].square().mean()[None]
+        return {"loss": network(batch["observations"])[0].square().mean()}
 
-    network, batch = Remembering(126, 8), [torch.randn(1001, 126, generator=torch.Generator().manual_seed(0))]
-    gradients = ShardedGradients(connect_four, network)
-    loss = gradients(objective, batch, threads=3)
-    expected = objective(network, batch)
+    batch = {"observations": torch.randn(1001, 126, generator=torch.Generator().manual_seed(0))}
+    gradients = ShardedGradients(connect_four, network := Remembering(126, 8))
+    loss, expected = gradients(objective, batch, threads=3)["loss"], objective(network, batch)["loss"]
     assert len(gradients._replicas) > 1 and torch.allclose(loss, expected)
     assert torch.allclose(network.weight.grad, torch.autograd.grad(expected, network.weight)[0], atol=1e-7)
 

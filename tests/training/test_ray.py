@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -14,10 +15,10 @@ import ray
 from ray.cluster_utils import Cluster as Nodes
 
 import plylens
-from plylens import PlylensError, TrainSettings, train
-from plylens.training.actors import pools as crews
+from plylens import PlylensError, train
+from plylens.training.actors import pools
 from plylens.training.cluster.tasks import kept_to_this_machine
-from plylens.training.recipe import Means, resolve
+from plylens.training.config import Resources, requested, resolve
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
@@ -102,6 +103,14 @@ def test_a_cluster_trains_the_same_weights_as_one_process(nodes, alone, tmp_path
     assert outcome(tmp_path) == alone
 
 
+def test_a_users_algorithm_and_head_do_too(nodes, tmp_path):
+    algo = f"{Path(__file__).parents[2] / 'examples' / 'own_algorithm.py'}"
+    settings = {"algo": algo, "heads": "ownership", "iterations": 3, "games": 8, "workers": 2}
+    for folder, address in (("here", None), ("there", nodes.address)):
+        train("othello:size=4", tmp_path / folder, ray=address, **settings)
+    assert outcome(tmp_path / "here") == outcome(tmp_path / "there")
+
+
 @pytest.mark.parametrize(
     ("game", "settings"),
     [("tictactoe", {"opponents": ["self", "past", "hard"]}), ("pettingzoo:classic/tictactoe-v3", {})],
@@ -113,7 +122,7 @@ def test_an_actor_critic_does_too(nodes, tmp_path, game, settings):
 
 
 def test_killing_a_worker_and_then_its_node_in_mid_task_changes_nothing(nodes, alone, tmp_path, monkeypatch):
-    trap, victim, play = tmp_path / "trap", tmp_path / "victim", crews._play_elsewhere
+    trap, victim, play = tmp_path / "trap", tmp_path / "victim", pools._play_elsewhere
 
     def play_then_hang(*arguments):
         played = play(*arguments)
@@ -136,7 +145,7 @@ def test_killing_a_worker_and_then_its_node_in_mid_task_changes_nothing(nodes, a
         if progress.iteration in (1, 3):
             trap.touch()
 
-    monkeypatch.setattr(crews, "_play_elsewhere", play_then_hang)
+    monkeypatch.setattr(pools, "_play_elsewhere", play_then_hang)
     settings = SMALL | {"ray": nodes.address, "on_iteration": watch}
     driver = Thread(target=train, args=("tictactoe", tmp_path / "run"), kwargs=settings, daemon=True)
     driver.start()
@@ -215,5 +224,5 @@ def test_an_address_where_nobody_listens_is_refused_at_once(tmp_path):
 
 
 def test_every_core_of_a_cluster_gets_games(connect_four):
-    recipes = [resolve(TrainSettings(), connect_four, Means(cluster_cores=cores)) for cores in (1, 8, 100)]
-    assert [(each.workers, each.games) for each in recipes] == [(2, 512), (8, 512), (100, 6400)]
+    configs = [resolve(requested(), connect_four, Resources(cluster_cores=cores)) for cores in (1, 8, 100)]
+    assert [(each.workers, each.algo.games) for each in configs] == [(2, 512), (8, 512), (100, 6400)]

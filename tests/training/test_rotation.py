@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 
 import plylens
-from plylens import PlylensError, TrainSettings, train
+from plylens import PlylensError, train
 from plylens.envs.chance import sample
 from plylens.envs.wrappers.opposed import EVERY_SEAT
-from plylens.training.actors.league import Draw, League
-from plylens.training.recipe import resolve
+from plylens.training.actors.league import League, OpponentSampler
 from tests import truth
-from tests.practice import practice_of
+from tests.training.actors import actor_of, config_of
 
 
 def league_of(game, **settings):
-    return League(game, resolve(TrainSettings(**settings), game))
+    return League(game, config_of(game, **settings))
 
 
 def test_opponents_take_turns_and_past_goes_through_its_snapshots(tictactoe):
@@ -20,33 +19,31 @@ def test_opponents_take_turns_and_past_goes_through_its_snapshots(tictactoe):
         league_of(tictactoe, opponents=["hard", "past", "self"], rotation="turn"),
         np.random.default_rng(0),
     )
-    draw = Draw(league)
-    slots = np.concatenate([draw(4, rng), draw(4, rng), draw(4, rng)])
-    assert league.names[slots].tolist() == ["hard", "past", "self"] * 4
-    assert len(set(slots[1::3])) == 4
+    draw = OpponentSampler(league)
+    drawn = np.concatenate([draw(4, rng), draw(4, rng), draw(4, rng)])
+    assert league.names[drawn].tolist() == ["hard", "past", "self"] * 4
+    assert len(set(drawn[1::3])) == 4
 
 
 def test_opponents_are_drawn_by_weight(tictactoe):
     league = league_of(tictactoe, opponents=["hard", "past", "self"], weights=[1, 2, 5])
-    names = league.names[Draw(league)(8000, np.random.default_rng(0))]
+    names = league.names[OpponentSampler(league)(8000, np.random.default_rng(0))]
     assert np.unique(names, return_counts=True)[1] == pytest.approx([1000, 2000, 5000], abs=150)
 
 
 def test_priority_goes_to_the_opponent_that_wins(tictactoe):
-    practice = practice_of(
-        tictactoe, 400, opponents=["blind", "optimal"], rotation="priority", opening_share=0
-    )
+    actor = actor_of(tictactoe, 400, opponents=["blind", "optimal"], rotation="priority", opening_share=0)
     for _ in range(40):
-        practice.advance(sample(tictactoe.legal(practice.positions), practice.rng))
-    assert 0.85 < (practice.league.names[practice.slots] == "optimal").mean() < 1
+        actor.advance(sample(tictactoe.legal(actor.positions), actor.rng))
+    assert 0.85 < (actor.league.names[actor.opponents] == "optimal").mean() < 1
 
 
 def test_the_learner_is_always_to_move_and_takes_every_seat(tictactoe):
-    practice, seen = practice_of(tictactoe, 30, opponents=["self", "hard"]), set()
+    actor, seen = actor_of(tictactoe, 30, opponents=["self", "hard"]), set()
     for _ in range(20):
-        assert ((practice.positions["player"] == practice.seats) | (practice.seats == EVERY_SEAT)).all()
-        seen |= set(zip(practice.league.names[practice.slots], practice.positions["player"], strict=True))
-        practice.advance(sample(tictactoe.legal(practice.positions), practice.rng))
+        assert ((actor.positions["player"] == actor.seats) | (actor.seats == EVERY_SEAT)).all()
+        seen |= set(zip(actor.league.names[actor.opponents], actor.positions["player"], strict=True))
+        actor.advance(sample(tictactoe.legal(actor.positions), actor.rng))
     assert seen == {("self", 0), ("self", 1), ("hard", 0), ("hard", 1)}
 
 

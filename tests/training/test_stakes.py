@@ -6,15 +6,13 @@ import numpy as np
 import pytest
 
 import plylens
-from plylens import TrainSettings
 from plylens.agents.contract import SamplingAgent
 from plylens.cli import reports
-from plylens.training.alphazero import AlphaZero
 from plylens.training.evaluation.match import return_uncertainty
-from plylens.training.hardware import Hardware
-from plylens.training.recipe import resolve
+from plylens.training.hardware.detection import Hardware
+from plylens.training.trainer import new_trainer
 from tests import toy_games
-from tests.practice import practice_of
+from tests.training.actors import actor_of, config_of
 
 # The chance of a bet with the jack, queen and king, after each history. Kuhn (1950), with alpha = 0.
 NASH = {(): (0, 0, 0), (0,): (1 / 3, 0, 1), (1,): (0, 1 / 3, 1), (0, 1): (0, 1 / 3, 1)}
@@ -87,17 +85,17 @@ def test_priority_goes_to_the_opponent_that_takes_the_most_and_not_the_most_ofte
     names = [f"{tmp_path / name}:simulations=0" for name in ("careful", "gambler")]
     for move, name in enumerate(("careful", "gambler")):
         plylens.save_network(tmp_path / name, game, constant(game, move))
-    practice = practice_of(game, 400, algo="ppo", opponents=names, rotation="priority", opening_share=0)
+    actor = actor_of(game, 400, algo="ppo", opponents=names, rotation="priority", opening_share=0)
     for _ in range(20):
-        practice.advance(np.zeros(400, int))
-    assert (practice.league.names[practice.slots] == names[0]).mean() > 0.7
+        actor.advance(np.zeros(400, int))
+    assert (actor.league.names[actor.opponents] == names[0]).mean() > 0.7
 
 
 @pytest.mark.parametrize(("challenger", "promoted"), [(0, True), (1, False)])
 def test_promotion_goes_by_the_return(challenger, promoted):
     game = plylens.load_game(lottery)
-    recipe = resolve(TrainSettings(promote=0.55, games=2, simulations=2), game)
-    trainer = AlphaZero(game, constant(game, challenger), recipe, Hardware())
+    config = config_of(game, promote=0.55, games=2, simulations=2)
+    trainer = new_trainer(game, constant(game, challenger), config, Hardware())
     trainer.best = constant(game, 1 - challenger)
     trainer._challenge(0.55, np.inf)
     assert (trainer.best.policy.bias.argmax() == challenger) == promoted

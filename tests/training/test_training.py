@@ -6,16 +6,14 @@ import pytest
 import torch
 
 import plylens
-from plylens import PlylensError, TrainSettings, train
-from plylens.training import alphazero
-from plylens.training.alphazero import AlphaZero
-from plylens.training.hardware import Hardware
+from plylens import PlylensError, train
+from plylens.training import trainer as trainers
+from plylens.training.actors.returns import lambda_returns
+from plylens.training.hardware.detection import Hardware
 from plylens.training.optimizers.muon import orthogonalise
-from plylens.training.recipe import resolve
-from plylens.training.replay import Replay, Samples
-from plylens.training.returns import lambda_returns
+from plylens.training.replay import Replay
 from tests import toy_games, truth
-from tests.practice import practice_of, searched_samples
+from tests.training.actors import actor_of, config_of, searched_samples
 
 SMALL = {"iterations": 2, "games": 16, "simulations": 4}
 
@@ -77,9 +75,13 @@ def test_one_seed_gives_the_same_weights_on_two_threads(tmp_path):
 
 @pytest.mark.parametrize(("score", "promoted"), [(0.54, False), (0.55, True)])
 def test_the_best_network_is_replaced_only_at_the_promotion_score(tictactoe, monkeypatch, score, promoted):
-    monkeypatch.setattr(alphazero, "play_match", lambda *agents, **options: SimpleNamespace(score=score))
-    network, settings = plylens.build_network(tictactoe), TrainSettings(**SMALL, promote=0.55)
-    trainer = AlphaZero(tictactoe, network, resolve(settings, tictactoe), Hardware())
+    monkeypatch.setattr(
+        trainers,
+        "play_match",
+        lambda *agents, **options: SimpleNamespace(score=score, mean_return=0, rival_return=0),
+    )
+    network, settings = plylens.build_network(tictactoe), config_of(tictactoe, **SMALL, promote=0.55)
+    trainer = trainers.new_trainer(tictactoe, network, settings, Hardware())
     trainer.iterate(0, np.inf)
     assert torch.equal(trainer.best.policy.weight, network.policy.weight) == promoted
 
@@ -94,24 +96,25 @@ def test_value_targets_run_back_from_a_result_but_not_across_a_cut_off(tictactoe
     after["over"][1, 0], after["returns"][1, 0], after["ply"][1, 1] = True, (1, -1), 1000
     values = np.array([0.0, 0.5, -1.0])[:, None, None] * np.ones((3, 2, 1)) * [1, -1]
     returns = lambda_returns(
-        tictactoe, before, after, values, np.full_like(values, 0.3), decay=0.7, discount=0.5
+        tictactoe, before, after, values, np.full_like(values, 0.3), trace=0.7, discount=0.5
     )
     assert np.allclose(returns[..., 0], [[0.425, 0.1275], [1, 0.15], [0.15, 0.15]])
 
 
 def test_self_play_opens_in_many_ways(connect_four):
     plies = (
-        searched_samples(practice_of(connect_four, 64), 100).observations.sum(axis=(1, 2, 3)).reshape(100, 64)
+        searched_samples(actor_of(connect_four, 64), 100).observations.sum(axis=(1, 2, 3)).reshape(100, 64)
     )
     assert {0, 1, 2, 3, 4, 8} <= set(plies[1:][np.diff(plies, axis=0) != 1])
 
 
 def test_replay_turns_the_policy_with_the_board(tictactoe):
-    position, replay = tictactoe.position("a1 c2 b1"), Replay(tictactoe)
-    replay.add(
-        Samples(tictactoe.observe(position), tictactoe.legal(position), np.eye(9)[[2]], np.zeros((1, 2)))
-    )
-    batch = Samples(*map(np.asarray, replay.draw(100, np.random.default_rng(0))))
+    position, replay = tictactoe.position("a1 c2 b1"), Replay(tictactoe, config_of(tictactoe).algo)
+    seen = {"observations": tictactoe.observe(position), "legal": tictactoe.legal(position)}
+    replay.add(seen | {"policy": np.eye(9, dtype=np.float32)[[2]], "moves": np.array([2])})
+    drawn = replay.draw(100, np.random.default_rng(0))
+    batch = SimpleNamespace(**{name: each.numpy() for name, each in drawn.items()})
+    assert np.array_equal(batch.moves, batch.policy.argmax(axis=1))
     marks = batch.observations.reshape(-1, 2, 9)
     assert len(np.unique(marks, axis=0)) == 8
     assert np.array_equal(batch.legal, marks.sum(axis=1) == 0)
@@ -119,7 +122,7 @@ def test_replay_turns_the_policy_with_the_board(tictactoe):
 
 
 def test_a_small_share_of_connect_four_samples_hides_owners(connect_four):
-    observations = searched_samples(practice_of(connect_four, 256), 30).observations
+    observations = searched_samples(actor_of(connect_four, 256), 30).observations
     assert 0.02 < observations[:, 2].any(axis=(1, 2)).mean() < 0.06
 
 

@@ -2,12 +2,14 @@
 
 A network is any `torch.nn.Module` that maps observations [rows, *observation] to a pair: logits
 [rows, moves], and values [rows, players] from -1 to 1, the mover's first and the others in seat order.
+Or it returns a dict, with those under `logits` and `value`, and any further heads under their own names.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 import torch
@@ -36,12 +38,16 @@ class Architecture:
     kind: NetworkKind
     width: int
     blocks: int
+    heads: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The shapes of further outputs, each a linear function of the last block."""
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(NetworkKind):
             raise unknown("network", str(self.kind), get_args(NetworkKind))
         check_count("width", self.width, 1, 1024 if self.kind == "resnet" else 4096)
         check_count("blocks", self.blocks, 0, 40)
+        for side in (side for shape in self.heads.values() for side in shape):
+            check_count("The side of a head", side, 1, 1_000_000)
 
 
 def choose_architecture(
@@ -53,7 +59,7 @@ def choose_architecture(
     *,
     gpu: bool = False,
 ) -> Architecture:
-    """Fill in whatever is not given from the shape of the game's observation, and the means to train it."""
+    """Fill in whatever is not given from the shape of the game's observation, and the time and hardware."""
     shape = game.rules.observation
     if kind is None and game.rules.slots:
         kind = "slots"
@@ -134,12 +140,13 @@ class PolicyValueNetwork(nn.Module):
         self.policy, self.value = nn.Linear(features, game.moves), nn.Linear(features, game.players)
         _quieten(self.policy, FIRST_POLICY)
         _quieten(self.value, FIRST_VALUE)
+        _add_heads(self, features)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Any:
         if self.architecture.kind == "resnet":
             observations = observations.contiguous(memory_format=torch.channels_last)
         features = self.blocks(self.stem(observations)).movedim(1, -1).flatten(1)
-        return self.policy(features), self.value(features).tanh()
+        return _outputs(self, features, self.policy(features))
 
 
 class SlotNetwork(nn.Module):
@@ -154,11 +161,12 @@ class SlotNetwork(nn.Module):
         self.blocks = _dense_blocks(architecture)
         self.policy, self.value = SlotPolicy(slots, width), nn.Linear(width, game.players)
         _quieten(self.value, FIRST_VALUE)
+        _add_heads(self, width)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Any:
         picture, things = self.stem(observations)
         features = self.blocks(picture)
-        return self.policy(features, things), self.value(features).tanh()
+        return _outputs(self, features, self.policy(features, things))
 
 
 OwnNetwork: TypeAlias = PolicyValueNetwork | SlotNetwork
@@ -167,6 +175,20 @@ OwnNetwork: TypeAlias = PolicyValueNetwork | SlotNetwork
 def _dense_blocks(architecture: Architecture) -> nn.Sequential:
     width = architecture.width
     return nn.Sequential(*(GatedBlock(width) for _ in range(architecture.blocks)), nn.LayerNorm(width))
+
+
+def _add_heads(network: OwnNetwork, features: int) -> None:
+    for name, shape in network.architecture.heads.items():
+        head = nn.Sequential(nn.Linear(features, math.prod(shape)), nn.Unflatten(1, tuple(shape)))
+        _quieten(head, FIRST_POLICY)
+        network.add_module(f"{name}_head", head)
+
+
+def _outputs(network: OwnNetwork, features: Tensor, logits: Tensor) -> Any:
+    """A pair, or a dict if there are further heads."""
+    value = network.value(features).tanh()
+    heads = {name: network.get_submodule(f"{name}_head")(features) for name in network.architecture.heads}
+    return {"logits": logits, "value": value, **heads} if heads else (logits, value)
 
 
 def _quieten(head: nn.Module, share: float) -> None:
@@ -184,12 +206,19 @@ def build_network(game: GameLike, architecture: Architecture | None = None, seed
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = new_network(game, architecture or choose_architecture(game))
-    if isinstance(
-        first := network.stem[0] if isinstance(network.stem, nn.Sequential) else network.stem,
-        Standardise | SlotStem,
-    ):
+    first = network.stem[0] if isinstance(network.stem, nn.Sequential) else network.stem
+    if isinstance(first, Standardise | SlotStem):
         first.fit(torch.tensor(random_observations(game)))
     return network
+
+
+def with_heads(game: Game, network: Any, heads: Mapping[str, Sequence[int]], seed: int) -> OwnNetwork:
+    """A built-in network, with new heads for those of `heads` that it lacks."""
+    larger = build_network(
+        game, replace(network.architecture, heads={**heads, **network.architecture.heads}), seed
+    )
+    larger.load_state_dict(network.state_dict(), strict=False)
+    return larger
 
 
 @lru_cache(maxsize=8)
@@ -205,16 +234,29 @@ def random_observations(game: Game, games: int = SAMPLE_GAMES, plies: int = SAMP
 
 
 def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tensor, Tensor]:
+    outputs = named_outputs(network, observations, game)
+    return outputs["logits"], outputs["value"]
+
+
+def by_name(outputs: Any) -> dict[str, Tensor]:
+    if isinstance(outputs, (tuple, list)) and len(outputs) == 2:
+        return {"logits": outputs[0], "value": outputs[1]}
+    if not isinstance(outputs, Mapping) or not outputs.keys() >= {"logits", "value"}:
+        raise PlylensError(
+            'A network must return a pair, logits and values, or a dict with "logits" and "value".'
+        )
+    return dict(outputs)
+
+
+def named_outputs(network: nn.Module, observations: Tensor, game: Game) -> dict[str, Tensor]:
     """Call a network on its own device and precision, and check what it returns.
 
     With one or two players it may give the mover's value alone. The opponent then gets its negative.
     """
     rows, weights = len(observations), next(network.parameters(), observations)
     with differentiable(network):
-        outputs = network(observations.to(weights, copy=True))  # it may change its input in place
-    if not isinstance(outputs, (tuple, list)) or len(outputs) != 2:
-        raise PlylensError("A network must return a pair: logits and values.")
-    logits, values = outputs
+        outputs = by_name(network(observations.to(weights, copy=True)))  # it may change its input in place
+    logits, values = outputs["logits"], outputs["value"]
     if values.numel() == rows and game.players <= 2:
         values = torch.stack([values.flatten(), -values.flatten()][: game.players], dim=1)
     if logits.shape != (rows, game.moves) or values.shape != (rows, game.players):
@@ -222,4 +264,4 @@ def predict(network: nn.Module, observations: Tensor, game: Game) -> tuple[Tenso
             f"For {rows} positions of {game}, a network must return logits {[rows, game.moves]} and values "
             f"{[rows, game.players]}, not {list(logits.shape)} and {list(values.shape)}."
         )
-    return logits, values
+    return outputs | {"value": values}

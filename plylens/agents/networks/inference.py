@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.networks.architectures import predict
+from plylens.agents.networks.architectures import named_outputs, predict
 from plylens.agents.networks.devices import device_of, memory_advice
 from plylens.agents.networks.threads import torch_threads, usable_cores
 from plylens.envs.game import Game
@@ -40,6 +40,16 @@ class NetworkEvaluator:
             if not np.isfinite(outputs).all():
                 raise PlylensError(NOT_FINITE)
         return logits, values * self.game.rules.max_return
+
+    def outputs(self, observations: np.ndarray) -> dict[str, np.ndarray]:
+        """All of the network's outputs by name, in its own units."""
+        with torch.inference_mode(), memory_advice():
+            found = named_outputs(self.network, torch.from_numpy(observations), self.game)
+            arrays = {name: each.float().cpu().numpy() for name, each in found.items()}
+        arrays["logits"] = np.maximum(arrays["logits"], RULED_OUT)
+        if not all(np.isfinite(each).all() for each in arrays.values()):
+            raise PlylensError(NOT_FINITE)
+        return arrays
 
     def forward(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode(), memory_advice(), torch_threads(usable_cores()):

@@ -18,6 +18,8 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from plylens.agents.networks.architectures import by_name
+
 INPUT = "observations"
 END = 2**62  # of any axis
 MIN_WIDTH, MIN_WEIGHTS = 32, 6000  # in a smaller layer, rounding to 8 bits costs more than it saves
@@ -37,10 +39,10 @@ def record_graph(network: nn.Module, examples: np.ndarray, *, int8: bool) -> byt
     with torch.inference_mode(False), torch.no_grad():  # inference mode keeps no count of changes in place
         inputs, before = torch.tensor(examples), _attributes(network)
         with Recorder(network, inputs, int8) as recorder:
-            results = network(inputs)
+            results = by_name(network(inputs))
     _require(not recorder.failed, "a network that catches errors")
     _require(_is_unchanged(network, before), "a network that changes as it runs")
-    outputs = [recorder.node("Identity", recorder.activation(each)) for each in results]
+    outputs = [recorder.node("Identity", recorder.activation(results[name])) for name in ("logits", "value")]
     graph = helper.make_graph(
         recorder.nodes,
         "network",
@@ -210,6 +212,10 @@ class Recorder(TorchFunctionMode):
     def on_flatten(self, x: Tensor, start_dim: int = 0, end_dim: int = -1) -> str:
         _require((start_dim % x.ndim, end_dim % x.ndim) == (1, x.ndim - 1), "flatten")
         return self.node("Flatten", self.activation(x))
+
+    def on_unflatten(self, x: Tensor, dim: int, sizes: Sequence[int]) -> str:
+        _require((x.ndim, dim) == (2, 1), "unflatten")
+        return self.node("Reshape", self.activation(x), np.array([0, *sizes]))
 
     def on_movedim(self, x: Tensor, source: int, destination: int) -> str:
         order = list(range(x.ndim))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -57,7 +58,7 @@ def snapshots_in(folder: Path) -> dict[int, Path]:
 
 def describe_network(network: nn.Module) -> dict[str, Any]:
     if type(network) is PolicyValueNetwork or type(network) is SlotNetwork:
-        return asdict(network.architecture)
+        return {key: value for key, value in asdict(network.architecture).items() if value != {}}
     return {"kind": "custom", "class": type(network).__qualname__}
 
 
@@ -81,7 +82,9 @@ def load_network(
     if network is None:
         assert isinstance(saved, Architecture)
         # Each block has a square matrix, so a wrong description is caught before it takes gigabytes.
-        if saved.blocks * saved.width**2 > sum(each.numel() for each in weights.values()):
+        if (saved.blocks * saved.width + sum(map(math.prod, saved.heads.values()))) * saved.width > sum(
+            each.numel() for each in weights.values()
+        ):
             raise misfit
         with torch.random.fork_rng(devices=[]):  # its first weights are random, and about to be replaced
             network = new_network(game, saved)

@@ -1,105 +1,71 @@
-"""Who plays a run's games: this process's threads, or a Ray cluster.
+"""Where a run's actors play: on this process's threads, or on a Ray cluster.
 
-The games are split into practices before any is played, so results depend on neither cores nor timing.
+The games are split among the actors before any is played, so results depend on neither cores nor timing.
 """
 
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from plylens.training.actors.actor import Practice
+from plylens.training.actors.actor import Actor, Experience, Horizon, Job
 from plylens.training.actors.league import League
 from plylens.training.clock import clock
 from plylens.training.cluster.tasks import Cluster
 
-Job: TypeAlias = Callable[[Practice, float, AbstractContextManager], Any]
-"""Plays on in a practice until a deadline at most, and holds the context while it needs a core."""
 
-NO_WAIT = nullcontext()
-
-
-class Crew(ABC):
-    def __init__(self, practices: Sequence[Practice], cores: int) -> None:
-        self.practices, self.cores = practices, cores
-
-    @property
-    def threads(self) -> int:
-        """How many each job may use while the learner works."""
-        return 1
-
-    @property
-    @abstractmethod
-    def learner_threads(self) -> int:
-        """How many that leaves for the learner."""
-
-    @abstractmethod
-    def playing(self, job: Job, deadline: float) -> AbstractContextManager[list[Any]]:
-        """Do the job in every practice while the block runs. The results are listed when it ends."""
-
-    def play(self, job: Job, deadline: float) -> list[Any]:
-        with self.playing(job, deadline) as results:
-            return results
-
-
-class Threads(Crew):
+class ActorPool:
     """Kernels and torch release the GIL, so plain threads fill every core."""
 
-    @property
-    def threads(self) -> int:
-        return max(1, self.cores // (len(self.practices) + 1))
-
-    @property
-    def learner_threads(self) -> int:
-        return max(1, self.cores - self.threads * len(self.practices))
+    def __init__(self, actors: Sequence[Actor], cores: int) -> None:
+        self.actors, self.cores = actors, cores
+        self.threads = max(1, cores // (len(actors) + 1))
+        """How many each actor may use while the learner works."""
+        self.learner_threads = max(1, cores - self.threads * len(actors))
 
     @contextmanager
-    def playing(self, job: Job, deadline: float) -> Iterator[list[Any]]:
-        """The block has a core to itself, so that it is never left to finish alone while the others idle."""
-        free_cores, results = threading.Semaphore(self.cores), list[Any]()
-        with free_cores:
-            pending = [_in_background(partial(job, each, deadline, free_cores)) for each in self.practices]
+    def playing(self, job: Job, horizon: Horizon) -> Iterator[list[Experience]]:
+        """Have every actor do the job while the block runs. Their experience is listed when it ends.
+
+        The block has a core to itself, so that it is never left to finish alone while the others idle.
+        """
+        horizon, results = horizon._replace(core=threading.Semaphore(self.cores)), list[Experience]()
+        with horizon.core:
+            pending = [_in_background(partial(actor.play, job, horizon)) for actor in self.actors]
             yield results
         results += [each.result() for each in pending]
 
-    def play(self, job: Job, deadline: float) -> list[Any]:
-        if len(self.practices) > 1:
-            return super().play(job, deadline)
-        return [job(self.practices[0], deadline, NO_WAIT)]
+    def play(self, job: Job, horizon: Horizon) -> list[Experience]:
+        with self.playing(job, horizon) as results:
+            return results
 
 
-class RayTasks(Crew):
-    """Each task takes a practice's state along and brings the next one back, so a lost task loses nothing."""
+class RayActorPool(ActorPool):
+    """Each task takes an actor's state along and brings the next one back, so a lost task loses nothing."""
 
-    def __init__(self, practices: Sequence[Practice], cores: int, cluster: Cluster) -> None:
-        super().__init__(practices, cores)
-        self._cluster = cluster
-
-    @property
-    def learner_threads(self) -> int:
-        return max(1, self.cores - self._cluster.cores_here)
+    def __init__(self, actors: Sequence[Actor], cores: int, cluster: Cluster) -> None:
+        super().__init__(actors, cores)
+        self._cluster, self.threads, self.learner_threads = cluster, 1, max(1, cores - cluster.cores_here)
 
     @contextmanager
-    def playing(self, job: Job, deadline: float) -> Iterator[list[Any]]:
-        task = partial(_play_elsewhere, job, self.practices[0].league, deadline - clock())
-        pending = self._cluster.map(task, [(practice.state(),) for practice in self.practices])
-        results: list[Any] = []
-        yield results
-        for practice, (result, state) in zip(self.practices, pending, strict=True):
-            practice.restore(deepcopy(state))  # arrays in the object store are read-only
+    def playing(self, job: Job, horizon: Horizon) -> Iterator[list[Experience]]:
+        task = partial(_play_elsewhere, job, self.actors[0].league, horizon.moves, horizon.deadline - clock())
+        pending = self._cluster.map(task, [(actor.state(),) for actor in self.actors])
+        yield (results := list[Experience]())
+        for actor, (result, state) in zip(self.actors, pending, strict=True):
+            actor.restore(deepcopy(state))  # arrays in the object store are read-only
             results.append(result)
 
 
-def _play_elsewhere(job: Job, league: League, seconds: float, state: dict[str, Any]) -> tuple[Any, Any]:
-    practice = Practice(league, len(state["seats"]), np.random.default_rng(0))
-    practice.restore(state)
-    return job(practice, clock() + seconds, NO_WAIT), practice.state()
+def _play_elsewhere(job: Job, league: League, moves: int, seconds: float, state: dict[str, Any]) -> tuple:
+    actor = Actor(league, len(state["seats"]), np.random.default_rng(0))
+    actor.restore(state)
+    return actor.play(job, Horizon(moves, clock() + seconds)), actor.state()
 
 
 def _in_background(work: Callable[[], Any]) -> Future:

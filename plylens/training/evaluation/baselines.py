@@ -15,7 +15,7 @@ MOVES_TRIED = 4000  # the games times their moves: a wide game is slow to play, 
 MAX_MOVES_TWO_DEEP = 100  # without `hand_over`, hard tries every reply to every move
 
 
-class Gauge:
+class BaselineEvaluation:
     """The games have a seed of their own, so measuring never changes the training.
 
     A measurement stops after `limit` seconds. The baseline that it had reached then gets fewer games.
@@ -31,28 +31,28 @@ class Gauge:
         )
 
     def __call__(self, network: nn.Module) -> dict[str, float]:
-        began, figures = clock(), dict[str, float]()
+        began, metrics = clock(), dict[str, float]()
         game, agent = self._game, NetworkAgent(self._game, network, simulations=0)
         for name, games in self._games.items():
             if not games:
                 continue
             agents, rng = (agent, load_agent(game, name)), np.random.default_rng(0)
             try:
-                figures |= self._figures(
+                metrics |= self._metrics(
                     name, play_match(game, agents, games, None, rng, None, began + self._limit)
                 )
             except TimeoutError:
                 self._games[name] //= 4
                 break
         self.seconds += clock() - began
-        return figures
+        return metrics
 
-    def _figures(self, baseline: str, result: MatchResult) -> dict[str, float]:
-        figures = {f"against_{baseline}": result.score} if self._game.players > 1 else {}
-        if figures and not stakes_vary(self._game):
-            return figures
-        name, (low, high) = f"return_against_{baseline}" if figures else "mean_return", result.return_interval
-        return figures | {name: result.mean_return, f"{name}_low": low, f"{name}_high": high}
+    def _metrics(self, baseline: str, result: MatchResult) -> dict[str, float]:
+        metrics = {f"against_{baseline}": result.score} if self._game.players > 1 else {}
+        if metrics and not stakes_vary(self._game):
+            return metrics
+        name, (low, high) = f"return_against_{baseline}" if metrics else "mean_return", result.return_interval
+        return metrics | {name: result.mean_return, f"{name}_low": low, f"{name}_high": high}
 
 
 def _baselines(game: Game) -> list[str]:

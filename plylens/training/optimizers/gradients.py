@@ -5,9 +5,9 @@ machine. So torch keeps to one thread, and a batch is split into shards by its s
 """
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import partial, reduce
 from typing import TypeAlias
 
 import torch
@@ -17,8 +17,9 @@ from plylens.agents.networks.architectures import predict, random_observations
 from plylens.agents.networks.devices import device_of
 from plylens.envs.game import Game
 
-Objective: TypeAlias = Callable[[nn.Module, Sequence[Tensor]], Tensor]
-"""From a network and a batch to means over its rows: the loss to descend, then any figures to report."""
+Batch: TypeAlias = Mapping[str, Tensor]
+Objective: TypeAlias = Callable[[nn.Module, Batch], dict[str, Tensor]]
+"""From a network and a batch to means over its rows, of which `loss` is differentiated."""
 
 SHARD_BYTES, MAX_SHARDS = 3 * 2**20, 8  # a smaller shard would spend its time in Python
 
@@ -29,32 +30,33 @@ class ShardedGradients:
         self._parameters = [weights for weights in network.parameters() if weights.requires_grad]
         self._row_bytes = activation_bytes(game, network) if _can_shard(game, network) else 0
 
-    def __call__(self, objective: Objective, batch: Sequence[Tensor], threads: int) -> Tensor:
+    def __call__(self, objective: Objective, batch: Batch, threads: int) -> dict[str, Tensor]:
         """Set the weights' gradients, and return the objective's means."""
-        rows = len(batch[0])
+        rows = len(batch["observations"])
         count = min(MAX_SHARDS, rows, 1 << max(1, rows * self._row_bytes // SHARD_BYTES).bit_length() - 1)
         while len(self._replicas) < count:  # they share the weights, but nothing that a forward pass stores
             shared = {id(each): each for each in (*self._network.parameters(), *self._network.buffers())}
             self._replicas.append(copy.deepcopy(self._network, shared))
-        shards = zip(*(each.tensor_split(count) for each in batch), strict=True)
+        parts = zip(*(each.tensor_split(count) for each in batch.values()), strict=True)
+        shards = [dict(zip(batch, part, strict=True)) for part in parts]
         work = partial(self._differentiate, objective, rows)
-        if min(threads, count) == 1:
-            first, *others = map(work, self._replicas, shards)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                first, *others = pool.map(work, self._replicas, shards)
-        for other in others:
-            first = [a if b is None else b if a is None else a + b for a, b in zip(first, other, strict=True)]
-        for weights, gradient in zip(self._parameters, first[1:], strict=True):
+        with ThreadPoolExecutor(threads) as pool:
+            means, gradients = zip(
+                *(pool.map if min(threads, count) > 1 else map)(work, self._replicas, shards), strict=True
+            )
+        for weights, *shares in zip(self._parameters, *gradients, strict=True):
+            used = [each for each in shares if each is not None]
             # Fused steps need the weights' memory layout.
-            weights.grad = None if gradient is None else torch.empty_like(weights).copy_(gradient)
-        return first[0]
+            weights.grad = (
+                reduce(Tensor.add_, used[1:], torch.empty_like(weights).copy_(used[0])) if used else None
+            )
+        return {name: reduce(Tensor.add, (each[name] for each in means)) for name in means[0]}
 
-    def _differentiate(
-        self, objective: Objective, rows: int, network: nn.Module, shard: Sequence[Tensor]
-    ) -> list:
-        found = objective(network, shard) * (len(shard[0]) / rows)
-        return [found.detach(), *torch.autograd.grad(found[0], self._parameters, allow_unused=True)]
+    def _differentiate(self, objective: Objective, rows: int, network: nn.Module, shard: Batch) -> tuple:
+        share = len(shard["observations"]) / rows
+        means = objective(network, shard)
+        gradients = torch.autograd.grad(share * means["loss"], self._parameters, allow_unused=True)
+        return {name: share * each.detach() for name, each in means.items()}, gradients
 
 
 def activation_bytes(game: Game, network: nn.Module) -> int:

@@ -1,74 +1,63 @@
-"""Gradient steps on a policy-value network."""
+"""Gradient steps on an algorithm's losses."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import SGD, AdamW, Optimizer
 
-from plylens.agents.networks.architectures import predict
+from plylens.agents.networks.architectures import named_outputs
+from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
+from plylens.training.algorithms.base import SCHEDULES, Algorithm
 from plylens.training.optimizers.gradients import ShardedGradients
 from plylens.training.optimizers.muon import Muon
 
-Losses: TypeAlias = Callable[..., list[Tensor]]
-"""From log-probabilities, values and a batch's other fields to means: the loss to descend, then its parts.
-
-An illegal move's log-probability is 0, so that products stay finite.
-"""
-
-WEIGHT_DECAY = 0.05
-MAX_GRADIENT_NORM = 1.0
-WARM_UP_STEPS = 30
+SGD_MOMENTUM = 0.9  # which also magnifies its weight decay
 
 
 class Learner:
-    def __init__(self, game: Game, network: nn.Module) -> None:
-        self.game, self.network, self.steps = game, network.train(), 0
+    def __init__(self, game: Game, network: nn.Module, algo: Algorithm) -> None:
+        self.game, self.network, self.algo, self.steps = game, network, algo, 0
         self._parameters = list(network.parameters())
         if not self._parameters:
             raise PlylensError("The network has no parameters to train.")
-        others = [each for each in self._parameters if not _is_matrix(each)]
-        self._optimizers = [
-            Muon(filter(_is_matrix, self._parameters), WEIGHT_DECAY),
-            torch.optim.AdamW([{"params": others}], weight_decay=WEIGHT_DECAY, fused=True),
-        ]
+        if shapes := algo.outputs(game):
+            outputs = NetworkEvaluator(game, network).outputs(game.observe(game.start(2, 0)))
+            for name, shape in shapes.items():
+                if name not in outputs or outputs[name].shape[1:] != shape:
+                    raise PlylensError(f"The network must also return {name!r}, of shape [rows, *{shape}].")
 
-    def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+    def tensors(self, samples: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
         # A copy is aligned alike in every run, and some sums round by alignment.
-        return [torch.tensor(array, device=self._parameters[0].device) for array in arrays]
+        return {name: torch.tensor(each, device=self._parameters[0].device) for name, each in samples.items()}
 
-    def descend(
-        self, losses: Losses, batch: Sequence[Tensor], learning_rate: float, threads: int = 1
-    ) -> list[float]:
-        """Take one step on observations, legal moves and any other fields. Return the loss's parts."""
+    def differentiate(self, batch: Mapping[str, Tensor], threads: int = 1) -> dict[str, Tensor]:
+        """Set the weights' gradients, and return the losses."""
+        return self._gradients(self._losses, batch, threads)
 
-        def of_shard(network: nn.Module, shard: Sequence[Tensor]) -> Tensor:
-            observations, legal, *others = shard
-            logits, values = predict(network, observations, self.game)
-            log_policy = logits.masked_fill(~legal, -torch.inf).log_softmax(dim=1).masked_fill(~legal, 0)
-            return torch.stack(losses(log_policy, values, *others))
-
-        loss, *figures = self._gradients(of_shard, batch, threads)
-        norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=not loss.is_mps)
+    def descend(self, batch: Mapping[str, Tensor], share_done: float, threads: int = 1) -> dict[str, float]:
+        """Take one step, and return the parts of the loss."""
+        algo, losses = self.algo, self.differentiate(batch, threads)
+        loss = losses.pop("loss")
+        norm = nn.utils.clip_grad_norm_(self._parameters, algo.max_grad_norm, foreach=not loss.is_mps)
         if not (loss + norm).isfinite():
             raise PlylensError(
                 "The loss became NaN or infinite. The last checkpoint is kept. "
                 "Start a new run from it with --init and a lower --learning-rate."
             )
         self.steps += 1
+        schedule = SCHEDULES[algo.schedule] if isinstance(algo.schedule, str) else algo.schedule
+        rate = algo.learning_rate * schedule(share_done) * min(1.0, self.steps / max(1, algo.warmup_steps))
         for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate * min(1.0, self.steps / WARM_UP_STEPS)
+            for group in optimizer.param_groups:
+                group["lr"] = rate
             optimizer.step()
-        return [each.item() for each in figures]
-
-    @cached_property
-    def _gradients(self) -> ShardedGradients:
-        """Made at the first step, when the algorithm has set the network's mode."""
-        return ShardedGradients(self.game, self.network)
+        return {name: each.item() for name, each in (losses or {"loss": loss}).items()}
 
     def state(self) -> dict[str, Any]:
         moments = [optimizer.state_dict()["state"] for optimizer in self._optimizers]
@@ -81,8 +70,37 @@ class Learner:
             by_index = {int(index): moment for index, moment in moments.items()}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": by_index})
             for weights, loaded in optimizer.state.items():  # fused steps need the weights' memory layout
-                for name in (name for name, moment in loaded.items() if moment.ndim):
-                    loaded[name] = torch.empty_like(weights).copy_(loaded[name])
+                for name, moment in loaded.items():
+                    if isinstance(moment, Tensor) and moment.ndim and moment.shape == weights.shape:
+                        loaded[name] = torch.empty_like(weights).copy_(moment)
+
+    def _losses(self, network: nn.Module, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        outputs, legal = named_outputs(network, batch["observations"], self.game), batch["legal"]
+        log_policy = outputs["logits"].masked_fill(~legal, -torch.inf).log_softmax(dim=1)
+        losses = self.algo.losses(outputs | {"log_policy": log_policy.masked_fill(~legal, 0)}, batch)
+        if not isinstance(losses, dict) or "loss" not in losses or any(each.ndim for each in losses.values()):
+            raise PlylensError("losses must return a dict of means over the rows, one of them named loss.")
+        for head in self.algo.heads:
+            own = losses[f"{head.name}_loss"] = head.mean_loss(
+                outputs[head.name], batch[head.name], batch["ended"]
+            )
+            losses["loss"] = losses["loss"] + head.weight * own
+        return losses
+
+    @cached_property
+    def _gradients(self) -> ShardedGradients:
+        return ShardedGradients(self.game, self.network)
+
+    @cached_property
+    def _optimizers(self) -> list[Optimizer]:
+        kind, weights, decay = self.algo.optimizer, self._parameters, self.algo.weight_decay
+        if callable(kind):
+            return [kind(weights, lr=self.algo.learning_rate, weight_decay=decay)]
+        if kind == "sgd":
+            return [SGD(weights, momentum=SGD_MOMENTUM, weight_decay=decay * (1 - SGD_MOMENTUM))]
+        matrices = [Muon(filter(_is_matrix, weights), decay)] if kind == "muon" else []
+        others = [each for each in weights if not (matrices and _is_matrix(each))]
+        return [*matrices, AdamW([{"params": others}], weight_decay=decay, fused=True)]
 
 
 def _is_matrix(weights: Tensor) -> bool:

@@ -6,7 +6,8 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields, is_dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ from plylens.envs.identity import SHAPES, mismatch
 from plylens.errors import PlylensError, check_format
 from plylens.files import DRAFTS, read_typed_text, user_path, write_atomically
 from plylens.specs import parse_spec
-from plylens.training.recipe import ALPHAZERO, Means, Recipe
+from plylens.training.config import Config, Resources, resolve
 from plylens.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from plylens.training.trainer import Trainer
 
@@ -41,18 +42,29 @@ class RunFolder:
     """A new folder, or that of a run with the same game and settings. Any other is refused."""
 
     def __init__(
-        self, path: Path, game: Game, recipe: Recipe, means: Means, own_network: nn.Module | None
+        self, path: Path, game: Game, request: Config, resources: Resources, own_network: nn.Module | None
     ) -> None:
-        self.path, self.game, self.recipe, self.means = path, game, recipe, means
-        request = {
+        self.path, self.game, self.resources, self.config = (
+            path,
+            game,
+            resources,
+            resolve(request, game, resources),
+        )
+        self._given, self._own_network = request, own_network
+        wanted = {
             "game": game.identity | {"deal": [str(game.options[name]) for name in game.rules.deal_options]},
             "behaviour": game.behaviour,
             "network": own_network and describe_network(own_network),
+            "settings": self.config.flat(),
+            "opponent_checksums": _checksums(self.config),
         }
-        self._request = json.loads(
-            json.dumps(request | {"settings": asdict(recipe), "opponent_checksums": _checksums(recipe)})
-        )
+        self._request = _as_json(wanted)
         self.iterations, self.seconds = self._read_progress()
+
+    def fitted(self, sizes: dict[str, Any]) -> "RunFolder":
+        return RunFolder(
+            self.path, self.game, self._given, replace(self.resources, fitted=sizes), self._own_network
+        )
 
     @property
     def begun(self) -> bool:
@@ -60,7 +72,9 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return self.recipe.share_done(self.iterations, self.seconds) == 1
+        return (
+            self.config.share_done(self.iterations, self.seconds) == 1 and (self.path / DESCRIPTION).exists()
+        )
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -120,8 +134,8 @@ class RunFolder:
     def _write_record(self) -> None:
         versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
         progress = {"iterations": self.iterations, "seconds": self.seconds}
-        means = asdict(self.means)
-        record = {"format": FORMAT, **self._request, "fitted": means.pop("fitted"), "means": means}
+        resources = asdict(self.resources)
+        record = {"format": FORMAT, **self._request, "fitted": resources.pop("fitted"), "means": resources}
         record |= {"versions": versions, "progress": progress}
         write_atomically(self.path / RECORD, json.dumps(record, indent=2).encode() + b"\n")
 
@@ -148,10 +162,16 @@ class RunFolder:
             return "another game, which is dealt differently"
         if record["network"] != self._request["network"]:
             return "another network"
-        # A setting that is newer than the run had its default.
-        saved, wanted = asdict(ALPHAZERO) | record["settings"], self._request["settings"]
-        if saved["grows"] != wanted["grows"] and saved["algo"] == wanted["algo"]:
-            return f"moves and batch_size {'left to grow' if saved['grows'] else 'fixed'}"
+        saved, wanted = record["settings"], self._request["settings"]
+        if saved["algo"] == wanted["algo"] and (
+            newer := wanted.keys() - saved.keys()
+        ):  # it had their defaults
+            saved = (
+                _as_json(
+                    resolve(self._given.changed(**dict.fromkeys(newer)), self.game, self.resources).flat()
+                )
+                | saved
+            )
         for name in wanted:
             if name not in CHANGEABLE and saved[name] != wanted[name]:
                 return f"{name} {saved[name]}, not {wanted[name]}"
@@ -164,17 +184,17 @@ class RunFolder:
         return None
 
 
-def first_means(folder: Path) -> Means | None:
+def first_resources(folder: Path) -> Resources | None:
     """What the run in this folder had when it began, if it has begun."""
     if not (folder / RECORD).is_file():
         return None
     with _reading(folder / RECORD) as record:
-        means = Means(**record["means"], fitted=record.get("fitted", {}))
-        return means if _has_work(folder, record) else None
+        resources = Resources(**record["means"], fitted=record.get("fitted", {}))
+        return resources if _has_work(folder, record) else None
 
 
 def _has_work(folder: Path, record: dict[str, Any]) -> bool:
-    """Until it has, a run is bound to neither its settings nor its means."""
+    """Until it has, a run is bound to neither its settings nor its resources."""
     return bool(record["progress"]["iterations"]) or (folder / CHECKPOINT).exists()
 
 
@@ -190,7 +210,24 @@ def _reading(path: Path) -> Iterator[dict[str, Any]]:
         raise PlylensError(f"{path} is damaged ({error!r}). Choose another folder.") from error
 
 
-def _checksums(recipe: Recipe) -> dict[str, int]:
+def _checksums(config: Config) -> dict[str, int]:
     """A saved opponent is known by its weights, since its folder may be trained on or replaced."""
-    files = {name: user_path(parse_spec(name)[0]) / WEIGHTS for name in recipe.opponents}
+    files = {name: user_path(parse_spec(name)[0]) / WEIGHTS for name in config.opponents}
     return {name: zlib.crc32(path.read_bytes()) for name, path in files.items() if path.is_file()}
+
+
+def _as_json(contents: dict[str, Any]) -> dict[str, Any]:
+    """As JSON would give it back. A value is recorded by its class and fields, and a function by its name."""
+
+    def describe(value: Any) -> Any:
+        if is_dataclass(value) and not isinstance(value, type):
+            return {"class": type(value).__name__} | {
+                each.name: getattr(value, each.name) for each in fields(value)
+            }
+        if isinstance(value, partial):
+            return [value.func, value.args, value.keywords]
+        return (
+            value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", type(value).__name__)
+        )
+
+    return json.loads(json.dumps(contents, default=describe))

@@ -1,4 +1,4 @@
-"""A run's figures: one JSON line an iteration, a learning curve, and TensorBoard if asked."""
+"""A run's metrics: one JSON line an iteration, a learning curve, and TensorBoard if asked."""
 
 import io
 import json
@@ -18,16 +18,18 @@ class Metrics:
     def __init__(self, folder: Path, iterations: int, *, tensorboard: bool) -> None:
         """Keep the lines of the first `iterations`. Any later ones were lost with their iterations."""
         self._folder, self._path = folder, folder / METRICS
+        self.latest: dict[str, float] = {}
         self._board = _summary_writer(folder / TENSORBOARD, iterations) if tensorboard else None
         lines = self._path.read_bytes().splitlines(keepends=True) if self._path.exists() else []
         write_atomically(self._path, b"".join(line for line in lines if _iteration_of(line) <= iterations))
 
-    def add(self, figures: dict[str, float]) -> None:
+    def add(self, line: dict[str, float]) -> None:
+        self.latest |= line
         with self._path.open("a") as file:
-            file.write(json.dumps(figures) + "\n")
+            file.write(json.dumps(line) + "\n")
         if self._board:
-            for name in figures.keys() - {"iteration"}:
-                self._board.add_scalar(name, figures[name], figures["iteration"])
+            for name in line.keys() - {"iteration"}:
+                self._board.add_scalar(name, line[name], line["iteration"])
 
     def close(self) -> None:
         if self._board:
@@ -48,7 +50,7 @@ class Metrics:
             (seconds, lows), (_, highs) = _series(lines, f"{name}_low"), _series(lines, f"{name}_high")
             strength.fill_between(seconds, lows, highs, color=curve.get_color(), alpha=0.2, linewidth=0)
         for name in names:
-            if name.endswith("_loss") or name == "entropy":
+            if name.endswith("loss") or name == "entropy":
                 thinned = lines[:: 1 + len(lines) // MAX_LOSS_POINTS]
                 losses.plot(*_series(thinned, name), label=name.replace("_", " "))
         for axes, heading in ((strength, "Strength of the network alone"), (losses, "Learning")):
@@ -65,6 +67,16 @@ class Metrics:
         figure.savefig(picture, format="png", dpi=110)
         with suppress(PermissionError):  # Windows cannot replace a file that a viewer holds open
             write_atomically(self._folder / CURVE, picture.getvalue())
+
+
+def status(latest: dict[str, float]) -> str:
+    """The metrics that the progress bar shows."""
+    layouts = {"games": "{:,} games", "value_loss": "value loss {:.2f}", "mean_return": "mean return {:.4g}"}
+    for name in ("random", "hard", "greedy", "best"):
+        by_return = f"return_against_{name}" in latest
+        key, layout = (f"return_against_{name}", "{:+.3g}") if by_return else (f"against_{name}", "{:.0%}")
+        layouts[key] = f"{layout} against {name}"
+    return ", ".join(layout.format(latest[name]) for name, layout in layouts.items() if name in latest)
 
 
 def _series(lines: list[dict[str, float]], name: str) -> tuple[list[float], list[float]]:

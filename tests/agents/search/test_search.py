@@ -12,7 +12,7 @@ from plylens.agents.search.agent import SearchAgent
 from plylens.agents.search.driver import Search
 from plylens.agents.search.policies import Uct
 from tests import toy_games, truth
-from tests.practice import flat, practice_of, searched_samples
+from tests.training.actors import actor_of, flat, searched_samples
 
 every_algorithm = pytest.mark.parametrize(
     "algorithm", [Puct(), Gumbel(noise=0), Uct()], ids=lambda a: type(a).__name__
@@ -117,7 +117,7 @@ def test_forced_and_decided_positions_cost_no_evaluation(connect_four):
 
 def test_training_targets_follow_the_mover_through_an_extra_turn():
     game = toy("extra_turn")
-    samples = searched_samples(practice_of(game, 8), 2, simulations=32)
+    samples = searched_samples(actor_of(game, 8), 2, simulations=32)
     assert (samples.values[:, 0] > 0.5).all() and (samples.values[:, 1] < -0.5).all()
     assert (samples.policy[:, 1] > 0.9).all()
 
@@ -135,9 +135,9 @@ def test_search_reaches_the_end_of_a_5000_move_chain():
 
 def test_a_cut_off_game_restarts_and_is_not_scored_as_a_draw():
     game = toy("loop")
-    practice = practice_of(game, 1)
-    assert np.allclose(searched_samples(practice, 45, value=0.6).values, 0.6)
-    assert practice.games_finished == 2
+    actor = actor_of(game, 1)
+    assert np.allclose(searched_samples(actor, 45, value=0.6).values, 0.6)
+    assert actor.games_finished == 2
     assert plylens.match(game, "random", "random", games=4).truncated == 4
 
 

@@ -11,26 +11,26 @@ def lambda_returns(
     before: Positions,
     after: Positions,
     values: np.ndarray,
-    beyond: np.ndarray,
-    decay: float,
+    bootstrap: np.ndarray,
+    trace: float,
     discount: float = 1.0,
-    strayed: np.ndarray | None = None,
+    cut: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return what each player earns from each position on, as TD(lambda) estimates it.
 
     `before` and `after` [moves, games] are the positions around each of the learner's moves, with any
-    replies included. `values` [moves, games, players] estimate `before`. `beyond` estimate `after`, and are
-    read only where nothing follows: at the end of the record, and where a game was cut off. A move
-    that `strayed` [moves, games] from the learner's own choice says nothing about the position before it.
+    replies included. `values` [moves, games, players] estimate `before`. `bootstrap` estimate `after`, and
+    are read only where nothing follows: at the end of the record, and where a game was cut off.
+    Traces decay by `trace`, and are `cut` [moves, games] at exploring moves, which say nothing of the policy.
     """
     rewards, stopped = after["returns"] - before["returns"], game.finished(after)
-    returns, later = np.empty_like(values), beyond[-1]
+    returns, later = np.empty_like(values), bootstrap[-1]
     for move in reversed(range(len(values))):
-        later = np.where(stopped[move, :, None], beyond[move], later)
+        later = np.where(stopped[move, :, None], bootstrap[move], later)
         returns[move] = rewards[move] + discount * np.where(after["over"][move, :, None], 0, later)
-        if strayed is not None:
-            returns[move] = np.where(strayed[move, :, None], values[move], returns[move])
-        later = values[move] + decay * (returns[move] - values[move])
+        if cut is not None:
+            returns[move] = np.where(cut[move, :, None], values[move], returns[move])
+        later = values[move] + trace * (returns[move] - values[move])
     return returns
 
 

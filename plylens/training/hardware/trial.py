@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from plylens.agents.networks.architectures import random_observations
+from plylens.agents.networks.architectures import predict, random_observations
 from plylens.agents.networks.devices import CPU
 from plylens.agents.networks.inference import NetworkEvaluator, is_roughly
 from plylens.agents.networks.trials import Outcome, run_trial
@@ -17,8 +17,7 @@ from plylens.agents.search.policies import Gumbel
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.cluster.serialization import wrap
-from plylens.training.optimizers.learner import Learner
-from plylens.training.precision import playing_evaluator
+from plylens.training.hardware.precision import playing_evaluator
 
 ARRIVED, NETWORK, TREES = "arrived", "network", "trees"  # the stages
 SECONDS = 300  # most of a trial is compiling, for both devices
@@ -64,18 +63,15 @@ def _compare_answers(there: NetworkEvaluator, on_cpu: NetworkEvaluator, examples
 
 
 def _learn(game: Game, network: nn.Module, examples: np.ndarray) -> None:
-    learner = Learner(game, network)
-    batch = learner.tensors(examples, np.ones((len(examples), game.moves), np.bool_))
-    learner.descend(
-        lambda policy, values: [values.square().mean() - policy.amax(dim=1).mean()], batch, learning_rate=1e-3
-    )
+    logits, values = predict(network.train(), torch.from_numpy(examples), game)
+    (values.square().mean() - logits.amax(dim=1).mean()).backward()
+    torch.optim.AdamW(network.parameters(), fused=True).step()
     NetworkEvaluator(game, network)(examples)  # a fault shows only once a result is fetched
 
 
 def _compare_searches(game: Game, evaluator: NetworkEvaluator) -> None:
-    from plylens.agents.search.cuda.search import (
-        GpuSearch,  # CUDA's packages may not fit each other, or NumPy
-    )
+    # CUDA's packages may not fit each other, or NumPy.
+    from plylens.agents.search.cuda.search import GpuSearch
 
     def in_full_batches(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A network rounds alike only in batches of one size, and search magnifies small differences."""

@@ -1,0 +1,1 @@
+"""What a run trains on: the CPU, a GPU or a cluster."""
