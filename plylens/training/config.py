@@ -16,13 +16,12 @@ from plylens.specs import parse_spec
 from plylens.training.algorithms.actor_critic import A2C, PPO
 from plylens.training.algorithms.alphazero import AlphaZero
 from plylens.training.algorithms.base import Algorithm, OffPolicyAlgorithm
-from plylens.training.settings import BACKSLASHES, Settings, setting, text, word
+from plylens.training.settings import BACKSLASHES, PAST, SELF, Settings, setting, text, word
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game
 
 ALGORITHMS: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "ppo": PPO, "a2c": A2C}
-SELF, PAST = "self", "past"
 SHAPE = {"architecture", "width", "blocks"}
 MAX_AT_ONCE = 50_000_000  # tree nodes, or samples of an iteration, over all games
 GAMES_A_THREAD = 256  # smaller batches waste the network

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from plylens.errors import PlylensError, check_count, check_number, unknown
 
+SELF, PAST = "self", "past"  # the opponents that are the learner itself, and its snapshots
 CONTROL = re.compile(r"[\x00-\x1f]")
 BACKSLASHES = "Put a path with backslashes in single quotes."
 

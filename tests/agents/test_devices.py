@@ -13,14 +13,14 @@ from torch import nn
 
 import plylens
 from plylens import PlylensError, load_agent, train
-from plylens.agents.networks import devices
+from plylens.agents.networks import devices, precision
 from plylens.agents.networks.architectures import Architecture
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.explain.concepts.activations.layers import Layers
 from plylens.explain.interop import PolicyModule
 from plylens.training.cluster.serialization import wrap
-from plylens.training.hardware import detection, precision, trial
+from plylens.training.hardware import detection, trial
 from plylens.training.optimizers.learner import Learner
 from plylens.training.train import _first_network
 from tests import toy_games

@@ -16,8 +16,8 @@ from plylens.training.actors.endings import describe_ends
 from plylens.training.actors.league import League, OpponentSampler
 from plylens.training.actors.rollout import Rollout, Step
 from plylens.training.clock import clock
-from plylens.training.config import SELF
 from plylens.training.evaluation.stakes import margin_points, rivals_return
+from plylens.training.settings import SELF
 
 Job: TypeAlias = Callable[["Actor"], Rollout]
 

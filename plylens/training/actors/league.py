@@ -1,7 +1,7 @@
 """Opponent rotation: self-play, fixed agents, and prioritised fictitious self-play against snapshots."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -14,8 +14,11 @@ from plylens.agents.networks.devices import CPU
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
-from plylens.training.config import PAST, SELF, Config
 from plylens.training.evaluation.stakes import mean_stake, stakes_vary
+from plylens.training.settings import PAST, SELF
+
+if TYPE_CHECKING:
+    from plylens.training.config import Config
 
 MAX_SNAPSHOTS = 8
 MEMORY = 200  # games over which an opponent's recent score is averaged
@@ -25,7 +28,7 @@ LEAST_PRIORITY = 0.02  # so that a beaten opponent is still met, and can be noti
 class League:
     """The run's opponents, numbered. `past` has a number for each snapshot."""
 
-    def __init__(self, game: Game, config: Config, device: torch.device = CPU) -> None:
+    def __init__(self, game: Game, config: "Config", device: torch.device = CPU) -> None:
         self.game, self.config, self._device = game, config, device
         self.stakes_vary, self.mean_stake = stakes_vary(game), mean_stake(game)
         self.targets = config.algo.targets(game)

@@ -1,4 +1,4 @@
-"""PPO (Schulman et al., 2017), and A2C as its special case."""
+"""Proximal policy optimisation (PPO), and A2C as its special case."""
 
 from __future__ import annotations
 

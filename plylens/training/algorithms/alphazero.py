@@ -1,4 +1,4 @@
-"""AlphaZero (Silver et al., 2018): play with search, then teach the network what the search found."""
+"""AlphaZero: play with search, then teach the network what the search found."""
 
 from __future__ import annotations
 

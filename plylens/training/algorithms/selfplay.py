@@ -10,6 +10,7 @@ from torch import nn
 from plylens.agents.networks.architectures import random_observations
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
+from plylens.agents.networks.precision import playing_evaluator
 from plylens.agents.search.driver import Search
 from plylens.envs.game import Game
 from plylens.envs.rules import State, Target
@@ -17,7 +18,6 @@ from plylens.training.actors.actor import Actor, Job
 from plylens.training.actors.pools import ActorPool
 from plylens.training.actors.returns import lambda_returns, mover_first
 from plylens.training.actors.rollout import Rollout, Step
-from plylens.training.hardware.precision import playing_evaluator
 
 if TYPE_CHECKING:
     from plylens.training.algorithms.alphazero import AlphaZero

@@ -11,13 +11,13 @@ from torch import nn
 from plylens.agents.networks.architectures import predict, random_observations
 from plylens.agents.networks.devices import CPU
 from plylens.agents.networks.inference import NetworkEvaluator, is_roughly
+from plylens.agents.networks.precision import playing_evaluator
 from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.agents.search.driver import Search
 from plylens.agents.search.policies import Gumbel
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.cluster.serialization import wrap
-from plylens.training.hardware.precision import playing_evaluator
 
 ARRIVED, NETWORK, TREES = "arrived", "network", "trees"  # the stages
 SECONDS = 300  # most of a trial is compiling, for both devices
