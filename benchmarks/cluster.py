@@ -16,7 +16,7 @@ import torch
 
 import plylens
 from plylens.training.actors.actor import Horizon
-from plylens.training.cluster.serialization import wrap
+from plylens.training.cluster.serialization import serialize
 from plylens.training.cluster.tasks import Cluster, kept_to_this_machine
 from plylens.training.config import Resources, requested, resolve
 from plylens.training.hardware.detection import Hardware
@@ -70,7 +70,7 @@ def main(name: str = "connect_four", /, *, turns: int = 7):
             5 * turns,
         ),
         "bytes_a_position": round(len(pickle.dumps(samples)) / len(samples["legal"])),
-        "bytes_of_weights": len(wrap(job)),
+        "bytes_of_weights": len(serialize(job)),
     }
     figures["speedup"] = round(figures["two_workers"] / figures["one_worker"], 2)
     figures["workers_a_learner"] = round(figures["intake"] / figures["one_worker"], 1)

@@ -19,7 +19,7 @@ from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.explain.concepts.activations.layers import Layers
 from plylens.explain.interop import PolicyModule
-from plylens.training.cluster.serialization import wrap
+from plylens.training.cluster.serialization import serialize
 from plylens.training.hardware import detection, trial
 from plylens.training.optimizers.learner import Learner
 from plylens.training.train import _first_network
@@ -88,7 +88,7 @@ def test_a_listed_gpu_that_fails_is_passed_over_without_being_touched_by_this_pr
 
 
 def test_a_trial_that_hangs_is_ended():
-    assert run_trial(wrap(partial(time.sleep, 600)), 0.5) == ([], "the trial took over 0.5 s")
+    assert run_trial(serialize(partial(time.sleep, 600)), 0.5) == ([], "the trial took over 0.5 s")
 
 
 def test_a_script_without_a_main_guard_runs_once_and_its_network_is_tried(tmp_path):

@@ -9,7 +9,7 @@ import plylens
 from plylens import PlylensError
 from plylens.agents.user_files import network_from_file
 from plylens.specs import parse_spec
-from plylens.training.cluster.serialization import wrap
+from plylens.training.cluster.serialization import serialize
 
 AGENT = """
 import numpy as np
@@ -91,7 +91,7 @@ def test_the_seed_decides_the_first_weights_and_leaves_torch_alone(tictactoe):
 
 def test_agents_from_files_travel_to_a_machine_without_the_files(tictactoe, tmp_path):
     agents = [plylens.load_agent(tictactoe, name) for name in ("mine.py", "mine.py:nth=2", RUN)]
-    sent = wrap(agents)
+    sent = serialize(agents)
     for file in tmp_path.rglob("*.py"):
         file.unlink()
     code = "import pickle, sys; print([int(a.act(a.game.start())[0]) for a in pickle.load(sys.stdin.buffer)])"

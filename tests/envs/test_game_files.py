@@ -9,7 +9,7 @@ import pytest
 
 import plylens
 from plylens import PlylensError
-from plylens.training.cluster.serialization import unwrap, wrap
+from plylens.training.cluster.serialization import deserialize, serialize
 
 GAME = """
 import importlib, pathlib, sys
@@ -95,7 +95,7 @@ def test_games_keep_their_own_helpers_and_leave_none_behind(tmp_path, way, place
 def test_a_game_and_the_program_each_keep_their_module_of_one_name(tmp_path, programs_own, way, place):
     games = [load(write(tmp_path / str(value), value, way, place)) for value in (1, 2)]
     assert [value_in(game) for game in games] == [1, 2]
-    assert [value_in(unwrap(wrap(game))) for game in games] == [1, 2]
+    assert [value_in(deserialize(serialize(game))) for game in games] == [1, 2]
     assert {name: sys.modules[name] for name in programs_own} == programs_own
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from plylens.agents.search.policies import SearchPolicy
-from plylens.envs.compiler.dependencies import Reach, globals_of
+from plylens.envs.compiler.dependencies import Dependencies, globals_of
 from plylens.envs.dtypes import record
 from plylens.errors import PlylensError
 
@@ -46,7 +46,7 @@ def settings_of(given: SearchPolicy) -> np.ndarray:
 @cache
 def with_policy(kernel: Callable[..., Any], kind: type) -> Callable[..., Any]:
     """Copy the functions that reach `policy`, with `kind` in its place. All policies share the others."""
-    if not isinstance(kernel, FunctionType) or not Reach(kernel).meets(policy):
+    if not isinstance(kernel, FunctionType) or not Dependencies(kernel).includes(policy):
         return kernel
     scope: dict[str, Any] = {"__name__": kernel.__module__}
     for name, value in globals_of(kernel).items():

@@ -17,10 +17,10 @@ from plylens.errors import PlylensError
 MAX_GAMES = 8  # that a process keeps compiled
 
 
-def wrap(contents: object) -> bytes:
+def serialize(contents: object) -> bytes:
     """Games, and all that the user's own files define, go in whole instead of by name."""
-    with io.BytesIO() as parcel:
-        pickler = _Pickler(parcel)
+    with io.BytesIO() as payload:
+        pickler = _Pickler(payload)
         try:
             pickler.dump(contents)
         except (TypeError, pickle.PicklingError) as error:
@@ -28,12 +28,12 @@ def wrap(contents: object) -> bytes:
         finally:
             for module in pickler.whole:
                 cloudpickle.unregister_pickle_by_value(module)
-        return parcel.getvalue()
+        return payload.getvalue()
 
 
-def unwrap(parcel: bytes) -> Any:
+def deserialize(payload: bytes) -> Any:
     try:
-        return pickle.loads(parcel)
+        return pickle.loads(payload)
     except ImportError as error:
         raise PlylensError(f"A Ray worker lacks {error.name}. Install it on every machine.") from error
 
@@ -45,7 +45,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Game):
-            return _open_game, (_wrap_game(value), version("plylens"))
+            return _open_game, (_serialize_game(value), version("plylens"))
         home = sys.modules.get(value.__module__) if isinstance(value, (type, FunctionType)) else value
         if _is_users(home) and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(home)
@@ -61,13 +61,13 @@ def _is_users(module: object) -> TypeGuard[ModuleType]:
 
 
 @lru_cache(MAX_GAMES)
-def _wrap_game(game: Game) -> bytes:
-    return wrap((game.name, game.rules, game.options, game.reload, game.compiled))
+def _serialize_game(game: Game) -> bytes:
+    return serialize((game.name, game.rules, game.options, game.reload, game.compiled))
 
 
 @lru_cache(MAX_GAMES)
-def _open_game(parcel: bytes, senders_version: str) -> Game:
+def _open_game(payload: bytes, senders_version: str) -> Game:
     if senders_version != version("plylens"):
         raise PlylensError(f"A Ray worker has plylens {version('plylens')}, not {senders_version}.")
-    *parts, compiled = unwrap(parcel)
+    *parts, compiled = deserialize(payload)
     return Game(*parts, compile=compiled)

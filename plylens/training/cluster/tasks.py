@@ -15,7 +15,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from plylens.errors import PlylensError, install_hint
-from plylens.training.cluster.serialization import unwrap, wrap
+from plylens.training.cluster.serialization import deserialize, serialize
 
 Result = TypeVar("Result")
 
@@ -53,8 +53,8 @@ class Cluster:
 
     def map(self, function: Callable[..., Result], shares: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
         """Start one task for each tuple of arguments. All read `function` from the object store."""
-        parcel = self._ray.put(wrap(function))
-        return map(self._result, [self._task.remote(parcel, wrap(share)) for share in shares])
+        payload = self._ray.put(serialize(function))
+        return map(self._result, [self._task.remote(payload, serialize(share)) for share in shares])
 
     def close(self) -> None:
         if self._connected:
@@ -129,4 +129,4 @@ def _knock(address: str) -> None:
 
 
 def _call(function: bytes, arguments: bytes) -> Any:
-    return unwrap(function)(*unwrap(arguments))
+    return deserialize(function)(*deserialize(arguments))

@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
     history: np.ndarray  # a hash of the moves
 
 
-def play_out(
+def play_games(
     game: Game,
     agents: tuple[Agent, Agent],
     seats: np.ndarray,
@@ -54,7 +54,7 @@ def play_out(
     return Outcomes(positions, offender, history)
 
 
-def play_out_on(
+def play_games_on(
     cluster: Cluster,
     game: Game,
     agents: tuple[Agent, Agent],
@@ -67,14 +67,14 @@ def play_out_on(
     tasks = [(seats[rows], pack(starts[rows]), dice[rows], rng.integers(2**63)) for rows in shares]
     parts = []
     with progress_bar(len(starts), "games") as bar:
-        for ends, offender, history in cluster.map(partial(_play_out_packed, game, agents), tasks):
+        for ends, offender, history in cluster.map(partial(_play_packed_games, game, agents), tasks):
             parts.append((unpack(game, ends), offender, history))
             bar.update(len(history))
     return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _play_out_packed(
+def _play_packed_games(
     game: Game, agents: tuple[Agent, Agent], seats: np.ndarray, starts: Any, dice: np.ndarray, seed: int
 ) -> tuple[Any, np.ndarray, np.ndarray]:
-    played = play_out(game, agents, seats, unpack(game, starts), dice, np.random.default_rng(seed))
+    played = play_games(game, agents, seats, unpack(game, starts), dice, np.random.default_rng(seed))
     return pack(played.positions), played.offender, played.history

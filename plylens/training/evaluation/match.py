@@ -16,7 +16,7 @@ from plylens.envs.loading import GameLike, load_game
 from plylens.envs.positions import lead
 from plylens.errors import check_count, check_seed
 from plylens.training.cluster.tasks import Cluster, open_cluster
-from plylens.training.evaluation.games import play_out, play_out_on
+from plylens.training.evaluation.games import play_games, play_games_on
 from plylens.training.evaluation.stakes import rivals_return, stakes_vary
 
 DEFAULT_OPENING = 2  # plies
@@ -95,7 +95,7 @@ def play_match(
     rounds, seats = np.divmod(np.arange(games), game.players)
     dice = streams(rng, rounds[-1] + 1)
     starts = game.wander(game.start(len(dice), dice), openings, dice)[rounds]
-    play = partial(play_out_on, cluster) if cluster else partial(play_out, deadline=deadline)
+    play = partial(play_games_on, cluster) if cluster else partial(play_games, deadline=deadline)
     played = play(game, agents, seats, starts, dice[rounds], rng)
     offender, margin = played.offender, lead(played.positions, seats)
     truncated, returns = ~played.positions["over"], played.positions["returns"][np.arange(games), seats]

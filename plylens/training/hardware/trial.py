@@ -17,7 +17,7 @@ from plylens.agents.search.driver import Search
 from plylens.agents.search.policies import Gumbel
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.training.cluster.serialization import wrap
+from plylens.training.cluster.serialization import serialize
 
 ARRIVED, NETWORK, TREES = "arrived", "network", "trees"  # the stages
 SECONDS = 300  # most of a trial is compiling, for both devices
@@ -34,10 +34,10 @@ def try_gpu(game: Game, network: nn.Module, device: torch.device, *, trees: bool
     with torch.random.fork_rng(devices=[]):
         NetworkEvaluator(game, network, device=CPU)(examples)  # a broken network is no fault of the GPU's
     try:
-        parcel = wrap(partial(_stages, game, copy.deepcopy(network).cpu(), examples, device, trees))
+        payload = serialize(partial(_stages, game, copy.deepcopy(network).cpu(), examples, device, trees))
     except PlylensError as error:
         return Outcome([], f"the game or the network cannot be sent to a trial: {error.__cause__}")
-    return run_trial(parcel, SECONDS)
+    return run_trial(payload, SECONDS)
 
 
 def _stages(
