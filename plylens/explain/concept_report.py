@@ -14,6 +14,7 @@ from torch import nn
 
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.agents.networks.devices import memory_advice
+from plylens.envs.game import CompiledOrPlain
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, check_count, unknown
 from plylens.explain.concepts.activations.layers import Layers
@@ -36,7 +37,7 @@ from plylens.sheets import Sheet
 ProgressCallback: TypeAlias = Callable[[str, float], object]
 """Gets the current stage, and the share of all the work that is done."""
 
-POSITIONS = {True: 20_000, False: 2000}  # with and without compiled rules
+POSITIONS = CompiledOrPlain(20_000, 2000)
 MAX_POSITIONS, MAX_BYTES = 2_000_000, 2**32  # the latter of observations
 # A zip file that ends in our comment, or whose first entry is the first concept, compressed.
 DATASETS = FileType("a NumPy archive", rb"PK(.*\0format \d+\Z|.{6}\x08.{21}concept_1\.npy)", (".npz",))
@@ -110,7 +111,7 @@ def find_concepts(
     )
     if positions is not None and observations is not None:
         raise PlylensError("Give a number of positions or a table of observations, not both.")
-    positions = POSITIONS[game.compiled] if positions is None else positions
+    positions = POSITIONS.of(game) if positions is None else positions
     example = game.observe(game.start(1, 0))[0]
     capacity = min(MAX_POSITIONS, MAX_BYTES // example.nbytes)
     check_count("positions", positions, MIN_INPUTS, max(MIN_INPUTS, capacity))

@@ -10,14 +10,14 @@ from typing import Any
 from plylens.agents.catalog import PRETRAINED, has_pretrained
 from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.loading import load_game
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.moves.methods.registry import METHODS, Method, load_method
 from plylens.gui.records import PERSON, Moves, Setup, UserObjects
 
-ROLLOUTS = {True: "uct:simulations=1000", False: "uct:simulations=40"}  # with and without compiled rules
+ROLLOUTS = CompiledOrPlain("uct:simulations=1000", "uct:simulations=40")
 
 
 class ModelCache:
@@ -89,7 +89,7 @@ class JobContext:
         if has_pretrained(game.identity):
             return self.agent(PRETRAINED)
         if game.can_look_ahead:
-            return self.agent(ROLLOUTS[game.compiled])
+            return self.agent(ROLLOUTS.of(game))
         raise PlylensError(f"Nothing here can analyse {game}. Seat an agent from `plylens train`.")
 
     def history(self, moves: Moves) -> Positions:

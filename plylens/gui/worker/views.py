@@ -26,20 +26,12 @@ def layout_of(board: Board) -> Layout:
         return x, -y
 
     (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
-    if board.style == "drops":  # such games name a move by its column's number
-        column_names = [f"{name} · {number}" for number, name in enumerate(column_names, start=1)]
+    if drops := bool(board.column_moves):
+        column_names = [" · ".join(names) for names in zip(column_names, board.column_moves, strict=True)]
     captions = [(name, *place(row, -CAPTION_DISTANCE)) for row, name in enumerate(row_names)]
     captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
     centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
-    return Layout(
-        tuple(board.names),
-        centres,
-        columns,
-        tuple(captions),
-        board.style,
-        board.tiling,
-        board.style == "drops",
-    )
+    return Layout(tuple(board.names), centres, columns, tuple(captions), board.style, board.tiling, drops)
 
 
 def is_open(game: Game, position: Positions, people: Sequence[int]) -> bool:

@@ -184,7 +184,7 @@ class GameDataset(ConceptDataset):
         game, position = self._agent.game, self.played.positions[row : row + 1]
         *picture, turn = position_text(game, position).split("\n")
         if board := game.rules.board:
-            colours = {} if board.style == "marks" else {0: "Black to move", 1: "White to move"}
+            colours = {} if board.has_marks else {0: "Black to move", 1: "White to move"}
             caption = colours.get(position["player"][0], turn)
             return Example(caption, board=board, owners=game.owners(position)[0])
         return Example(turn, "\n".join(picture))

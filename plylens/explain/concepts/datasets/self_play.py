@@ -8,7 +8,7 @@ import numpy as np
 from plylens.agents.baselines.tactics import blocking_moves, sure_moves, winning_moves
 from plylens.agents.contract import Agent
 from plylens.envs.chance import sample
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.notation import START
 from plylens.envs.positions import Positions
 from plylens.explain.concepts.activations.inputs import digest
@@ -16,8 +16,8 @@ from plylens.progress import progress_bar
 
 STAGE, CAN_WIN, MUST_BLOCK = "moves played", "can win now", "must block"
 RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or leave its choices
-GAMES_A_ROUND = {True: 256, False: 32}  # with and without compiled rules
-MAX_MOVES_TWO_DEEP = {True: 40, False: 8}  # on average
+GAMES_A_ROUND = CompiledOrPlain(256, 32)
+MAX_MOVES_TWO_DEEP = CompiledOrPlain(40, 8)  # on average
 MIN_NEW_SHARE = 0.02  # a round that finds fewer new positions has all but exhausted the game
 
 
@@ -72,7 +72,7 @@ def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPl
 def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> _Turns:
     """Add some games to `lines`, and return their turns, game by game."""
     game, steps = agent.game, []
-    positions = game.start(GAMES_A_ROUND[game.compiled], rng)
+    positions = game.start(GAMES_A_ROUND.of(game), rng)
     games = len(lines) + np.arange(len(positions))
     lines += [[] for _ in games]
     while (live := ~game.finished(positions)).any():
@@ -94,7 +94,7 @@ def urgent_moves(game: Game, positions: Positions, rng: np.random.Generator) -> 
         return {}
     wins = sure_moves(winning_moves, game, positions, rng)
     legal = game.legal(positions)
-    affordable = game.rules.hand_over or legal.sum(axis=1).mean() <= MAX_MOVES_TWO_DEEP[game.compiled]
+    affordable = game.rules.hand_over or legal.sum(axis=1).mean() <= MAX_MOVES_TWO_DEEP.of(game)
     if not (game.predictable and affordable):
         return {CAN_WIN: wins}
     blocks = sure_moves(blocking_moves, game, positions, rng)

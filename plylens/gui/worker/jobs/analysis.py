@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from plylens.agents.contract import Agent, Analysis
+from plylens.envs.game import CompiledOrPlain
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import PlylensError
 from plylens.explain.review import Review, review_game
@@ -15,7 +16,7 @@ from plylens.gui.records import Candidate, Mistake, Moves, PositionAnalysis
 from plylens.gui.worker.context import JobContext
 from plylens.gui.worker.views import hides_information, label_of, steps_of
 
-FIRST_SIMULATIONS = {True: 200, False: 12}  # with and without compiled rules
+FIRST_SIMULATIONS = CompiledOrPlain(200, 12)
 GROWTH, MAX_SIMULATIONS = 4, 200_000
 ROUND_SECONDS = 0.15  # a search cannot be interrupted, so none follows one that took longer
 CANDIDATES, LINE = 9, 8
@@ -25,7 +26,7 @@ def analyze(context: JobContext, moves: Moves) -> PositionAnalysis:
     """Search longer and longer, and report each result."""
     analyst, position = context.analyst(), context.history(moves)[-1:]
     name = analyst.name.partition(":simulations")[0]
-    simulations = first = FIRST_SIMULATIONS[analyst.game.compiled]
+    simulations = first = FIRST_SIMULATIONS.of(analyst.game)
     priors = analyst.alone.analyze(position).policy[0] if analyst.capabilities.activations else None
     while True:
         began = time.monotonic()
@@ -86,7 +87,7 @@ def evaluate(context: JobContext, moves: Moves, plies: list[int]) -> dict[int, f
     others_count = game.zero_sum and not (secret and context.setup.people)
     judged = ~game.finished(positions) & (own | others_count)
     if judged.any():
-        found = analyst.searching(FIRST_SIMULATIONS[game.compiled]).analyze(positions[judged], 0)
+        found = analyst.searching(FIRST_SIMULATIONS.of(game)).analyze(positions[judged], 0)
         if found.value is None:
             return {}
         total = found.value + movers_entry(positions, positions["returns"])[judged]
@@ -117,7 +118,7 @@ def _review(context: JobContext, moves: Moves) -> Review:
     hides_from_people = hides_information(game) and context.setup.people
     if hides_from_people and not game.finished(context.history(moves))[-1]:
         raise PlylensError("A review would show what your seat may not see. Finish the game first.")
-    analyst = context.analyst().searching(GROWTH * FIRST_SIMULATIONS[game.compiled])
+    analyst = context.analyst().searching(GROWTH * FIRST_SIMULATIONS.of(game))
     found = review_game(game, analyst, " ".join(moves), seed=context.setup.seed)
     if not hides_from_people:
         return found

@@ -52,7 +52,7 @@ def _seats(game: Game, written: tuple[str, ...]) -> tuple[str, ...]:
     elif any(name == PRETRAINED for name, _ in map(parse_spec, seats)):
         raise PlylensError(f"There is no pretrained agent for {game}. Choose another bot.")
     elif game.can_look_ahead:
-        default = f"uct:level={DEFAULT_LEVEL}" if game.compiled else ROLLOUTS[False]
+        default = f"uct:level={DEFAULT_LEVEL}" if game.compiled else ROLLOUTS.plain
     else:
         default = "random"
     return tuple(default if seat == AUTO else seat for seat in seats)

@@ -1,38 +1,21 @@
 """Cards, positions and moves as text. A card's text is generated from its effects."""
 
 from plylens.envs.dtypes import Record
+from plylens.envs.games.hearthstone.cards import dsl
 from plylens.envs.games.hearthstone.cards.catalog import ALL, NO_CARD, POWERS
-from plylens.envs.games.hearthstone.cards.dsl import (
-    CHARGE,
-    DIVINE_SHIELD,
-    FREEZES,
-    FROZEN,
-    FULLY,
-    NOBODY,
-    TAUNT,
-    WINDFURY,
-    Card,
-    Effect,
-    Event,
-    Hero,
-    Kind,
-    Op,
-    Scope,
-    Who,
-    Wound,
-)
+from plylens.envs.games.hearthstone.cards.dsl import NOBODY, Event, Op, Scope, Who, Wound
 from plylens.envs.games.hearthstone.engine import moves
 from plylens.envs.games.hearthstone.engine.state import PLACES
 from plylens.envs.games.hearthstone.observation.view import view_of
 from plylens.envs.rules import State
 
 KEYWORDS = {
-    TAUNT: "Taunt",
-    CHARGE: "Charge",
-    WINDFURY: "Windfury",
-    DIVINE_SHIELD: "Divine Shield",
-    FREEZES: "Freezes what it hurts",
-    FROZEN: "Frozen",
+    dsl.TAUNT: "Taunt",
+    dsl.CHARGE: "Charge",
+    dsl.WINDFURY: "Windfury",
+    dsl.DIVINE_SHIELD: "Divine Shield",
+    dsl.FREEZES: "Freezes what it hurts",
+    dsl.FROZEN: "Frozen",
 }
 FLAGS = {"taunt": "Taunt", "divine_shield": "Divine Shield", "windfury": "Windfury", "frozen": "Frozen"}
 OP_TEXTS = {
@@ -73,7 +56,7 @@ WOUNDS = {Wound.DAMAGED: "wounded", Wound.UNDAMAGED: "unhurt", Wound.MORTAL: "dy
 ARTICLES = {"a other": "another", "a e": "an e", "a u": "an u"}
 
 
-def card_text(card: Card) -> str:
+def card_text(card: dsl.Card) -> str:
     parts = _keyword_names(card.keywords)
     if card.spell_damage:
         parts.append(f"Spells deal {card.spell_damage} more")
@@ -89,13 +72,13 @@ def _keyword_names(keywords: int) -> list[str]:
     return [name for keyword, name in KEYWORDS.items() if keywords & keyword]
 
 
-def _effect_text(effect: Effect, target: str, kind: Kind) -> str:
+def _effect_text(effect: dsl.Effect, target: str, kind: dsl.Kind) -> str:
     number = "random" if effect.split else "all"
     if effect.random:
         number = f"{effect.random} random"
     gains = [f"+{effect.amount}/+{effect.health}"] if effect.amount or effect.health else []
     text = OP_TEXTS[effect.op].format(
-        amount="all it has lost" if effect.amount == FULLY else effect.amount,
+        amount="all it has lost" if effect.amount == dsl.FULLY else effect.amount,
         who=target if effect.who.scope == Scope.TARGET else _who_text(effect.who, number),
         gain=" and ".join(gains + _keyword_names(effect.keywords)),
         cards=" or ".join(effect.cards),
@@ -108,7 +91,7 @@ def _effect_text(effect: Effect, target: str, kind: Kind) -> str:
         text += f", unless there is {_who_text(effect.unless, 'a')}"
     if effect.split:
         text += ", a point at a time"
-    trigger = EVENT_TEXTS.get(effect.event, "when played, " if kind == Kind.MINION else "")
+    trigger = EVENT_TEXTS.get(effect.event, "when played, " if kind == dsl.Kind.MINION else "")
     return trigger.format(_who_text(effect.watched, "a")) + text
 
 
@@ -163,7 +146,7 @@ def _side_lines(side: Record, letter: str, mana: str) -> list[str]:
     if side.weapon.card:
         facts.append(_fighter_label(side.weapon))
     facts += [mana, f"{side.hand_size} in hand", f"{side.deck_size} in deck"]
-    lines = [f"{letter}0 {Hero(side.hero).name.title()}: {', '.join(facts)}"]
+    lines = [f"{letter}0 {dsl.Hero(side.hero).name.title()}: {', '.join(facts)}"]
     for place, unit in enumerate(side.units):
         if place and unit.card != NO_CARD:
             line = ", ".join([f"  {letter}{place} {_fighter_label(unit)}", *badges(unit)])
@@ -186,7 +169,7 @@ def narrate(s: State, move: int) -> str:
     def name(spot: int) -> str:
         owner = s.sides[s.player ^ (spot >= PLACES)]
         place = spot % PLACES
-        return ALL[owner.units[place].card].name if place else Hero(owner.hero).name.title()
+        return ALL[owner.units[place].card].name if place else dsl.Hero(owner.hero).name.title()
 
     kind, index, target = moves.decode(move)
     if kind == moves.ATTACK:

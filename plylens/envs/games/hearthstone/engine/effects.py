@@ -5,19 +5,8 @@ from plylens.envs.dtypes import Record
 from plylens.envs.games.bits import count
 from plylens.envs.games.hearthstone.cards.catalog import CARDS, EFFECTS, NO_CARD
 from plylens.envs.games.hearthstone.cards.dsl import Op
-from plylens.envs.games.hearthstone.engine import board, hands
-from plylens.envs.games.hearthstone.engine.state import (
-    BLANK,
-    COPIED,
-    DRAWN,
-    MAX_MANA,
-    MAX_MINIONS,
-    PLACES,
-    SHOWN,
-    place_of,
-    select,
-    unit_at,
-)
+from plylens.envs.games.hearthstone.engine import board, hands, state
+from plylens.envs.games.hearthstone.engine.state import PLACES, place_of, select, unit_at
 from plylens.envs.rules import State
 
 
@@ -53,7 +42,7 @@ def is_possible(s: State, effect: Record, player: int) -> bool:
     """Whether a spell or a power that begins with this effect may be used."""
     side = s.sides[player]
     if effect.op == Op.SUMMON or effect.op == Op.STEAL:
-        return side.minions < MAX_MINIONS and (effect.op == Op.STEAL or _options(side, effect) != 0)
+        return side.minions < state.MAX_MINIONS and (effect.op == Op.STEAL or _options(side, effect) != 0)
     if effect.random:
         return count(select(s, effect.who, player, 0, 0)) >= effect.random
     return effect.op != Op.SHARPEN or side.weapon.card != NO_CARD
@@ -69,7 +58,7 @@ def spell_damage(side: Record) -> int:
 def draw(s: State, player: int) -> None:
     side = s.sides[player]
     if side.undrawn:
-        hands.give(side, hands.take_top(side), DRAWN)
+        hands.give(side, hands.take_top(side), state.DRAWN)
     else:
         side.fatigue += 1
         board.damage(s, player, 0, int(side.fatigue), False)
@@ -138,12 +127,12 @@ def _affect_character(s: State, effect: Record, amount: int, owner: int, player:
     elif op == Op.DOOM:
         unit.doomed_by = 1 + owner
     elif op == Op.TRANSFORM:
-        side.units[place] = BLANK[0]
+        side.units[place] = state.BLANK[0]
         board.instantiate(s, unit, effect.cards[0])
         board.refresh_auras(s)
     else:
         if op == Op.BOUNCE:
-            hands.give(side, unit.card, SHOWN)
+            hands.give(side, unit.card, state.SHOWN)
         elif op == Op.STEAL:
             thief = s.sides[owner]
             thief.minions += 1
@@ -162,15 +151,15 @@ def _affect_player(s: State, effect: Record, player: int, source: int, rng: Stre
     elif op == Op.DISCARD and side.held:
         hands.take(side, randint(rng, side.held))
     elif op == Op.COPY and enemy.held:
-        hands.give(side, enemy.hand[randint(rng, enemy.held)].card, COPIED)
+        hands.give(side, enemy.hand[randint(rng, enemy.held)].card, state.COPIED)
     elif op == Op.TRACK:
         side.offered = min(effect.amount, side.undrawn)
         for index in range(side.offered):
             side.offers[index] = hands.take_top(side)
     elif op == Op.MANA:
-        side.mana = min(MAX_MANA, side.mana + effect.amount)
-    elif op == Op.CRYSTAL and side.crystals == MAX_MANA:
-        hands.give(side, effect.cards[0], SHOWN)
+        side.mana = min(state.MAX_MANA, side.mana + effect.amount)
+    elif op == Op.CRYSTAL and side.crystals == state.MAX_MANA:
+        hands.give(side, effect.cards[0], state.SHOWN)
     elif op == Op.CRYSTAL:
         side.crystals += effect.amount
     elif op == Op.SUMMON:  # beside the minion that calls it, or else at the right end

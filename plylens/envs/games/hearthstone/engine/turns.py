@@ -6,20 +6,8 @@ from plylens.envs.chance import Stream
 from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.cards.catalog import CARDS, EFFECTS, NO_CARD, POWERS
 from plylens.envs.games.hearthstone.cards.dsl import FROZEN, TAUNT, Event, Kind
-from plylens.envs.games.hearthstone.engine import board, effects, hands, moves
-from plylens.envs.games.hearthstone.engine.state import (
-    DRAWN,
-    MAX_MANA,
-    MAX_MINIONS,
-    PLACES,
-    attack_of,
-    attacks_left,
-    can_attack,
-    has,
-    in_mulligan,
-    select,
-    unit_at,
-)
+from plylens.envs.games.hearthstone.engine import board, effects, hands, moves, state
+from plylens.envs.games.hearthstone.engine.state import PLACES, attack_of, can_attack, has, in_mulligan
 from plylens.envs.rules import State, win
 
 
@@ -66,12 +54,12 @@ def aims_of(s: State, index: int) -> int:
     if card_at(side, index) == NO_CARD or card.cost > side.mana:
         return 0
     if card.kind == Kind.MINION:
-        usable = side.minions < MAX_MINIONS
+        usable = side.minions < state.MAX_MINIONS
     else:
         usable = not s.slot and (
             card.kind == Kind.WEAPON or effects.is_possible(s, EFFECTS[card.first_effect], player)
         )
-    spots = select(s, card.aim, player, 0, 0) if usable and card.aims else 0
+    spots = state.select(s, card.aim, player, 0, 0) if usable and card.aims else 0
     return spots if spots or not usable or (card.aims and card.kind != Kind.MINION) else 1 << moves.NO_TARGET
 
 
@@ -98,7 +86,7 @@ def step(s: State, move: int, rng: Stream) -> None:
         elif kind == moves.SLOT:
             s.slot = 1 + index
         elif kind == moves.PICK:
-            hands.give(side, side.offers[index], DRAWN)
+            hands.give(side, side.offers[index], state.DRAWN)
             side.offers[:], side.offered = NO_CARD, 0
         else:
             side.hand[index].swapped = True
@@ -112,7 +100,7 @@ def step(s: State, move: int, rng: Stream) -> None:
 def _use(s: State, index: int, aim: int) -> None:
     player, side = int(s.player), s.sides[s.player]
     number = card_at(side, index)
-    target = 0 if aim == moves.NO_TARGET else int(unit_at(s, player, aim).born)
+    target = 0 if aim == moves.NO_TARGET else int(state.unit_at(s, player, aim).born)
     card = CARDS[number]
     side.mana -= card.cost
     if index == moves.POWER:
@@ -153,7 +141,7 @@ def _pass_turn(s: State, half: int, rng: Stream) -> None:
         board.announce(s, Event.TURN_ENDING.value, side.units[0].born)
     else:
         for unit in side.units[: side.minions + 1]:
-            if attacks_left(unit):  # frost wears off once it has cost an attack
+            if state.attacks_left(unit):  # frost wears off once it has cost an attack
                 unit.keywords &= ~FROZEN
             unit.surge, unit.attacks, unit.asleep = 0, 0, False
         s.player = 1 - s.player
@@ -164,7 +152,7 @@ def _pass_turn(s: State, half: int, rng: Stream) -> None:
 def _begin_turn(s: State) -> None:
     side = s.sides[s.player]
     side.turns += 1
-    side.mana = side.crystals = min(MAX_MANA, side.crystals + 1)
+    side.mana = side.crystals = min(state.MAX_MANA, side.crystals + 1)
     side.power_used = False
     for each in s.sides:
         for unit in each.units[1 : each.minions + 1]:

@@ -6,18 +6,9 @@ from collections.abc import Callable
 from plylens.envs.dtypes import Record
 from plylens.envs.games.hearthstone.cards.catalog import CARDS, COIN, EFFECTS, HEROES, NO_CARD, UNKNOWN
 from plylens.envs.games.hearthstone.cards.dsl import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind, Op
-from plylens.envs.games.hearthstone.engine import board
+from plylens.envs.games.hearthstone.engine import board, state
 from plylens.envs.games.hearthstone.engine.moves import POWER, SPOTS
-from plylens.envs.games.hearthstone.engine.state import (
-    BLANK,
-    MAX_HAND,
-    PLACES,
-    attack_of,
-    attacks_left,
-    can_attack,
-    has,
-    in_mulligan,
-)
+from plylens.envs.games.hearthstone.engine.state import PLACES, attack_of, can_attack, has
 from plylens.envs.games.hearthstone.engine.turns import aims_of, is_guarded
 from plylens.envs.rules import Pieces, State
 
@@ -37,7 +28,7 @@ def remove(s: State, piece: int) -> None:
     if piece >= FIRST_CARD:
         side.hand[piece - FIRST_CARD].card = UNKNOWN
     elif place:
-        born, side.units[place] = side.units[place].born, BLANK[0]
+        born, side.units[place] = side.units[place].born, state.BLANK[0]
         unit = side.units[place]
         unit.card, unit.born, unit.health, unit.max_health = UNKNOWN, born, 1, 1
         board.refresh_auras(s)
@@ -46,7 +37,7 @@ def remove(s: State, piece: int) -> None:
 
 
 PIECES = Pieces(
-    [*(spot.replace("0", "-weapon") for spot in SPOTS), *(f"card{index + 1}" for index in range(MAX_HAND))],
+    [*(spot.replace("0", "-weapon") for spot in SPOTS), *(f"card{n + 1}" for n in range(state.MAX_HAND))],
     is_present,
     remove,
     hides_owner=True,
@@ -69,7 +60,7 @@ def ready_damage(s: State) -> int:
     total = 0
     for place in range(s.sides[s.player].minions + 1):
         if can_attack(s, int(s.player), place):
-            total += attack_of(s, int(s.player), place) * attacks_left(s.sides[s.player].units[place])
+            total += attack_of(s, int(s.player), place) * state.attacks_left(s.sides[s.player].units[place])
     return total
 
 
@@ -113,7 +104,7 @@ def health_to_spare(s: State) -> int:
 
 def playable_cards(s: State) -> int:
     total = 0
-    for index in range(0 if in_mulligan(s) or s.sides[s.player].offered else POWER):
+    for index in range(0 if state.in_mulligan(s) or s.sides[s.player].offered else POWER):
         total += aims_of(s, index) != 0
     return total
 
@@ -176,7 +167,7 @@ FEATURES: dict[str, Callable[[State], float]] = {
     "mana left": lambda s: s.sides[s.player].mana,
     "turn": lambda s: s.sides[s.player].turns,
     "has a weapon": lambda s: s.sides[s.player].weapon.card != NO_CARD,
-    "in the mulligan": in_mulligan,
+    "in the mulligan": state.in_mulligan,
     "placing a minion": lambda s: s.slot != 0,
     **{f"plays {hero.name.lower()}": _plays(int(hero)) for hero in HEROES},
 }

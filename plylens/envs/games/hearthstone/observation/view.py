@@ -5,16 +5,9 @@ import numpy as np
 from plylens.envs.dtypes import Record, record
 from plylens.envs.games.hearthstone.cards.catalog import ALL, CARDS, NO_CARD, POWERS, UNKNOWN
 from plylens.envs.games.hearthstone.cards.dsl import CHARGE, DIVINE_SHIELD, FROZEN, TAUNT, WINDFURY, Kind
+from plylens.envs.games.hearthstone.engine import state
 from plylens.envs.games.hearthstone.engine.moves import POWER
-from plylens.envs.games.hearthstone.engine.state import (
-    MAX_HAND,
-    MAX_OFFERS,
-    PLACES,
-    attack_of,
-    attacks_left,
-    can_attack,
-    in_mulligan,
-)
+from plylens.envs.games.hearthstone.engine.state import MAX_HAND, MAX_OFFERS, PLACES
 from plylens.envs.games.hearthstone.engine.turns import aims_of
 from plylens.envs.rules import State
 
@@ -56,7 +49,7 @@ def view_of(s: State, player: int) -> Record:
 
 def fill_view(s: State, player: int, view: Record) -> None:
     own, to_move = s.sides[player], player == s.player
-    acting = to_move and not in_mulligan(s) and not own.offered
+    acting = to_move and not state.in_mulligan(s) and not own.offered
     for whose in range(2):
         seat = player ^ whose
         side, shown = s.sides[seat], view.sides[whose]
@@ -64,8 +57,8 @@ def fill_view(s: State, player: int, view: Record) -> None:
         shown.hand_size, shown.deck_size, shown.fatigue = side.held, side.undrawn, side.fatigue
         _show_unit(side.weapon, shown.weapon, side.weapon.attack, False)
         for place in range(side.minions + 1):
-            attack = attack_of(s, seat, place)
-            _show_unit(side.units[place], shown.units[place], attack, can_attack(s, seat, place))
+            attack = state.attack_of(s, seat, place)
+            _show_unit(side.units[place], shown.units[place], attack, state.can_attack(s, seat, place))
     for index in range(own.held):
         _show_card(own.hand[index].card, view.hand[index])
         view.hand[index].ready = acting and aims_of(s, index) != 0
@@ -76,7 +69,7 @@ def fill_view(s: State, player: int, view: Record) -> None:
     view.power.ready = acting and aims_of(s, POWER) != 0
     for card in own.deck[: own.undrawn]:
         view.deck[card] += 1
-    view.mana, view.slot, view.to_move, view.mulligan = own.mana, s.slot, to_move, in_mulligan(s)
+    view.mana, view.slot, view.to_move, view.mulligan = own.mana, s.slot, to_move, state.in_mulligan(s)
 
 
 def _show_card(number: int, entity: Record) -> None:
@@ -93,7 +86,7 @@ def _show_unit(unit: Record, entity: Record, attack: int, ready: bool) -> None:
         entity.kind = Kind.MINION
     elif unit.card != NO_CARD:
         entity.attack, entity.health, entity.max_health = attack, unit.health, unit.max_health
-        entity.ready, entity.attacks_left = ready, ready * attacks_left(unit)
+        entity.ready, entity.attacks_left = ready, ready * state.attacks_left(unit)
         entity.marked, entity.surge = unit.doomed_by != 0, unit.surge
         _show_keywords(unit.keywords | unit.aura_keywords, entity)
 
