@@ -126,7 +126,7 @@ class Twins:
         self._can_tell[rows[illegal]] = True
 
     def _altered(self, rngs: np.ndarray, advanced: np.ndarray) -> np.ndarray:
-        """Set `rngs` to alter one of the draws that made them `advanced`."""
+        """Set `rngs` to alter one of the draws that their `advanced` copies have made."""
         rngs["countdown"] = 1 + self._rng.random(len(rngs)) * -advanced["countdown"]
         return rngs
 

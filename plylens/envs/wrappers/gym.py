@@ -33,7 +33,7 @@ class GameEnv(gymnasium.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.games.deal(ONLY_ROW, self.np_random)
+        self.games.reset(ONLY_ROW, self.np_random)
         return self._view()
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -82,14 +82,14 @@ class GameVectorEnv(VectorEnv):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         mask = (options or {}).get("reset_mask", np.ones(self.num_envs))
-        self.games.deal(np.flatnonzero(mask), self.np_random)
+        self.games.reset(np.flatnonzero(mask), self.np_random)
         return self.games.observe(), self._infos()
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         games, done = self.games, self.games.done
         games.step(np.flatnonzero(~done), np.asarray(actions)[~done], self.np_random)
         rewards, terminated, truncated = games.outcome()
-        games.deal(np.flatnonzero(done), self.np_random)
+        games.reset(np.flatnonzero(done), self.np_random)
         return games.observe(), rewards, terminated & ~done, truncated & ~done, self._infos()
 
     def action_masks(self) -> np.ndarray:

@@ -7,27 +7,27 @@ import numpy as np
 
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
-from plylens.envs.wrappers.opposed import Tables
+from plylens.envs.wrappers.opposed import OpposedGames
 from plylens.errors import check_count
 
 Opponent: TypeAlias = Callable[[Positions, np.random.Generator], np.ndarray]
 """From a batch of positions to one move for each."""
 
 
-class SingleAgentGames(Tables):
+class SingleAgentGames(OpposedGames):
     def __init__(self, game: Game, opponent: Opponent, count: int, seat: int | None) -> None:
         super().__init__(game, count)
         if seat is not None:
             check_count("seat", seat, 0, game.players - 1)
         self._opponent, self._seat, self._paid = opponent, seat, np.zeros(count)
 
-    def seat(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
+    def new_games(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
         self._paid[rows] = 0
         game, count = self.game, len(rows)
         seats = rng.integers(game.players, size=count) if self._seat is None else np.full(count, self._seat)
         return game.start(count, rng), seats
 
-    def reply(self, rows: np.ndarray, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+    def opponent_moves(self, rows: np.ndarray, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         return self._opponent(positions, rng)
 
     @property

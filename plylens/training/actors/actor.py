@@ -10,7 +10,7 @@ import numpy as np
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, copy_of, lead
 from plylens.envs.records.serialization import pack, unpack
-from plylens.envs.wrappers.opposed import EVERY_SEAT, Tables
+from plylens.envs.wrappers.opposed import EVERY_SEAT, OpposedGames
 from plylens.errors import PlylensError
 from plylens.training.actors.endings import describe_ends
 from plylens.training.actors.league import League, OpponentSampler
@@ -39,7 +39,7 @@ class Experience(NamedTuple):
     """The `episode` of each game that ended, and its targets [ends, players, ...]. Empty without targets."""
 
 
-class Actor(Tables):
+class Actor(OpposedGames):
     def __init__(self, league: League, count: int, rng: np.random.Generator) -> None:
         super().__init__(league.game, count)
         self.league, self.config, self.rng, self.sampler = league, league.config, rng, OpponentSampler(league)
@@ -49,7 +49,7 @@ class Actor(Tables):
         # Where the board starts empty, taking pieces off leaves a position that can be played on.
         game, pieces = self.game, self.game.rules.pieces
         self._thins = pieces and not pieces.hides_owner and not game.pieces(game.start(1, 0)).any()
-        self.deal(np.arange(count), rng)
+        self.reset(np.arange(count), rng)
 
     @property
     def mean_length(self) -> float:
@@ -120,10 +120,10 @@ class Actor(Tables):
             opposed = ended[self.seats[ended] != EVERY_SEAT]
             self.sampler.record(self.opponents[opposed], self._points(after[opposed], self.seats[opposed]))
             self.positions = copy_of(after)
-            self.deal(ended, self.rng)
+            self.reset(ended, self.rng)
         return after
 
-    def seat(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
+    def new_games(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Positions, np.ndarray]:
         """Open with random moves, mostly a few and now and then many."""
         game, count, share = self.game, len(rows), self.config.opening_share
         plies = rng.exponential(share * self.mean_length, count).round()
@@ -137,7 +137,7 @@ class Actor(Tables):
         alone = self.league.names[self.opponents[rows]] == SELF
         return positions, np.where(alone, EVERY_SEAT, rng.integers(game.players, size=count))
 
-    def reply(self, rows: np.ndarray, positions: Positions, rng: np.random.Generator) -> np.ndarray:
+    def opponent_moves(self, rows: np.ndarray, positions: Positions, rng: np.random.Generator) -> np.ndarray:
         moves, opponents = np.zeros(len(rows), np.int64), self.opponents[rows]
         for opponent in np.unique(opponents):
             theirs = np.flatnonzero(opponents == opponent)
