@@ -73,7 +73,7 @@ class AlphaZero(OffPolicyAlgorithm):
 
         named = {"gumbel": Gumbel(), "puct": Puct(1.5, noise=0.25, temperature=1)}
         policy: Any = named[self.search] if isinstance(self.search, str) else self.search
-        if self.root_noise is not None and not hasattr(policy, "noise"):
+        if self.root_noise is not None and "noise" not in policy.__dataclass_fields__:
             raise PlylensError(f"{type(policy).__name__} has no noise for root_noise to set.")
         return policy if self.root_noise is None else replace(policy, noise=self.root_noise)
 

@@ -118,7 +118,7 @@ def test_forced_and_decided_positions_cost_no_evaluation(connect_four):
 def test_training_targets_follow_the_mover_through_an_extra_turn():
     game = toy("extra_turn")
     samples = searched_samples(actor_of(game, 8), 2, simulations=32)
-    assert (samples.values[:, 0] > 0.5).all() and (samples.values[:, 1] < -0.5).all()
+    assert (samples.value[:, 0] > 0.5).all() and (samples.value[:, 1] < -0.5).all()
     assert (samples.policy[:, 1] > 0.9).all()
 
 
@@ -136,7 +136,7 @@ def test_search_reaches_the_end_of_a_5000_move_chain():
 def test_a_cut_off_game_restarts_and_is_not_scored_as_a_draw():
     game = toy("loop")
     actor = actor_of(game, 1)
-    assert np.allclose(searched_samples(actor, 45, value=0.6).values, 0.6)
+    assert np.allclose(searched_samples(actor, 45, value=0.6).value, 0.6)
     assert actor.games_finished == 2
     assert plylens.match(game, "random", "random", games=4).truncated == 4
 
