@@ -95,16 +95,15 @@ def _orders(
     by_layout = {"moves": moves, "board": entries[:, :cells] % cells}
     layouts = {"legal": "moves", "value": None, **algo.layouts}
     layouts |= {name: target.layout for name, target in algo.targets(game).items()}
-    orders = {"observations": entries, "moves": moves.argsort(axis=1)}
-    for name, shape in shapes.items():
-        if name in orders or (name in layouts and layouts[name] is None):
-            continue
-        if name not in layouts and math.prod(shape) in {game.moves, cells} - {1, game.players}:
+    orders = {"observations": entries} | ({"moves": moves.argsort(axis=1)} if "moves" in shapes else {})
+    for name, size in ((name, math.prod(shape)) for name, shape in shapes.items() if name not in orders):
+        if name not in layouts and size in {game.moves, cells} - {1, game.players}:
             raise PlylensError(
                 f"Say in layouts how symmetries rearrange {name}: as moves, as board, or None."
             )
-        if name in layouts:
-            orders[name] = by_layout[str(layouts[name])]
-            if orders[name].shape[1] != math.prod(shape):
-                raise PlylensError(f"{name} has the shape {shape}, which does not fit the {layouts[name]}.")
-    return {name: order for name, order in orders.items() if name in shapes}
+        if layout := layouts.get(name):
+            if layout not in by_layout or size % by_layout[layout].shape[1]:
+                raise PlylensError(f"{name}, of shape {shapes[name]}, cannot be laid out as {layout}.")
+            order = by_layout[layout]  # each of its planes is rearranged alike
+            orders[name] = np.hstack([first + order for first in range(0, size, order.shape[1])])
+    return orders

@@ -89,9 +89,8 @@ def test_edited_rules_refuse_their_old_agent_and_run_but_take_it_as_a_start(run,
 def test_an_edit_that_changes_no_behaviour_keeps_the_agent_and_the_run(run, tmp_path, old, new, name):
     game = edited(tmp_path, old, new, name)
     assert load_agent(game, run, simulations=0).act(game.start()).shape == (1,)
-    if "scratch" not in new:  # the games in progress have no such field
-        train(game.reload(compile=True), run, **SMALL | {"iterations": 2})
-        assert json.loads((run / "run.json").read_text())["progress"]["iterations"] == 2
+    train(game.reload(compile=True), run, **SMALL | {"iterations": 2})
+    assert json.loads((run / "run.json").read_text())["progress"]["iterations"] == 2
 
 
 def test_an_edited_notebook_cell_keeps_its_agent(tmp_path):

@@ -54,7 +54,7 @@ def validate(rules: Rules) -> None:
     if not isinstance(rules.targets, Mapping):
         raise PlylensError('targets must give each Target a name, as in {"score": Target(score)}.')
     for name, target in rules.targets.items():
-        _check_target(name, target, rules.observation, moves)
+        check_target(name, target, rules.observation, moves)
     for name, kind in rules.state.items():
         _check_field(name, kind)
     for name in set(rules.known) - rules.state.keys():
@@ -71,7 +71,7 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
         check_count(f"The {name}'s size", side, 1, MAX_OBSERVATION)
 
 
-def _check_target(name: str, target: Target, observation: tuple[int, ...], moves: int) -> None:
+def check_target(name: str, target: Target, observation: tuple[int, ...], moves: int) -> None:
     if not isinstance(target, Target) or not callable(target.write) or required_parameters(target.write) != 3:
         raise PlylensError(f"The target {name} must be a plylens.Target of a function write(s, player, out).")
     _check_shape(f"{name} target", target.shape)

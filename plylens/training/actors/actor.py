@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -158,8 +158,10 @@ class Actor(OpposedGames):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.positions, self.seats = unpack(self.game, state["positions"]), state["seats"]
-        self.opponents, self._episodes = state["slots"], state.get("episodes", self._episodes)
+        # Rules that play the same may have come to store their positions otherwise. The new games then stay.
+        with suppress(KeyError, ValueError):
+            self.positions, self.seats = unpack(self.game, state["positions"]), state["seats"]
+            self.opponents, self._episodes = state["slots"], state.get("episodes", self._episodes)
         self.sampler.scores, self.sampler.current_snapshot = state["scores"], state["featured"]
         self.sampler.drawn, self.games_finished, self._plies_finished = state["counts"]
         self._rewarded, self.rng.bit_generator.state = state.get("rewarded", False), state["rng"]

@@ -48,9 +48,13 @@ class Head:
         check_number("A head's weight", self.weight, 0, 1_000_000)
 
     def target_in(self, game: Game) -> Target:
+        from plylens.envs.validation.structure import check_target  # imports NumPy
+
         if self.target is None and self.name not in game.rules.targets:
             raise unknown(f"target of {game}", self.name, game.rules.targets)
-        return self.target or game.rules.targets[self.name]
+        target = self.target or game.rules.targets[self.name]
+        check_target(self.name, target, game.rules.observation, game.moves)
+        return target
 
     def mean_loss(self, prediction: Tensor, target: Tensor, ended: Tensor) -> Tensor:
         """A sample whose game has not `ended` has no target yet, and counts as no loss."""

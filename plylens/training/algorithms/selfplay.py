@@ -12,7 +12,7 @@ from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.agents.networks.onnx_runtime import RuntimeEvaluator
 from plylens.agents.networks.precision import playing_evaluator
 from plylens.agents.search.driver import Search
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.rules import State, Target
 from plylens.training.actors.actor import Actor, Job
 from plylens.training.actors.pools import ActorPool
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # A value target looks this share of a game ahead, on average. Looking further is noisier. But a result
 # reaches the opening only by being relayed from one network to the next, and a run has time for few relays.
-HORIZON_SHARE, UNCOMPILED_HORIZON_SHARE = 0.12, 0.5
+HORIZON_SHARE = CompiledOrPlain(0.12, 0.5)
 MIN_HORIZON = 2.0  # plies
 EXPLORATION = 0.1
 EXAMPLES = 256  # positions in play, by which 8-bit activations are scaled
@@ -68,7 +68,7 @@ def self_play(algo: "AlphaZero", evaluator: Any, actor: Actor) -> Rollout:
 def _lambda(algo: "AlphaZero", actor: Actor) -> float:
     if algo.value_target == "search":
         return 0.0
-    share = HORIZON_SHARE if actor.game.compiled else UNCOMPILED_HORIZON_SHARE
+    share = HORIZON_SHARE.of(actor.game)
     return 1 - 1 / max(MIN_HORIZON, share * actor.mean_length) if algo.td_lambda is None else algo.td_lambda
 
 

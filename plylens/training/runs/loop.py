@@ -10,6 +10,7 @@ import numpy as np
 from torch import nn
 from tqdm import tqdm
 
+from plylens.envs.game import CompiledOrPlain
 from plylens.errors import PlylensError
 from plylens.training.clock import clock
 from plylens.training.evaluation.baselines import BaselineEvaluation
@@ -18,7 +19,7 @@ from plylens.training.runs.metrics import Metrics, status
 from plylens.training.runs.signals import deferred_signals
 from plylens.training.trainer import MIN_ITERATIONS, Trainer
 
-EVALUATIONS, UNCOMPILED_EVALUATIONS = 20, 8  # over a run
+EVALUATIONS = CompiledOrPlain(20, 8)  # over a run
 MAX_SAVING_SHARE, MAX_EVALUATION_SHARE = 0.02, 0.1  # of the time
 HOPELESS_GAMES = 1000  # between players, all cut off without a result
 BAR = "training {percentage:3.0f}%|{bar:16}| {elapsed}<{remaining}{postfix}"
@@ -82,7 +83,7 @@ class _Loop:
         ) > 1.5 * self._budget / MIN_ITERATIONS and seconds + took / 2 > self._budget:
             self._seconds = max(seconds, self._budget)
         line = {"iteration": trainer.iterations, "seconds": round(seconds, 3)} | losses
-        count = EVALUATIONS if trainer.game.compiled else UNCOMPILED_EVALUATIONS
+        count = EVALUATIONS.of(trainer.game)
         due = trainer.iterations == 1 or int(self.done * count) > int(done * count)
         costly = self._config.seconds and self._evaluate.seconds > MAX_EVALUATION_SHARE * (
             clock() - self._resumed
