@@ -40,7 +40,9 @@ def new_batch(rows: int, observation: tuple[int, ...], moves: int, players: int)
 
 def new_cache(most: int, moves: int, players: int) -> Cache:
     size = 1 << most.bit_length() >> 1
-    return Cache(np.full(size, NONE, ENTRY), np.empty((size, moves + players), np.float32))
+    entries = np.empty(size, ENTRY)
+    entries["key"] = NONE  # far quicker than `np.full` with a record
+    return Cache(entries, np.empty((size, moves + players), np.float32))
 
 
 def hash_information_set(batch: Batch, index: int, legal: np.ndarray, player: int, ply: int) -> int:
