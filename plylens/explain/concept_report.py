@@ -100,15 +100,14 @@ def find_concepts(
     on_progress: ProgressCallback | None = None,
     **settings: Any,
 ) -> ConceptReport:
-    """Find and learn_rule the concepts of an agent's network, in up to `positions` from its own games.
+    """Find and describe the concepts of an agent's network, in up to `positions` from its own games.
 
-    `observations` from elsewhere take the location of those games. TCAV is for the value, and for
+    `observations` from elsewhere take the place of those games. TCAV is for the value, and for
     `move` as well if it is given.
     """
     game = load_game(game)
-    agent = network_alone(
-        load_agent(game, agent, device=device), "to look into. Name `pretrained` or a run's folder"
-    )
+    agent = load_agent(game, agent, device=device)
+    agent = network_alone(agent, "to look into. Name `pretrained` or a run's folder")
     if positions is not None and observations is not None:
         raise PlylensError("Give a number of positions or a table of observations, not both.")
     positions = POSITIONS.of(game) if positions is None else positions
@@ -143,7 +142,7 @@ def find_model_concepts(
     on_progress: ProgressCallback | None = None,
     **settings: Any,
 ) -> ConceptReport:
-    """Find and learn_rule the concepts of any torch module, in an array, a table or a torch Dataset.
+    """Find and describe the concepts of any torch module, in an array, a table or a torch Dataset.
 
     `features` maps names to one number for each input. `names` are the inputs', and `classes` the outputs'.
     `targets` are for TCAV, and `snapshots` are earlier states of the model to probe.

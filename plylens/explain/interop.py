@@ -57,7 +57,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, features: Any) -> np.ndarray:
         observations = np.array(features, np.float32).reshape(-1, *self.agent.game.rules.observation)
-        return masked_softmax(self._evaluate(observations)[0], legal_moves(self.legal, len(self.classes_)))
+        logits, _ = self._evaluate(observations)
+        return masked_softmax(logits, legal_moves(self.legal, len(self.classes_)))
 
     def predict(self, features: Any) -> np.ndarray:
         return self.predict_proba(features).argmax(axis=1)

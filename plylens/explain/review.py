@@ -117,9 +117,8 @@ def _evaluate(
     best, earned = found.move[plies], movers_entry(before, before["returns"])
     if game.predictable and (zero_sum or game.players == 1):
         # The next position gets a whole search, where a poor move gets only a few visits.
-        following = np.append(found.value[1:], 0)[plies] * np.where(
-            after["player"] == before["player"], 1, -1
-        )
+        sign = np.where(after["player"] == before["player"], 1, -1)
+        following = sign * np.append(found.value[1:], 0)[plies]
         reached = movers_entry(before, after["returns"]) + following
     elif found.q is not None:  # the next position would show luck, or the view of another player
         reached = earned + found.q[plies, played]

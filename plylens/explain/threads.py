@@ -8,16 +8,11 @@ from contextlib import AbstractContextManager
 from functools import cache
 from sys import modules
 
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 def one_blas_thread() -> AbstractContextManager:
     return _pools("scipy.linalg" in modules).limit(limits=1)
-
-
-def one_thread() -> AbstractContextManager:
-    """For scikit-learn's k-means, whose small fits gain nothing from threads, and whose sums then vary."""
-    return threadpool_limits(1)
 
 
 @cache

@@ -21,7 +21,7 @@ from plylens.gui.worker.client import Worker
 from plylens.specs import format_spec, parse_spec
 
 DEFAULT_GAME = "connect_four"
-PROBE = "from PyQt5.QtGui import QGuiApplication; QGuiApplication(['plylens'])"
+QT_CHECK = "from PyQt5.QtGui import QGuiApplication; QGuiApplication(['plylens'])"
 LIBRARIES = (
     "libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "
     "libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0"
@@ -51,9 +51,8 @@ def play(
     if not all(isinstance(each, Mapping | None) for each in (agents, explainers)):
         raise PlylensError('Give each of agents and explainers a name, as in {"Mine": mine}.')
     load_method(method)  # a mistake in it is reported before any window opens
-    objects = UserObjects(
-        {}, dict(agents or {}), dict(explainers or {}), [METHODS.get(str(method), method), *METHODS.values()]
-    )
+    methods = [METHODS.get(str(method), method), *METHODS.values()]
+    objects = UserObjects({}, dict(agents or {}), dict(explainers or {}), methods)
     setup = Setup(
         _named(DEFAULT_GAME if game is None else game, objects.games),
         tuple(_named(seat, objects.agents) for seat in seats or (PERSON, AUTO if agent is None else agent)),
@@ -62,7 +61,7 @@ def play(
         session = Session(worker)
         session.start(setup)
         _check_display()
-        _run(session, objects, setup)
+        _run(session, setup)
 
 
 def _named(thing: Any, known: dict[str, Any]) -> str:
@@ -88,7 +87,7 @@ def _check_display() -> None:
         return
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise PlylensError("There is no display. Run this on a desktop, over `ssh -X`, or under xvfb-run.")
-    command = [sys.executable, "-P", "-c", PROBE]
+    command = [sys.executable, "-P", "-c", QT_CHECK]
     tried = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if "could not connect to display" in tried.stderr:
         raise PlylensError(f"Cannot connect to the display {os.environ.get('DISPLAY', '')}. Check $DISPLAY.")
@@ -100,22 +99,19 @@ def _check_display() -> None:
         )
 
 
-def _run(session: Session, objects: UserObjects, setup: Setup) -> None:
+def _run(session: Session, setup: Setup) -> None:
     from PyQt5 import sip
     from PyQt5.QtCore import QEventLoop, QSettings, Qt, QTimer
     from PyQt5.QtWidgets import QApplication
 
     from plylens.gui.widgets.window import Window
 
-    def show_error(kind: type[BaseException], error: BaseException, trace: object) -> None:
-        session.show_error(describe_crash(error))
-
     if (application := QApplication.instance()) is None:
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
         QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)
         application = QApplication(["plylens"])
-    window = Window(session, objects, setup, QSettings("plylens", "plylens"))
+    window = Window(session, setup, QSettings("plylens", "plylens"))
     loop = QEventLoop(application)
     window.closed.connect(loop.quit)
     window.show()
@@ -128,7 +124,8 @@ def _run(session: Session, objects: UserObjects, setup: Setup) -> None:
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start(200)
     before = signal.signal(signal.SIGINT, lambda *_: heartbeat.timeout.connect(close))
-    hook, sys.excepthook = sys.excepthook, show_error  # or else PyQt aborts, and the game is lost
+    hook = sys.excepthook  # with the default one PyQt aborts, and the game is lost
+    sys.excepthook = lambda kind, error, trace: session.show_error(describe_crash(error))
     try:
         loop.exec()
     finally:

@@ -79,8 +79,10 @@ class Info:
 class Ply:
     move: str
     label: str
-    """What the people at the table may be told of it."""
+    """What the people who play may be told of it."""
     player: int
+    cell: int | None = None
+    """Where it is marked, in an expected line or an explanation."""
 
 
 @dataclass(frozen=True)
@@ -105,22 +107,13 @@ class View:
     cut_off: bool
     returns: tuple[float, ...]
     open: bool
-    """Whether the people at the table may know what the mover knows. If not, there are no options."""
+    """Whether the people who play may know what the mover knows. If not, there are no options."""
     options: tuple[Option, ...] = ()
     text: str = ""
     owners: Owners | None = None
     last_cell: int | None = None
     winning_cells: tuple[int, ...] = ()
     table: CardTable | None = None
-
-
-@dataclass(frozen=True)
-class Step:
-    """A move in an expected line."""
-
-    label: str
-    player: int
-    cell: int | None
 
 
 @dataclass(frozen=True)
@@ -131,7 +124,7 @@ class Candidate:
     """The network's own probability, before any search."""
     visits: int | None
     value: float | None
-    line: tuple[Step, ...]
+    line: tuple[Ply, ...]
 
 
 @dataclass(frozen=True)
@@ -144,16 +137,13 @@ class PositionAnalysis:
 @dataclass(frozen=True)
 class ExplanationView:
     question: str
-    claim: str
-    summary: str
+    sentence: str
     footnote: str
-    numbers: dict[str, float]
-    labels: dict[str, str]
-    """For each piece in `numbers`."""
+    heat: dict[str, tuple[float, str]]
+    """Each piece's weight from -1 to 1, and its label."""
     view: View
     """The position that is explained."""
-    move: str
-    marked: Step
+    marked: Ply
 
 
 @dataclass(frozen=True)

@@ -62,9 +62,8 @@ def read_game(path: Path) -> SavedGame:
             check_count(f"The number of lines in {path.name}", len(lines), 1, MAX_MOVES)
             moves = sum(len(line.replace(",", " ").split()) for line in lines)
             check_count(f"The number of moves in {path.name}", moves, 0, MAX_MOVES)
-            return SavedGame(
-                Setup(game.strip(), tuple(map(_seat, seats)), seed), version, tuple(lines), shown
-            )
+            setup = Setup(game.strip(), tuple(map(_seat, seats)), seed)
+            return SavedGame(setup, version, tuple(lines), shown)
     raise PlylensError(
         f"{path.name} is not a saved game: it needs format, game, seats, seed, version, lines and shown."
     )

@@ -18,7 +18,7 @@ def worker():
 
 @pytest.fixture
 def app(qtbot, worker, tmp_path, monkeypatch):
-    monkeypatch.setattr(sessions, "PACE", {True: 0, False: 0})
+    monkeypatch.setattr(sessions, "PACE", 0)
     with driving(qtbot, worker, tmp_path) as driver:
         driver.controller.live = False
         yield driver

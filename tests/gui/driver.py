@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from PyQt5.QtCore import QEvent, QSettings, Qt, QTimer
 from PyQt5.QtWidgets import QApplication, QFileDialog
 
-from plylens.gui.records import PERSON, Setup, UserObjects
+from plylens.gui.records import PERSON, Setup
 from plylens.gui.session.game import Session
 from plylens.gui.widgets.window import Window
 
@@ -13,10 +13,10 @@ PATIENCE = 300_000  # milliseconds: a game may have to be compiled
 
 
 class Driver:
-    def __init__(self, qtbot, worker, folder, own=None):
+    def __init__(self, qtbot, worker, folder):
         self.qtbot, self.session = qtbot, Session(worker)
         settings = QSettings(str(folder / "settings.ini"), QSettings.IniFormat)
-        self.window = Window(self.session, own or UserObjects(), Setup("tictactoe", (PERSON,)), settings)
+        self.window = Window(self.session, Setup("tictactoe", (PERSON,)), settings)
         self.controller, self.stage = self.window.controller, self.window.stage
         self.window.show()
         self.window.activateWindow()

@@ -105,7 +105,7 @@ def test_undo_redo_and_variations(app):
     listed.anchorClicked.emit(QUrl("#1"))
     app.settle()
     assert app.session.node.moves == ("a1",) and app.stage.status.text() == "optimal is waiting"
-    app.qtbot.mouseClick(app.window.graph, Qt.LeftButton, pos=app.window.graph.place(2).toPoint())
+    app.qtbot.mouseClick(app.window.graph, Qt.LeftButton, pos=app.window.graph.point(2).toPoint())
     assert app.session.node.moves == ("a1", "b2")
 
 
@@ -136,7 +136,7 @@ def test_the_dialog_picks_a_game_its_options_seats_and_strength(app, tmp_path):
 
 def test_2000_random_interactions_never_crash_or_play_a_stale_move(app, monkeypatch):
     """Each bot's move must have been asked for in the very position, and game, in which it is played."""
-    monkeypatch.setattr(sessions, "PACE", {True: 0.004, False: 0.004})
+    monkeypatch.setattr(sessions, "PACE", 0.004)
     rng, window, session, roots = random.Random(0), app.window, app.session, {}
     games = ["tictactoe", "connect_four", "pig:target=12"]
     commands = [

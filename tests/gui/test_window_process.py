@@ -103,7 +103,7 @@ def test_a_script_brings_its_own_game_agents_and_explainers(qtbot, tmp_path):
         {"last": Last(game)},
         {"Corners": lambda game, agent, position, move: {"a1": len(move)}},
     )
-    with closing(Worker(own)) as worker, driving(qtbot, worker, tmp_path, own) as app:
+    with closing(Worker(own)) as worker, driving(qtbot, worker, tmp_path) as app:
         app.start("mine", PERSON, "last")
         app.click("a1")
         panel = app.show_tab(1, "explain")
@@ -138,15 +138,19 @@ def test_the_window_starts_with_a_files_method_and_offers_a_registered_one(qtbot
     plylens.register_method(lambda score, pieces: [0.25] * pieces, "constant")
     labels = []
 
-    def run(session, objects, setup):
-        with driving(qtbot, session.worker, tmp_path, objects) as app:
+    def run(session, setup):
+        with driving(qtbot, session.worker, tmp_path) as app:
             app.session.open(SavedGame(Setup("tictactoe", (PERSON, "hard")), 1, ("a1 c2 b1 c1",), 4))
             app.settle()
             panel = app.show_tab(1, "explain")
-            labels.append(app.controller.explanation.content.labels)
+            labels.append(
+                {piece: label for piece, (_, label) in app.controller.explanation.content.heat.items()}
+            )
             qtbot.keyClicks(panel.method_box, "Constant")
             app.settle("explain")
-            labels.append(app.controller.explanation.content.labels)
+            labels.append(
+                {piece: label for piece, (_, label) in app.controller.explanation.content.heat.items()}
+            )
 
     monkeypatch.setattr("plylens.gui.launch._run", run)
     assert cli("play", "tictactoe", "hard", "--method", path)[0] == 0

@@ -45,7 +45,7 @@ class Concept:
 
 @dataclass(frozen=True)
 class Lapse:
-    """How often the network alone ignores a win or a threat, and where."""
+    """A blind spot: how often the network alone ignores a win or a threat, and where."""
 
     situation: str
     positions: int
@@ -93,15 +93,12 @@ class ConceptAnalysis:
     def tcav(self) -> dict[str, dict[int, Tcav]]:
         """By target and concept number. The default target is the value, or else each concept's top class."""
         finder, inputs = self.finder, self.material.inputs
-        members = {}
-        for concept in self.concepts:
-            inside = finder.labels_ == concept.number - 1
-            if min(inside.sum(), (~inside).sum()) >= MIN_EXAMPLES:
-                members[concept.number] = inside
-        if not members:
-            return {}
-        targets = self._default_targets(members.values()) if self._targets is None else self._targets
-        if not targets:
+        clusters = {concept.number: finder.labels_ == concept.number - 1 for concept in self.concepts}
+        members = {n: rows for n, rows in clusters.items() if min(rows.sum(), (~rows).sum()) >= MIN_EXAMPLES}
+        targets = (
+            self._default_targets(members.values()) if members and self._targets is None else self._targets
+        )
+        if not (members and targets):
             return {}
         layer, pooling = finder.layer_, finder.pooling_
         with one_blas_thread():

@@ -97,8 +97,8 @@ def recovery(
         if legal is not None:
             logits = logits.where(torch.tensor(legal), -1e9)
         policies.append(logits.log_softmax(dim=1))
-    real, rebuilt, blank = policies
-    lost, at_stake = (float((real.exp() * (real - each)).sum()) for each in (rebuilt, blank))
+    real, rebuilt, baseline = policies
+    lost, at_stake = (float((real.exp() * (real - each)).sum()) for each in (rebuilt, baseline))
     same_move = float((real.argmax(dim=1) == rebuilt.argmax(dim=1)).float().mean())
     return Recovery(same_move, 1 - lost / at_stake if at_stake > 1e-9 else 0.0)
 

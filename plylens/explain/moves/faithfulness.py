@@ -6,7 +6,7 @@ from plylens.explain.moves.methods.masks import ROUNDING, MaskScore, mask_keys, 
 from plylens.explain.moves.methods.minimal_sets import overturning
 
 SUBSETS, REPEATS = 128, 32
-KEPT_BESIDE_A_COUNTERFACTUAL = 0.9  # with many more pieces gone, any answer would change
+KEPT_BESIDE_A_COUNTERFACTUAL = 0.9  # with many more pieces gone, any decision would change
 
 
 class RecordedScore:
@@ -14,10 +14,10 @@ class RecordedScore:
 
     def __init__(self, score: MaskScore, rng: np.random.Generator) -> None:
         self._score, self._rng = score, rng
-        self._asked: list[tuple[np.ndarray, np.ndarray]] = []
+        self.calls: list[tuple[np.ndarray, np.ndarray]] = []
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        self._asked.append((masks, scores := scores_of(self._score, masks)))
+        self.calls.append((masks, scores := scores_of(self._score, masks)))
         return scores
 
     def noise(self, pieces: int) -> np.ndarray:
@@ -31,11 +31,8 @@ class RecordedScore:
 
         Exact values leave no subset unseen, and cannot overfit, so they are measured on all subsets.
         """
-        masks, scores = (
-            map(np.concatenate, zip(*self._asked, strict=True))
-            if exact
-            else self._unseen(np.full(len(values), 0.5))
-        )
+        calls = self.calls if exact else [self._unseen(np.full(len(values), 0.5))]
+        masks, scores = map(np.concatenate, zip(*calls, strict=True))
         predicted, scores = (each - each.mean(axis=0) for each in (masks @ values, scores))
         agreement = np.maximum((predicted * scores).sum(axis=0), 0) ** 2
         spreads = (predicted**2).sum(axis=0) * (scores**2).sum(axis=0)
@@ -47,14 +44,14 @@ class RecordedScore:
         return float(np.clip(scores / whole, 0, 1).mean()) if abs(whole) > ROUNDING else 0.0
 
     def robustness(self, removed: np.ndarray, whole: float) -> float:
-        """How often the answer stays changed when a few other pieces go as well."""
+        """How often the decision stays changed when a few other pieces go as well."""
         _, leads = self._unseen(np.where(removed, 0, KEPT_BESIDE_A_COUNTERFACTUAL))
         return float((overturning(whole)(leads) >= 0).mean())
 
     def _unseen(self, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Score random masks that keep each piece with its own probability. Old ones serve if few are new."""
         masks = self._rng.random((4 * SUBSETS, len(keep))) < keep
-        seen = mask_keys(np.concatenate([masks[:0], *(asked for asked, _ in self._asked)]))
+        seen = mask_keys(np.concatenate([masks[:0], *(earlier for earlier, _ in self.calls)]))
         new = masks[~np.isin(mask_keys(masks), seen)]
         masks = (new if len(new) >= SUBSETS // 8 else masks)[:SUBSETS]
         return masks, scores_of(self._score, masks)

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from plylens.errors import PlylensError
 from plylens.explain.moves.faithfulness import RecordedScore
-from plylens.explain.moves.methods.custom import run_custom
-from plylens.explain.moves.methods.masks import DEFAULT_BUDGET, ROUNDING, check_sizes
+from plylens.explain.moves.methods.masks import DEFAULT_BUDGET, ROUNDING, Attribution, check_sizes, mask_keys
 from plylens.explain.moves.methods.minimal_sets import SET_BUDGET
 from plylens.explain.moves.methods.registry import Method
 from plylens.explain.moves.query import Options, Query, make_query
@@ -48,11 +48,9 @@ def explain_instances(
     with progress_bar(len(instances), "positions") as bar, one_blas_thread():
         for group in _groups(sizes, budget, together=method.built_in and not method.finds_sets):
             if method.finds_sets:
-                findings = [
-                    _find_set(method, query, options, group, budget, scores[group[0]], leads[group[0]])
-                ]
+                findings = [_find_set(method, query, group, budget, scores[group[0]], leads[group[0]])]
             else:
-                findings = list(_attribute(method, query, options, group, budget))
+                findings = list(_attribute(method, query, group, budget))
             for instance, finding in zip(group.tolist(), findings, strict=True):
                 explanations[instance] = result(
                     agent=target.name,
@@ -82,16 +80,14 @@ def _groups(sizes: np.ndarray, budget: int, *, together: bool) -> Iterator[np.nd
         yield from np.split(alike, range(count, len(alike), count))
 
 
-def _attribute(
-    method: Method, query: Query, options: Options, instances: np.ndarray, budget: int
-) -> Iterator[dict[str, Any]]:
-    present, rng = query.grouping.present[instances], np.random.default_rng(options.seed)
+def _attribute(method: Method, query: Query, instances: np.ndarray, budget: int) -> Iterator[dict[str, Any]]:
+    present, rng = query.grouping.present[instances], np.random.default_rng(query.options.seed)
     score, pieces = RecordedScore(query.scorer(instances, query.score), rng), int(present[0].sum())
     if method.built_in:
         noise = score.noise(pieces) if query.target.noisy and 2**pieces <= budget else 0.0
-        found = method(score, pieces, budget=budget, seed=rng, noise=noise, decay=options.decay)
+        found = method(score, pieces, budget=budget, seed=rng, noise=noise, decay=query.options.decay)
     else:
-        found = run_custom(method, score, pieces, budget, rng)
+        found = _run_custom(method, score, pieces, budget, rng)
     relevance = found.shares if method.form == "shares" else found.values
     faithfulness = score.attribution_faithfulness(found.values, exact=found.exact)
 
@@ -115,22 +111,36 @@ def _attribute(
         }
 
 
+def _run_custom(
+    method: Method, score: RecordedScore, pieces: int, budget: int, rng: np.random.Generator
+) -> Attribution:
+    """Run a user's method on one instance. Its standard errors are not known, and are left at 0."""
+    keys: list[Any] = []
+
+    def checked_score(masks: Any) -> np.ndarray:
+        if np.shape(masks)[1:] != (pieces,) or not np.isin(masks, (0, 1)).all():
+            raise PlylensError(f"{method.name} must pass score boolean masks of shape [subsets, {pieces}].")
+        keys.extend(mask_keys(masks := np.array(masks, np.bool_)).tolist())
+        if len(keys) > budget:
+            raise PlylensError(f"{method.name} scores more than {budget:,} subsets. Raise the budget.")
+        return score(masks)[:, 0].copy() if len(masks) else np.zeros(0)
+
+    values = np.asarray(method(checked_score, pieces, budget=budget, rng=rng) if pieces else ())
+    if values.shape != (pieces,) or values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+        raise PlylensError(f"{method.name} must return one finite number for each of the {pieces} pieces.")
+    return Attribution(1.0 * values[:, None], np.zeros((pieces, 1)), len(keys), len(set(keys)) == 2**pieces)
+
+
 def _find_set(
-    method: Method,
-    query: Query,
-    options: Options,
-    instance: np.ndarray,
-    budget: int,
-    whole: float,
-    lead: float,
+    method: Method, query: Query, instance: np.ndarray, budget: int, whole: float, lead: float
 ) -> dict[str, Any]:
     """`instance` is an array of one. `whole` and `lead` are its score and its lead with all pieces."""
-    target, grouping, rng = query.target, query.grouping, np.random.default_rng(options.seed)
+    target, grouping, rng = query.target, query.grouping, np.random.default_rng(query.options.seed)
     names = grouping.names[grouping.present[instance[0]]]
     sufficient, new_move = method.form == "sufficient", None
     scorer = query.scorer(instance, query.score if sufficient else query.lead)
     score = RecordedScore(lambda masks: scorer(masks)[:, 0], rng)
-    found = method(score, len(names), budget=budget, seed=rng, tolerance=options.tolerance, whole=lead)
+    found = method(score, len(names), budget=budget, seed=rng, tolerance=query.options.tolerance, whole=lead)
     members, faithfulness = np.any(found.sets, axis=0), 0.0
     if sufficient:
         faithfulness = score.sufficiency(members, whole)

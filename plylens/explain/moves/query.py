@@ -24,64 +24,6 @@ Moves: TypeAlias = str | int | Sequence[str] | np.ndarray
 MAX_ROWS = 2**13  # that a target analyses at once
 
 
-@dataclass(frozen=True)
-class Query:
-    """Why this move, why this move and not its foil, or why this value?"""
-
-    target: ExplanationTarget
-    grouping: Grouping
-    moves: np.ndarray
-    """[instances]"""
-    foils: np.ndarray | None
-    of_value: bool
-    move_rng: np.random.Generator | None
-    """If given, a move is drawn from each policy, and stands in for it."""
-
-    def score(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
-        """The value, the move's probability, or that less its foil's."""
-        if self.of_value:
-            if found.value is None:
-                raise PlylensError(
-                    f"{self.target.name} does not judge positions, so it has no value to explain."
-                )
-            return found.value
-        rows = np.arange(len(instances))
-        own = found.policy[rows, self.moves[instances]]
-        return own if self.foils is None else own - found.policy[rows, self.foils[instances]]
-
-    def lead(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
-        """As `score`, but a lone move is set against the best of the others, so the sign is the answer."""
-        if self.of_value or self.foils is not None:
-            return self.score(found, instances)
-        return self.score(found, instances) - self.others(found, instances).max(axis=1)
-
-    def others(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
-        """The policy without the move."""
-        return np.where(np.arange(found.policy.shape[1]) == self.moves[instances, None], 0, found.policy)
-
-    def analyze(self, instances: np.ndarray, masks: np.ndarray) -> tuple[Analysis, np.ndarray]:
-        """Analyse every instance under every mask. Also return each row's instance."""
-        rows = np.tile(instances, len(masks))
-        found = self.target.analyze(rows, self.grouping.dropped(instances, masks))
-        if self.move_rng is not None:
-            drawn = sample(found.policy, self.move_rng)[:, None] == np.arange(found.policy.shape[1])
-            found = Analysis(found.move, 1.0 * drawn * found.policy.any(axis=1, keepdims=True), found.value)
-        return found, rows
-
-    def scorer(self, instances: np.ndarray, read: Metric) -> MaskScore:
-        """Score [subsets, instances], for instances with equally many units, in as few calls as possible."""
-
-        def score(masks: np.ndarray) -> np.ndarray:
-            step = max(1, MAX_ROWS // len(instances))
-            parts = [
-                read(*self.analyze(instances, masks[start : start + step]))
-                for start in range(0, len(masks), step)
-            ]
-            return np.concatenate(parts).reshape(len(masks), len(instances))
-
-        return score
-
-
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The keywords that every way of explaining takes."""
@@ -112,6 +54,63 @@ class Options:
             raise PlylensError("Explain the value or a move, not both.")
 
 
+@dataclass(frozen=True)
+class Query:
+    """Why this move, why this move and not its foil, or why this value?"""
+
+    target: ExplanationTarget
+    grouping: Grouping
+    options: Options
+    moves: np.ndarray
+    """[instances]"""
+    foils: np.ndarray | None
+    of_value: bool
+    move_rng: np.random.Generator | None
+    """If given, a move is drawn from each policy, and stands in for it."""
+
+    def score(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
+        """The value, the move's probability, or that less its foil's."""
+        if self.of_value:
+            if found.value is None:
+                raise PlylensError(
+                    f"{self.target.name} does not judge positions: it has no value to explain."
+                )
+            return found.value
+        rows = np.arange(len(instances))
+        own = found.policy[rows, self.moves[instances]]
+        return own if self.foils is None else own - found.policy[rows, self.foils[instances]]
+
+    def lead(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
+        """As `score`, but a lone move is set against the best of the others, so the sign decides."""
+        if self.of_value or self.foils is not None:
+            return self.score(found, instances)
+        return self.score(found, instances) - self.others(found, instances).max(axis=1)
+
+    def others(self, found: Analysis, instances: np.ndarray) -> np.ndarray:
+        """The policy without the move."""
+        return np.where(np.arange(found.policy.shape[1]) == self.moves[instances, None], 0, found.policy)
+
+    def analyze(self, instances: np.ndarray, masks: np.ndarray) -> tuple[Analysis, np.ndarray]:
+        """Analyse every instance under every mask. Also return each row's instance."""
+        rows = np.tile(instances, len(masks))
+        found = self.target.analyze(rows, self.grouping.dropped(instances, masks))
+        if self.move_rng is not None:
+            drawn = sample(found.policy, self.move_rng)[:, None] == np.arange(found.policy.shape[1])
+            found = Analysis(found.move, 1.0 * drawn * found.policy.any(axis=1, keepdims=True), found.value)
+        return found, rows
+
+    def scorer(self, instances: np.ndarray, read: Metric) -> MaskScore:
+        """Score [subsets, instances], for instances with equally many units, in as few calls as possible."""
+
+        def score(masks: np.ndarray) -> np.ndarray:
+            step = max(1, MAX_ROWS // len(instances))
+            batches = np.split(masks, range(step, len(masks), step))
+            parts = [read(*self.analyze(instances, batch)) for batch in batches]
+            return np.concatenate(parts).reshape(len(masks), len(instances))
+
+        return score
+
+
 def make_query(
     target: ExplanationTarget, grouping: Grouping, options: Options, whole: Analysis, rng: np.random.Generator
 ) -> Query:
@@ -132,6 +131,5 @@ def make_query(
     if foils is not None and options.move is not None and (foils == moves).all():
         raise PlylensError("versus must name another move than the one that is explained.")
     lone_number = len(notation.names) == 1 and whole.value is not None
-    return Query(
-        target, grouping, moves, foils, options.value or lone_number, rng if options.draw_moves else None
-    )
+    move_rng = rng if options.draw_moves else None
+    return Query(target, grouping, options, moves, foils, options.value or lone_number, move_rng)

@@ -24,7 +24,7 @@ class ExplanationData:
     """Whether there was only one legal move."""
 
     relevance: dict[str, float]
-    """By piece, the weightiest first: subset-LIME's shares, signed values, or equal shares in a set."""
+    """By piece, the largest first: subset-LIME's shares, signed values, or equal shares in a set."""
     values: dict[str, float] | None = None
     """Of an attribution method: what each piece adds to the score. Below zero, it argues against."""
     errors: dict[str, float] | None = None

@@ -129,9 +129,5 @@ def _tcav_data(found: Tcav) -> dict[str, Any]:
 
 
 def _rule_data(rule: Rule) -> dict[str, Any]:
-    return {
-        "rule": list(map(str, rule.conditions)),
-        "f1": rule.f1,
-        "precision": rule.precision,
-        "recall": rule.recall,
-    }
+    conditions = list(map(str, rule.conditions))
+    return {"rule": conditions, "f1": rule.f1, "precision": rule.precision, "recall": rule.recall}

@@ -37,21 +37,20 @@ def heat_map(found: ExplanationData, *, signed: bool, captions: bool = True) -> 
     else:
         cells = {cell: name for name in numbers for cell in found.regions[name]}
         fills = {cell: scale.to_rgba(np.array(numbers[name])) for cell, name in cells.items()}
-        draw_board(
-            axes, diagram.board, diagram.owners, fills, {cell: labels[name] for cell, name in cells.items()}
-        )
+        texts = {cell: labels[name] for cell, name in cells.items()}
+        draw_board(axes, diagram.board, diagram.owners, fills, texts)
         if diagram.marked:
-            place = diagram.board.centre(
-                *divmod(diagram.board.names.index(diagram.marked), diagram.board.shape[1])
-            )
-            axes.plot(*place, "*", color=INK, markersize=120 / max(diagram.board.shape))
+            board = diagram.board
+            centre = board.centre(*divmod(board.names.index(diagram.marked), board.shape[1]))
+            axes.plot(*centre, "*", color=INK, markersize=120 / max(board.shape))
         if found.pieces is None and any(numbers.values()):
             label = "effect: against, or for" if signed else "relevance"
             figure.colorbar(scale, ax=axes, shrink=0.7, ticks=ticks, format=style, label=label)
     if captions:
         title = f"{text.question(found)}\n{textwrap.fill(text.summary(found), 62)}"
         figure.suptitle(title, parse_math=False, color=INK)
-        figure.supxlabel(textwrap.fill(text.footnote(found), 80), size="small", parse_math=False, color=INK)
+        footnote = textwrap.fill(text.footnote(found), 80)
+        figure.supxlabel(footnote, size="small", parse_math=False, color=INK)
     return figure
 
 
@@ -77,15 +76,8 @@ def value_graph(review: ReviewData) -> Figure:
         for move in review.mistakes:
             if (value := dict(points).get(move.number)) is not None:
                 axes.plot(move.number, value, "v", color=MISTAKE, markersize=9)
-                axes.annotate(
-                    move.move,
-                    (move.number, value),
-                    (0, 9),
-                    textcoords="offset points",
-                    ha="center",
-                    color=INK,
-                    parse_math=False,
-                )
+                label = axes.annotate(move.move, (move.number, value), (0, 9), textcoords="offset points")
+                label.set(ha="center", color=INK, parse_math=False)
     axes.axhline(0, color=GRID, linewidth=1, zorder=0)
     whose = f"value for {review.players[0]}" if review.zero_sum else "expected return"
     axes.set(xlabel="after move", ylabel=whose, ymargin=0.15)

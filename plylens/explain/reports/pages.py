@@ -41,16 +41,14 @@ def explanations_page(
     whole_page: bool = True,
 ) -> str:
     check_cards(len(explanations))
+    page = TEMPLATES.get_template("explanations.html")
     cards = zip(explanations, captions or [""] * len(explanations), strict=True)
-    return TEMPLATES.get_template("explanations.html").render(
-        cards=cards, signed=signed, whole_page=whole_page
-    )
+    return page.render(cards=cards, signed=signed, whole_page=whole_page)
 
 
 def review_page(review: ReviewData, *, whole_page: bool = True) -> str:
-    return TEMPLATES.get_template("review.html").render(
-        review=review, graph=value_graph(review), whole_page=whole_page
-    )
+    page = TEMPLATES.get_template("review.html")
+    return page.render(review=review, graph=value_graph(review), whole_page=whole_page)
 
 
 def check_cards(count: int) -> None:
@@ -87,7 +85,5 @@ def save(path: str | Path, figure: Callable[[], Figure], page: Callable[[], str]
 
 def _suffix(path: str | Path) -> str:
     if (suffix := Path(path).suffix.lower()) not in FORMATS:
-        raise PlylensError(
-            f"Cannot report_progress the format of {path}. End its name in .html, .png or .svg."
-        )
+        raise PlylensError(f"Cannot tell the format of {path}. End its name in .html, .png or .svg.")
     return suffix

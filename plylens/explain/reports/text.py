@@ -38,7 +38,7 @@ def summary(found: ExplanationData) -> str:
 
 
 def footnote(found: ExplanationData) -> str:
-    """What was asked, how thoroughly, and how far to trust it."""
+    """The method, how thoroughly it ran, and how far to trust it."""
     if found.pieces is None:
         how = f"over {'all' if found.exact else 'a sample of'} {found.subsets:,} subsets"
     elif found.exact:
@@ -64,11 +64,8 @@ def shown_numbers(found: ExplanationData, *, signed: bool) -> tuple[dict[str, fl
 def _attribution(found: ExplanationData) -> str:
     values, errors = found.values or {}, found.errors or {}
     largest = max(map(abs, values.values()))
-    clear = {
-        name: value
-        for name, value in values.items()
-        if abs(value) > max(largest / 2, 2 * errors.get(name, 0))
-    }
+    floors = {name: max(largest / 2, 2 * errors.get(name, 0)) for name in values}
+    clear = {name: value for name, value in values.items() if abs(value) > floors[name]}
     ranked = sorted(clear, key=lambda name: -round(abs(clear[name]), 9))
     if not found.informative:
         if len(values) == 1 and largest:
@@ -96,10 +93,10 @@ def _sufficient(found: ExplanationData) -> str:
     elif found.versus is not None:
         first, second = (found.move, found.versus)[:: 1 if found.preferred else -1]
         outcome = f"make it prefer {first} to {second} as much"
+    elif found.new_move == found.move:
+        outcome = f"make it play {found.move}"
     else:
-        outcome = (
-            f"make it play {found.move}" if found.new_move == found.move else f"make {found.move} as likely"
-        )
+        outcome = f"make {found.move} as likely"
     if not found.pieces:
         return f"No piece is needed to {outcome}."
     return f"{_listed(found.pieces)} alone {'is' if len(found.pieces) == 1 else 'are'} enough to {outcome}."
@@ -127,23 +124,20 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def explanation_text(found: ExplanationData, *, signed: bool = False) -> str:
-    parts = f"{claim(found)} {summary(found)}", _table(found, signed), footnote(found)
+    parts = f"{claim(found)} {summary(found)}", _picture(found, signed), footnote(found)
     return "\n\n".join(filter(None, parts))
 
 
-def _table(found: ExplanationData, signed: bool) -> str:
+def _picture(found: ExplanationData, signed: bool) -> str:
     """On a board, * is the move, and the pieces of a set are in brackets."""
     diagram, (_, labels, _) = found.diagram, shown_numbers(found, signed=signed)
     if diagram is None:
         lines = [f"{label:>5}  {name}" for name, label in labels.items() if label]
-        return "\n".join(
-            lines[:MAX_LINES] + [f"and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
-        )
+        more = [f"and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
+        return "\n".join(lines[:MAX_LINES] + more)
     by_cell = {cell: label for name, label in labels.items() for cell in found.regions[name]}
-    cells = []
-    for name, symbol, owner in zip(
-        diagram.board.names, owner_symbols(diagram.owners), diagram.owners.flat, strict=True
-    ):
+    cells, owners = [], diagram.owners
+    for name, symbol, owner in zip(diagram.board.names, owner_symbols(owners), owners.flat, strict=True):
         if name == diagram.marked:
             cells.append("*")
         elif name in by_cell and owner >= 0:

@@ -71,10 +71,8 @@ class ArrayTarget(ExplanationTarget):
         planes, baselines = self._planes(self._inputs), self._planes(self._baseline)
         rows, columns = planes.shape[2:]
         # A plane that is the same everywhere, such as whose turn it is, belongs to no cell.
-        level = (planes == planes[..., :1, :1]).all(axis=(2, 3)) & (baselines == baselines[..., :1, :1]).all(
-            axis=(2, 3)
-        )
-        baselines[level] = planes[level]
+        constant = ((planes == planes[..., :1, :1]) & (baselines == baselines[..., :1, :1])).all(axis=(2, 3))
+        baselines[constant] = planes[constant]
         piece_of = np.empty((1, *self._inputs.shape[1:]), np.int64)
         self._planes(piece_of)[:] = np.arange(rows * columns).reshape(rows, columns)
         self._piece_of = piece_of[0]
@@ -90,17 +88,13 @@ class ArrayTarget(ExplanationTarget):
 
     def analyze(self, instances: np.ndarray, dropped: np.ndarray) -> Analysis:
         dropped, step = np.pad(dropped, [(0, 0), (0, 1)]), max(1, MAX_ENTRIES // self._piece_of.size)
-        logits, values = [], []
-        for start in range(0, len(instances), step):
-            some, gone = (
-                instances[start : start + step],
-                dropped[start : start + step].take(self._piece_of, axis=1),
-            )
-            outputs = self._model(np.where(gone, self._baseline[some], self._inputs[some]))
-            logits.append(outputs[0])
-            values += [] if outputs[1] is None else [outputs[1]]
+        outputs = []
+        for rows in np.split(np.arange(len(instances)), range(step, len(instances), step)):
+            some, gone = instances[rows], dropped[rows].take(self._piece_of, axis=1)
+            outputs.append(self._model(np.where(gone, self._baseline[some], self._inputs[some])))
+        logits, values = zip(*outputs, strict=True)
         policy = masked_softmax(np.concatenate(logits), self.legal[instances])
-        return Analysis(policy.argmax(axis=1), policy, np.concatenate(values) if values else None)
+        return Analysis(policy.argmax(axis=1), policy, None if values[0] is None else np.concatenate(values))
 
     def diagram(self, instance: int, move: int | None) -> Diagram | None:
         """Cells that look alike get the same owner, in the order of the planes."""
@@ -131,11 +125,7 @@ def _label(pieces: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
     """Give each entry the number of its piece. Those of no piece get one more than the last."""
     labels = np.full(shape, len(pieces))
     for number, (name, index) in enumerate(pieces.items()):
-        if (
-            isinstance(index, (list, np.ndarray))
-            and np.ndim(index) > 1
-            and np.asarray(index).dtype != np.bool_
-        ):
+        if isinstance(index, (list, np.ndarray)) and np.ndim(index) > 1 and np.asarray(index).dtype != bool:
             raise PlylensError(
                 f"Piece {name!r} is ambiguous. Give a mask of booleans, or a tuple such as (rows, columns)."
             )

@@ -18,29 +18,26 @@ class GameTarget(ExplanationTarget):
     def __init__(self, agent: Agent, positions: Positions, rng: np.random.Generator) -> None:
         game, pieces, board = agent.game, agent.game.rules.pieces, agent.game.rules.board
         assert pieces
+        declared = agent.capabilities
+        kind: Kind = "search" if declared.search else "network" if declared.activations else "policy"
         self._agent, self._positions, self._rng, self._hides_owner = agent, positions, rng, pieces.hides_owner
-        self.name, self.kind, self.notation = agent.name, _kind(agent), game.notation
+        self.name, self.kind, self.notation = agent.name, kind, game.notation
         self.pieces = list(pieces.names)
         self.present = game.pieces(positions)
         self.legal = game.legal(positions)
-        by_chance = self.kind == "search" and not (agent.deterministic or agent.capabilities.repeatable)
+        by_chance = declared.search and not (agent.deterministic or declared.repeatable)
         self.noisy = by_chance or (self.kind != "network" and not game.predictable)
         self.board = board if board and set(self.pieces) <= set(board.names) else None
 
     def analyze(self, instances: np.ndarray, dropped: np.ndarray) -> Analysis:
         game = self._agent.game
         subsets = game.remove(self._positions.take(instances), dropped)
-        if self._hides_owner and self.kind == "network":  # it is asked with the real legal moves
-            return self._analyze(subsets, instances)
-        if (playable := np.any(game.legal(subsets), axis=1)).all():
+        uses_real_legal_moves = self._hides_owner and self.kind == "network"
+        if uses_real_legal_moves or (playable := np.any(game.legal(subsets), axis=1)).all():
             return self._analyze(subsets, instances)
         # Where the pieces themselves move, a subset may leave no move at all.
-        policy, value, rows = (
-            np.zeros((len(instances), game.moves)),
-            np.zeros(len(instances)),
-            playable.nonzero()[0],
-        )
-        if len(rows):
+        policy, value = np.zeros((len(instances), game.moves)), np.zeros(len(instances))
+        if len(rows := playable.nonzero()[0]):
             found = self._analyze(subsets.take(rows), instances[rows])
             policy[rows], value[rows] = found.policy, 0 if found.value is None else found.value
         return Analysis(policy.argmax(axis=1), policy, value)
@@ -56,18 +53,11 @@ class GameTarget(ExplanationTarget):
         game, position = self._agent.game, self._positions[instance : instance + 1]
         owners, placed = game.owners(position)[0], []
         if move is not None and game.predictable and self.legal[instance, move]:
-            placed = np.flatnonzero(
-                (owners < 0) & (game.owners(game.step(position, [move]))[0] >= 0)
-            ).tolist()
+            after = game.owners(game.step(position, [move]))[0]
+            placed = np.flatnonzero((owners < 0) & (after >= 0)).tolist()
         if move is not None and not placed and self.notation.names[move] in self.board.names:
             placed = [self.board.names.index(self.notation.names[move])]
         return Diagram(self.board, owners, self.board.names[placed[0]] if len(placed) == 1 else None)
-
-
-def _kind(agent: Agent) -> Kind:
-    if agent.capabilities.search:
-        return "search"
-    return "network" if agent.capabilities.activations else "policy"
 
 
 def _by_observation(agent: Agent, positions: Positions) -> ExplanationTarget:
@@ -84,7 +74,7 @@ def _by_observation(agent: Agent, positions: Positions) -> ExplanationTarget:
         )
     alone = network_alone(agent, "to explain")
     seen = game.observe(positions)
-    blank = game.observe(game.start(len(positions)), positions["player"]) if game.deterministic else 0.0
+    baseline = game.observe(game.start(len(positions)), positions["player"]) if game.deterministic else 0.0
 
     def model(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits, values = alone.evaluate(observations)
@@ -93,7 +83,7 @@ def _by_observation(agent: Agent, positions: Positions) -> ExplanationTarget:
     return ArrayTarget(
         model,
         seen,
-        baseline=blank,
+        baseline=baseline,
         legal=game.legal(positions),
         moves=game.notation.names,
         name=alone.name,

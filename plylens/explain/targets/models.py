@@ -24,11 +24,9 @@ def as_model(source: Any, example: np.ndarray, batch_size: int) -> Model:
     def model(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         batches = np.split(inputs, range(batch_size, len(inputs), batch_size))
         outputs, values = zip(*(_split(call(batch), len(batch)) for batch in batches), strict=True)
-        logits = (
-            np.log(np.maximum(np.concatenate(outputs), 1e-300)) if probabilities else np.concatenate(outputs)
-        )
+        joined = np.concatenate(outputs)
+        logits = np.maximum(np.log(np.maximum(joined, 1e-300)) if probabilities else joined, RULED_OUT)
         value = None if values[0] is None else np.concatenate(values)
-        logits = np.maximum(logits, RULED_OUT)
         if not (np.isfinite(logits).all() and (value is None or np.isfinite(value).all())):
             raise PlylensError("The model returned NaN or infinity.")
         return logits, value
@@ -95,11 +93,8 @@ def _stable_baselines(policy: Any, inputs: np.ndarray) -> Any:
         raise PlylensError(f"Only Discrete actions can be explained, not {policy.action_space}.")
     observations, _ = policy.obs_to_tensor(inputs.copy())
     if not hasattr(policy, "get_distribution"):
-        q = (
-            policy.q_net(observations)
-            if hasattr(policy, "q_net")
-            else policy.quantile_net(observations).mean(dim=1)
-        )
+        quantiles = not hasattr(policy, "q_net")
+        q = policy.quantile_net(observations).mean(dim=1) if quantiles else policy.q_net(observations)
         return q, q.amax(dim=1)
     return policy.get_distribution(observations).distribution.logits, policy.predict_values(observations)
 

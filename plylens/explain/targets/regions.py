@@ -58,9 +58,8 @@ def _lines(target: ExplanationTarget, kind: str) -> dict[str, list[str]]:
     if target.board is None:
         raise PlylensError(f"These pieces are not the cells of a board, so they have no {kind}.")
     pieces, cells = set(target.pieces), np.array(target.board.cells, object)
-    lines, names = (
-        (cells, axis_names(target.board)[0]) if kind == "rows" else (cells.T, axis_names(target.board)[1])
-    )
+    rows, columns = axis_names(target.board)
+    lines, names = (cells, rows) if kind == "rows" else (cells.T, columns)
     if len(set(names)) < len(names):
         names = [str(number + 1) for number in range(len(names))]
     return {

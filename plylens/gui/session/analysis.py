@@ -1,4 +1,4 @@
-"""Keeps what is said about the position on show up to date: analysis, reasons, concepts and the review."""
+"""Requests what the open tab needs for the position on show, and holds the replies."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from plylens.gui.records import (
+    Candidate,
     ConceptMatch,
     ExplanationView,
     Fitting,
     Mistake,
+    Ply,
     PositionAnalysis,
-    View,
     WhatIf,
 )
 from plylens.gui.session.game import Session
@@ -65,24 +66,45 @@ class AnalysisController:
 
     @property
     def hides_from_people(self) -> bool:
-        """If so, a bot's reasons are not for telling, and the person's own best move is explained instead."""
+        """If so, a bot's moves may not be explained, and the person's own best move is explained instead."""
         info = self.session.info
         return bool(info and info.secret and info.setup.people)
 
     @property
     def last_move(self) -> Node | None:
         """The latest move of a bot, or of anyone where there is no bot."""
-        info, path = self.session.info, self.session.node.path()[1:]
-        by_bots = [node for node in path if info and node.ply and node.ply.player not in info.setup.people]
+        people, path = self.session.people, self.session.node.path()[1:]
+        by_bots = [node for node in path if node.ply and node.ply.player not in people]
         return (by_bots or path)[-1] if path else None
 
     @property
-    def explanation_is_current(self) -> bool:
-        """Whether the move that is explained is a candidate here, or the one that led here."""
-        return bool(self.asked_move or self.hides_from_people or self.last_move is self.session.node)
+    def shown_explanation(self) -> ExplanationView | None:
+        """It is drawn only if its move is a candidate here, or the one that led here."""
+        current = self.asked_move or self.hides_from_people or self.last_move is self.session.node
+        return self.explanation.content if current else None
+
+    @property
+    def shown_removed(self) -> frozenset[str]:
+        return self.removed if self.topic == "what if" else frozenset()
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        analysis = self.analysis.content
+        return analysis.candidates if analysis and self.live and self.topic == "analysis" else ()
+
+    @property
+    def policy(self) -> dict[str, float]:
+        """The moves' probabilities under the open tab."""
+        if what_if := self.what_if.content:
+            return {move: without for move, (_, without) in what_if.policy.items()}
+        return {each.move: each.probability for each in self.candidates}
+
+    @property
+    def pointed_line(self) -> tuple[Ply, ...]:
+        return next((each.line for each in self.candidates if each.move == self.pointed_move), ())
 
     def set(self, **options: Any) -> None:
-        """Change attributes such as `topic` and `method`, and ask anew where that is needed."""
+        """Change attributes such as `topic` and `method`, and request anew where that is needed."""
         vars(self).update(options)
         self.session.changed()
 
@@ -90,7 +112,7 @@ class AnalysisController:
         self.set(removed=self.removed ^ {piece})
 
     def review(self) -> None:
-        """Judge the line on show, then go to its first mistake."""
+        """Review the line on show, then go to its first mistake."""
         line = self.session.node.line()
         self._run("Reviewing the game…", "review", line[-1].moves, then=partial(self._reviewed, line))
 
@@ -102,12 +124,8 @@ class AnalysisController:
     def visit_mistake(self, direction: int) -> None:
         """Go to the position before the next mistake, or with -1 the previous one."""
         here, line = len(self.session.node.moves), self.session.node.line()
-        ahead = [
-            node.parent
-            for node in line
-            if node.mistake and node.parent and direction * (len(node.moves) - 1 - here) > 0
-        ]
-        if ahead:
+        positions = [node.parent for node in line if node.mistake and node.parent]
+        if ahead := [node for node in positions if direction * (len(node.moves) - here) > 0]:
             self.session.go(ahead[::direction][0])
 
     def _run(self, notice: str, job: str, *arguments: Any, then: Callable[[Any], object]) -> None:
@@ -133,14 +151,16 @@ class AnalysisController:
         if session.node is not self._node:
             self._move_on()
         ready = view is not None and not session.opening
-        problem = _problem(view)
+        problem = ""
+        if view and (view.finished or not view.open):
+            problem = OVER if view.finished else SECRET
         here = (session.node.moves,) if ready and not problem else None
 
         self._request(self.analysis, here if self._wants_analysis() else None, problem)
         ablated = (*here, self.removed) if here and self.topic == "what if" else None
         self._request(self.what_if, ablated, problem)
-        asked, problem = self._why(here, problem) if ready and self.topic == "why" else (None, "")
-        self._request(self.explanation, asked, problem)
+        why = self._why(here, problem) if ready and self.topic == "why" else (None, "")
+        self._request(self.explanation, *why)
         self._request(self.fitting, () if self._wants_concepts() else None, "")
         fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
         self._request(self.concept_match, here if fitted and self.topic == "concepts" else None, problem)
@@ -153,19 +173,16 @@ class AnalysisController:
         if node.path()[0] is not self._node.path()[0]:
             self.session.worker.cancel("review")
             self.notice = ""
-        verdict = node.children[0].mistake if node.children else None
-        self.asked_move = verdict.best if verdict else None
+        mistake = node.children[0].mistake if node.children else None
+        self.asked_move = mistake.best if mistake else None
         self._node, self.removed, self.hinting = node, frozenset(), False
 
     def _wants_analysis(self) -> bool:
         session = self.session
-        if session.bots_turn and not session.held and session.info and session.info.setup.people:
+        if session.bots_turn and not session.held and session.people:
             return False  # the turn would be over before anyone could read it
-        return (
-            self.hinting
-            or (self.topic == "why" and self.hides_from_people)
-            or (self.topic == "analysis" and self.live)
-        )
+        needs_best_move = self.hinting or (self.topic == "why" and self.hides_from_people)
+        return needs_best_move or (self.topic == "analysis" and self.live)
 
     def _wants_concepts(self) -> bool:
         """Once begun, the fitting goes on under any tab."""
@@ -194,10 +211,10 @@ class AnalysisController:
             return request, problem or self.analysis.problem
         if last := self.last_move:
             return (last.moves[:-1], last.moves[-1], None, *how), ""
-        return None, "Play a move, and this will show which pieces the response rests on."
+        return None, "Play a move, and this will show which pieces the answer rests on."
 
     def _request(self, response: Response[Any], arguments: tuple[Any, ...] | None, problem: str) -> None:
-        """Ask, unless that has been asked. With no arguments, stop asking."""
+        """Send a request, unless it is the one last sent. With no arguments, cancel it."""
         worker, info = self.session.worker, self.session.info
         request = None if arguments is None or info is None else (info.setup, *arguments)
         if request is None:
@@ -205,11 +222,10 @@ class AnalysisController:
             response.arguments, response.content, response.problem = None, None, problem
         elif request != response.arguments:
             response.arguments, response.content, response.problem = request, None, ""
-            then = partial(self._note, response, "content")
-            failed = partial(self._note, response, "problem")
+            then, failed = (partial(self._receive, response, field) for field in ("content", "problem"))
             worker.ask(response.lane, response.lane, *request, then=then, failed=failed)
 
-    def _note(self, response: Response[Any], field: str, reply: Any) -> None:
+    def _receive(self, response: Response[Any], field: str, reply: Any) -> None:
         setattr(response, field, reply)
         self.session.changed()
 
@@ -217,12 +233,3 @@ class AnalysisController:
         for node in nodes:
             node.valued, node.value = True, values.get(len(node.moves))
         self.session.changed()
-
-
-def _problem(view: View | None) -> str:
-    """Why nothing can be said about a position, if that is so."""
-    if view is None:
-        return ""
-    if view.finished:
-        return OVER
-    return "" if view.open else SECRET

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from plylens.gui.records import PERSON, Info, Ply, Setup, View
+from plylens.gui.records import Info, Ply, Setup, View
 from plylens.gui.saved_games import SavedGame, write_game
 from plylens.gui.session.move_tree import Node
 from plylens.gui.worker.client import Worker
 
-PACE = {True: 0.3, False: 0.6}  # least seconds for a bot's move, with and without a person playing
+PACE = 0.3  # the least seconds for a bot's move, or twice that where only bots play
 
 
 class Session:
@@ -24,6 +24,10 @@ class Session:
         self.listeners: list[Callable[[], object]] = []
         self._browsing = False  # bots wait while someone looks back
         self._revealed_to: int | None = None
+
+    @property
+    def people(self) -> list[int]:
+        return self.info.setup.people if self.info else []
 
     @property
     def view(self) -> View | None:
@@ -52,7 +56,7 @@ class Session:
     @property
     def bots_turn(self) -> bool:
         view = self.node.view
-        return bool(view and not view.finished and not self._is_person(view.player))
+        return bool(view and not view.finished and view.player not in self.people)
 
     @property
     def can_play(self) -> bool:
@@ -117,7 +121,7 @@ class Session:
 
     def step(self) -> None:
         """Let a bot make one move."""
-        self.paused = self.paused or not (self.info and self.info.setup.people)
+        self.paused = self.paused or not self.people
         self._browsing = False
         self._let_bot_move(once=True)
 
@@ -134,11 +138,8 @@ class Session:
         for listener in self.listeners:
             listener()
 
-    def _is_person(self, seat: int) -> bool:
-        return bool(self.info and self.info.setup.seats[seat] == PERSON)
-
     def _counts(self, ply: Ply | None) -> bool:
-        return bool(ply and self.info and (self._is_person(ply.player) or not self.info.setup.people))
+        return bool(ply and (ply.player in self.people or not self.people))
 
     def _opened(self, saved: SavedGame, path: Path | None, reply: tuple[Info, list[list[Ply]]]) -> None:
         self.info, lines = reply
@@ -171,7 +172,7 @@ class Session:
         idle = not self.worker.busy("opening", "rules", "bot")
         if self.info and idle and self.bots_turn and (once or not self.held):
             setup = self.info.setup
-            pace = 0 if once else PACE[bool(setup.people)]
+            pace = 0 if once else PACE * (1 if setup.people else 2)
             self.worker.ask("bot", "choose", setup, self.node.moves, pace, then=self._make, failed=self._halt)
             self.worker.replace_if_stuck("bot")
         self.changed()
@@ -189,9 +190,8 @@ class Session:
         known = len(self.node.children)
         child = self.node.child(ply)
         child.view = view
-        # A bot's opening move alone is not worth a question.
-        people = self.info.setup.people if self.info else ()
-        worth_saving = not people or any(node.ply and node.ply.player in people for node in child.path())
+        # A bot's opening move alone is not worth a prompt to save.
+        worth_saving = any(self._counts(node.ply) for node in child.path())
         self.unsaved |= worth_saving and len(self.node.children) > known
         self._arrive(child)
 

@@ -64,8 +64,8 @@ class Bars(QTreeWidget):
         self._rows = rows
         while self.topLevelItemCount() > len(rows):
             self.takeTopLevelItem(len(rows))
-        for place, (key, cells) in enumerate(rows):
-            item = self.topLevelItem(place) or QTreeWidgetItem(self)
+        for number, (key, cells) in enumerate(rows):
+            item = self.topLevelItem(number) or QTreeWidgetItem(self)
             item.setData(0, KEY, key)
             item.setToolTip(0, f"<p>{escape(str(cells[0]))}</p>" if len(str(cells[0])) > LONG else "")
             for index, cell in enumerate(cells):

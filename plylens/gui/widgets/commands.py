@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QKeySequence
@@ -39,7 +39,8 @@ class Commands:
         self._add_moves_menu()
         self._add_analysis_menu()
         self._add_view_menu()
-        self._add_help_menu()
+        about = partial(QMessageBox.about, window, "How to play", KEYS)
+        self._add(self._menu("&Help"), "How to play", Key.HelpContents, about)
         self._add_tool_bar()
 
     def refresh(self) -> None:
@@ -68,7 +69,7 @@ class Commands:
         menu = self._menu("&Moves")
         add = partial(self._add, menu)
         add("Undo", Key.Undo, session.undo, lambda: session.node.parent)
-        add("Redo", ["Ctrl+Y", "Ctrl+Shift+Z"], session.redo, lambda: session.node.children)
+        add("Redo", "Ctrl+Y Ctrl+Shift+Z", session.redo, lambda: session.node.children)
         add("Back one move", "Alt+Left", partial(session.walk, -1), lambda: session.node.parent)
         add("Forward one move", "Alt+Right", partial(session.walk, 1), lambda: session.node.children)
         add("To the start", "Home", lambda: session.go(session.node.path()[0]), lambda: session.node.parent)
@@ -86,21 +87,17 @@ class Commands:
         add("Previous mistake", "Ctrl+[", partial(controller.visit_mistake, -1), self._has_mistakes)
         add("Next mistake", "Ctrl+]", partial(controller.visit_mistake, 1), self._has_mistakes)
         menu.addSeparator()
-        for place in range(tabs.count()):
-            add(tabs.tabText(place), f"Ctrl+{place + 1}", partial(tabs.setCurrentIndex, place))
+        for index in range(tabs.count()):
+            add(tabs.tabText(index), f"Ctrl+{index + 1}", partial(tabs.setCurrentIndex, index))
 
     def _add_view_menu(self) -> None:
         window = self._window
         menu, group = self._menu("&View"), QActionGroup(window)
         for appearance in APPEARANCES:
-            action = self._add(menu, f"{appearance} colours", [], partial(window.set_appearance, appearance))
+            action = self._add(menu, f"{appearance} colours", "", partial(window.set_appearance, appearance))
             action.setCheckable(True)
             action.setChecked(appearance == window.appearance)
             group.addAction(action)
-
-    def _add_help_menu(self) -> None:
-        menu, title = self._menu("&Help"), "How to play"
-        self._add(menu, title, Key.HelpContents, lambda: QMessageBox.about(self._window, title, KEYS))
 
     def _add_tool_bar(self) -> None:
         tools = QToolBar("Commands", self._window)
@@ -108,17 +105,17 @@ class Commands:
         tools.setMovable(False)
         tools.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         tools.setStyleSheet("QToolButton { padding: 4px 8px; }")
-        for place, titles in enumerate(TOOL_GROUPS):
-            if place:
+        for index, titles in enumerate(TOOL_GROUPS):
+            if index:
                 tools.addSeparator()
             tools.addActions([self.actions[title] for title in titles])
         self._window.addToolBar(tools)
 
     def _toggle_pause(self) -> None:
-        if self._is_waiting():
-            self._session.resume()
-        else:
-            self._session.pause()
+        (self._session.resume if self._is_waiting() else self._session.pause)()
+
+    def _has_bots(self) -> bool:
+        return self._session.info is not None and len(self._session.people) < len(self._session.info.players)
 
     def _has_begun(self) -> bool:
         return len(self._session.node.line()) > 1
@@ -132,10 +129,6 @@ class Commands:
     def _is_waiting(self) -> bool:
         return self._session.paused or (self._session.held and self._session.bots_turn)
 
-    def _has_bots(self) -> bool:
-        info = self._session.info
-        return info is not None and len(info.setup.people) < len(info.players)
-
     def _menu(self, title: str) -> QMenu:
         bar, menu = self._window.menuBar(), QMenu(title, self._window)
         assert bar
@@ -146,16 +139,12 @@ class Commands:
         self,
         menu: QMenu,
         title: str,
-        keys: Any,
+        keys: Key | str,
         run: Callable[[], object],
         applies: Callable[[], object] = lambda: True,
     ) -> QAction:
         action = self.actions[title] = QAction(title, self._window)
-        if isinstance(keys, Key):
-            action.setShortcuts(keys)
-        else:
-            names = keys if isinstance(keys, list) else [keys]
-            action.setShortcuts([QKeySequence(name) for name in names])
+        action.setShortcuts(keys if isinstance(keys, Key) else [QKeySequence(each) for each in keys.split()])
 
         def trigger() -> None:
             if applies():  # it may have stopped applying since the window was last drawn

@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from plylens.errors import PlylensError
 from plylens.files import PNG, write_file
-from plylens.gui.records import Setup, UserObjects
+from plylens.gui.records import Setup
 from plylens.gui.saved_games import SUFFIX, read_game
 from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.new_game import NewGameDialog
@@ -19,19 +19,11 @@ Button = QMessageBox.StandardButton
 
 class Documents:
     def __init__(
-        self,
-        window: QWidget,
-        controller: AnalysisController,
-        objects: UserObjects,
-        first: Setup,
-        settings: QSettings,
+        self, window: QWidget, controller: AnalysisController, first: Setup, settings: QSettings
     ) -> None:
-        self._window = window
-        self._controller = controller
-        self._session = controller.session
-        self._objects = objects
-        self._settings = settings
-        self._first = first
+        self._window, self._first, self._settings = window, first, settings
+        self._controller, self._session = controller, controller.session
+        self._objects = objects = controller.session.worker.objects
         self._trusted = {first.game, *first.seats, *objects.games, *objects.agents}
 
     @property
@@ -75,8 +67,9 @@ class Documents:
     def may_discard(self) -> bool:
         if not self._session.unsaved:
             return True
-        answer = self._ask("Save this game first?", Button.Save | Button.Discard | Button.Cancel, Button.Save)
-        return self.save() if answer == Button.Save else answer == Button.Discard
+        buttons = Button.Save | Button.Discard | Button.Cancel
+        pressed = self._ask("Save this game first?", buttons, Button.Save)
+        return self.save() if pressed == Button.Save else pressed == Button.Discard
 
     def _open(self, path: Path) -> None:
         saved = read_game(path)
@@ -94,9 +87,9 @@ class Documents:
         box = QMessageBox(QMessageBox.Icon.Question, "plylens", text, buttons, self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setDefaultButton(default)
-        answer = box.exec()
+        pressed = box.exec()
         box.deleteLater()
-        return answer
+        return pressed
 
     def _write(self, title: str, kind: str, suffix: str, write: Callable[[Path], None]) -> bool:
         """The dialog itself adds the suffix, so that it asks before it replaces that very file."""
@@ -112,9 +105,8 @@ class Documents:
         try:
             action(path)
         except (PlylensError, OSError) as error:
-            self._session.show_error(
-                f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            )
+            message = f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            self._session.show_error(message)
             return False
         return True
 

@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QTextBrowser, QWidget
 from plylens.gui.session import wording
 from plylens.gui.session.game import Session
 from plylens.gui.session.move_tree import Node
-from plylens.gui.widgets.parts import smooth_painter, write
+from plylens.gui.widgets.parts import fill_with, smooth_painter, write
 from plylens.gui.widgets.theme import Theme, faded, theme_of
 
 MIN_PLIES = 10  # that the graph has room for
@@ -24,7 +24,7 @@ class ValueGraph(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Value graph")
 
-    def place(self, ply: int, value: float = 0) -> QPointF:
+    def point(self, ply: int, value: float = 0) -> QPointF:
         """`value` is from -1 to 1."""
         box = QRectF(self.rect()).adjusted(10, 20, -10, -20)
         plies = max(len(self._session.node.line()) - 1, MIN_PLIES)
@@ -33,8 +33,8 @@ class ValueGraph(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         theme, info, line = theme_of(self.palette()), self._session.info, self._session.node.line()
         plies = max(len(line) - 1, MIN_PLIES)
-        left, right = self.place(0), self.place(plies)
-        step, height = (right - left) / plies, left - self.place(0, -1)
+        left, right = self.point(0), self.point(plies)
+        step, height = (right - left) / plies, left - self.point(0, -1)
         with smooth_painter(self) as painter:
             painter.setPen(QColor(theme.line))
             painter.setBrush(QColor(theme.panel))
@@ -63,22 +63,20 @@ class ValueGraph(QWidget):
 
     def _curve(self, painter: QPainter, theme: Theme, curve: list[QPointF], baseline: float) -> None:
         area = [QPointF(curve[0].x(), baseline), *curve, QPointF(curve[-1].x(), baseline)]
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(faded(theme.accent, 0.16))
+        fill_with(painter, faded(theme.accent, 0.16))
         painter.drawPolygon(QPolygonF(area))
         painter.setPen(QPen(QColor(theme.accent), 2))
         painter.drawPolyline(QPolygonF(curve))
 
     def _dots(self, painter: QPainter, theme: Theme, points: dict[Node, QPointF]) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
         for node, point in points.items():
             if node.mistake or node is self._session.node:
-                painter.setBrush(QColor(theme.alarm if node.mistake else theme.accent))
+                fill_with(painter, theme.alarm if node.mistake else theme.accent)
                 painter.drawEllipse(point, 4, 4)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event:
-            start, step = self.place(0).x(), self.place(1).x() - self.place(0).x()
+            start, step = self.point(0).x(), self.point(1).x() - self.point(0).x()
             self._session.walk(round((event.x() - start) / step) - len(self._session.node.moves))
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
@@ -105,14 +103,14 @@ class MoveList(QTextBrowser):
         def link(node: Node, colour: str) -> str:
             assert node.ply
             self.nodes.append(node)
-            place = f'href="#{len(self.nodes) - 1}"'
+            anchor = f'href="#{len(self.nodes) - 1}"'
             if node is here:
-                place += ' name="here"'
+                anchor += ' name="here"'
                 look = f"color: white; background: {theme.accent}"
             else:
                 look = f"color: {theme.alarm if node.mistake else colour}"
             text = f" {node.ply.label}{'?' if node.mistake else ''} ".replace(" ", "\N{NO-BREAK SPACE}")
-            return f'<a {place} style="{look}; text-decoration: none">{escape(text)}</a>'
+            return f'<a {anchor} style="{look}; text-decoration: none">{escape(text)}</a>'
 
         entries, first = [], max(1, len(here.moves) - MOVES_AROUND)
         for node in here.line()[first : len(here.moves) + MOVES_AROUND]:

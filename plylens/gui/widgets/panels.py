@@ -3,21 +3,13 @@
 from itertools import zip_longest
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QListWidget,
-    QListWidgetItem,
-    QPlainTextEdit,
-    QProgressBar,
-    QWidget,
-)
+from PyQt5.QtWidgets import QCheckBox, QComboBox, QListWidget, QPlainTextEdit, QProgressBar, QWidget
 
 from plylens.gui.records import Candidate
 from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.bars import Bar, Bars, percent
 from plylens.gui.widgets.board.widget import BoardWidget
-from plylens.gui.widgets.overlays import heat_of, plain_picture
+from plylens.gui.widgets.overlays import plain_picture
 from plylens.gui.widgets.parts import button, column, label, row, say
 
 MAX_ROWS, PROTOTYPES, MARGIN = 40, 4, 10
@@ -51,14 +43,12 @@ class AnalysisPanel(Panel):
         self.setLayout(column(row(self.live, (self._analyst, 1)), (self.table, 1), self._line, margin=MARGIN))
 
     def refresh(self) -> None:
-        controller = self.controller
-        analysis = self.controller.analysis.content if self.controller.live else None
-        labels = self.labels()
-        candidates = analysis.candidates if analysis else ()
+        controller, labels = self.controller, self.labels()
+        analysis = controller.analysis.content if controller.live else None
         self.live.setChecked(controller.live)
         self._analyst.setText(f"by {analysis.analyst}" if analysis else "")
-        self.table.fill([(each.move, _candidate_cells(each, labels)) for each in candidates])
-        if line := next((each.line for each in candidates if each.move == controller.pointed_move), ()):
+        self.table.fill([(each.move, _candidate_cells(each, labels)) for each in controller.candidates])
+        if line := controller.pointed_line:
             footer = f"Expected: {', '.join(step.label for step in line)}"
         elif controller.analysis.problem:
             footer = controller.analysis.problem
@@ -98,19 +88,13 @@ class WhyPanel(Panel):
     def refresh(self) -> None:
         self._refresh_controls()
         response = self.controller.explanation
-        explanation = response.content
-        if explanation is None:
-            waiting = "Taking pieces away to see which ones matter…" if response.arguments else ""
-            say(self.question, "")
-            say(self.sentence, response.problem or waiting)
-            say(self._small_print, "")
-            self._pieces.fill([])
-            return
-        say(self.question, explanation.question)
-        say(self.sentence, f"{explanation.claim} {explanation.summary}".strip())
-        say(self._small_print, explanation.footnote)
-        heat = sorted(heat_of(explanation).items(), key=lambda item: -abs(item[1][0]))[:MAX_ROWS]
-        tiles = explanation.view.table.tiles if explanation.view.table else ()
+        why = response.content
+        waiting = "Taking pieces away to see which ones matter…" if response.arguments else ""
+        say(self.question, why.question if why else "")
+        say(self.sentence, why.sentence if why else response.problem or waiting)
+        say(self._small_print, why.footnote if why else "")
+        heat = sorted(why.heat.items(), key=lambda item: -abs(item[1][0]))[:MAX_ROWS] if why else []
+        tiles = why.view.table.tiles if why and why.view.table else ()
         titles = {tile.piece: f"{tile.title} ({tile.piece})" for tile in tiles}
         self._pieces.fill([(piece, [titles.get(piece, piece), Bar(*shown)]) for piece, shown in heat])
 
@@ -136,7 +120,7 @@ class WhatIfPanel(Panel):
         self.restore = button("Restore all", lambda: controller.set(removed=frozenset()))
         self.pieces, self._names = QListWidget(), tuple[str, ...]()
         self.pieces.setFrameShape(QListWidget.Shape.NoFrame)
-        self.pieces.itemChanged.connect(self._ticked)
+        self.pieces.itemChanged.connect(lambda item: controller.toggle(item.text()))
         lists = row((self.pieces, 2), (self.table, 3))
         self.setLayout(column(row((self._intro, 1), self.restore), (lists, 1), self._value, margin=MARGIN))
 
@@ -159,10 +143,10 @@ class WhatIfPanel(Panel):
         self._list(found.pieces if found and listed else ())
         ranked = sorted(found.policy.items(), key=lambda item: -max(item[1]))[:MAX_ROWS] if found else []
         self.table.fill([(move, [labels.get(move, move), *map(percent, odds)]) for move, odds in ranked])
-        verdict = f"{found.agent} gives these odds." if found else ""
+        summary = f"{found.agent} gives these odds." if found else ""
         if found and found.value and controller.removed:
-            verdict += f" Its value goes from {found.value[0]:+.2f} to {found.value[1]:+.2f}."
-        self._value.setText(verdict)
+            summary += f" Its value goes from {found.value[0]:+.2f} to {found.value[1]:+.2f}."
+        self._value.setText(summary)
 
     def _list(self, names: tuple[str, ...]) -> None:
         self.pieces.blockSignals(True)
@@ -170,14 +154,11 @@ class WhatIfPanel(Panel):
             self._names = names
             self.pieces.clear()
             self.pieces.addItems(names)
-        for place, name in enumerate(names):
-            if item := self.pieces.item(place):
+        for index, name in enumerate(names):
+            if item := self.pieces.item(index):
                 removed = name in self.controller.removed
                 item.setCheckState(Qt.CheckState.Unchecked if removed else Qt.CheckState.Checked)
         self.pieces.blockSignals(False)
-
-    def _ticked(self, item: QListWidgetItem) -> None:
-        self.controller.toggle(item.text())
 
 
 class ConceptsPanel(Panel):
@@ -198,18 +179,14 @@ class ConceptsPanel(Panel):
         self.setLayout(column(*parts, margin=MARGIN))
 
     def refresh(self) -> None:
-        fitting, concept_match, info = (
-            self.controller.fitting,
-            self.controller.concept_match,
-            self.session.info,
-        )
-        found, stage = concept_match.content, fitting.content
+        fitting, match, info = self.controller.fitting, self.controller.concept_match, self.session.info
+        found, stage = match.content, fitting.content
         unfinished = stage is None or stage.share_done < 1
         learning = fitting.arguments is not None and not fitting.problem and unfinished
         self.progress.setVisible(learning)
         self.progress.setValue(round(100 * stage.share_done) if stage else 0)
         doing = f"Finding what the network has learned. {stage.stage if stage else 'Starting'}…"
-        status = doing if learning else fitting.problem or concept_match.problem
+        status = doing if learning else fitting.problem or match.problem
         say(self.title, found.title if found else status)
         say(self.rule, found.rule if found else "")
         say(self._notes, found.notes if found else "")
@@ -226,7 +203,8 @@ class ConceptsPanel(Panel):
 
 
 def _offer(box: QComboBox, choices: dict, chosen: object) -> None:
-    if [(box.itemData(place), box.itemText(place)) for place in range(box.count())] != list(choices.items()):
+    offered = [(box.itemData(index), box.itemText(index)) for index in range(box.count())]
+    if offered != list(choices.items()):
         box.clear()
         for data, text in choices.items():
             box.addItem(text, data)

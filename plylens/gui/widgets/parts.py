@@ -66,6 +66,12 @@ def smooth_painter(device: Any) -> QPainter:
     return painter
 
 
+def fill_with(painter: QPainter, colour: str | QColor) -> None:
+    """Draw the next shapes without an outline."""
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colour))
+
+
 def write(
     painter: QPainter,
     box: QRectF,

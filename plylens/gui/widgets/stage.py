@@ -155,9 +155,9 @@ class MoveButtons(QWidget):
         shown = options[:MAX_BUTTONS]
         self.buttons = {each.move: button(each.label, partial(play, each.move)) for each in shown}
         size = (130, 44) if len(options) <= MAX_LARGE_BUTTONS else (0, 0)
-        for place, each in enumerate(self.buttons.values()):
+        for index, each in enumerate(self.buttons.values()):
             each.setMinimumSize(*size)
-            self._grid.addWidget(each, *divmod(place, BUTTONS_A_ROW))
+            self._grid.addWidget(each, *divmod(index, BUTTONS_A_ROW))
         if rest := options[MAX_BUTTONS:]:
             more = QComboBox()
             more.addItems(["More moves…", *(each.label for each in rest)])

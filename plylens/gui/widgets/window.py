@@ -6,7 +6,7 @@ from PyQt5.QtCore import QByteArray, QSettings, Qt, QTimer, pyqtSignal
 from PyQt5.QtGui import QCloseEvent
 from PyQt5.QtWidgets import QApplication, QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
 
-from plylens.gui.records import Setup, UserObjects
+from plylens.gui.records import Setup
 from plylens.gui.session.analysis import AnalysisController, Topic
 from plylens.gui.session.game import Session
 from plylens.gui.widgets.commands import Commands
@@ -18,7 +18,7 @@ from plylens.gui.widgets.stage import Stage
 from plylens.gui.widgets.theme import DARK, LIGHT, apply_theme, theme_of
 
 TOPICS: tuple[Topic, ...] = get_args(Topic)
-TITLES = "Analysis", "Why?", "What if", "Concepts"
+PANELS = {"Analysis": AnalysisPanel, "Why?": WhyPanel, "What if": WhatIfPanel, "Concepts": ConceptsPanel}
 MAX_MESSAGE = 600  # characters
 
 
@@ -26,7 +26,7 @@ class Window(QMainWindow):
     closed = pyqtSignal()
     _replied = pyqtSignal()
 
-    def __init__(self, session: Session, objects: UserObjects, first: Setup, settings: QSettings) -> None:
+    def __init__(self, session: Session, first: Setup, settings: QSettings) -> None:
         super().__init__()
         self.session = session
         self.controller = AnalysisController(session)
@@ -41,14 +41,12 @@ class Window(QMainWindow):
         self.stage = Stage(self.controller)
         self.graph = ValueGraph(session)
         self.move_list = MoveList(session)
-        self.panels = [
-            panel(self.controller) for panel in (AnalysisPanel, WhyPanel, WhatIfPanel, ConceptsPanel)
-        ]
+        self.panels = [panel(self.controller) for panel in PANELS.values()]
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for panel, title in zip(self.panels, TITLES, strict=True):
+        for panel, title in zip(self.panels, PANELS, strict=True):
             self.tabs.addTab(panel, title)
-        self.tabs.currentChanged.connect(lambda place: self.controller.set(topic=TOPICS[place]))
+        self.tabs.currentChanged.connect(lambda index: self.controller.set(topic=TOPICS[index]))
         self.message, self._notice = label(), label(faint=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._banner = QFrame()
@@ -58,7 +56,7 @@ class Window(QMainWindow):
         self._banner.setLayout(row((self.message, 1), dismiss, margin=8))
         self._lay_out()
 
-        self.documents = Documents(self, self.controller, objects, first, settings)
+        self.documents = Documents(self, self.controller, first, settings)
         self.commands = Commands(self)
         self._replied.connect(lambda: session.worker.deliver(), Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
         session.worker.notify = self._replied.emit

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn
 
 from plylens.envs.user_errors import describe_crash
@@ -40,8 +40,8 @@ def serve() -> NoReturn:
     lanes = cache(lambda lane: ThreadPoolExecutor(1))
     newest: dict[str, JobContext] = {}
 
-    def send(reply: Reply) -> None:
-        message = pickle.dumps(reply)
+    def send(*reply: Any) -> None:
+        message = pickle.dumps(Reply(*reply))
         with sending:
             replies.write(message)
             replies.flush()
@@ -49,26 +49,21 @@ def serve() -> NoReturn:
     def run(request: Request, job: str, context: JobContext) -> None:
         try:
             context.check()
-            send(Reply(request.number, "done", JOBS[job](context, *request.arguments[1:])))
+            send(request.number, "done", JOBS[job](context, *request.arguments[1:]))
         except Dropped:
-            send(Reply(request.number, "dropped"))
+            send(request.number, "dropped")
         except BaseException as error:  # a user's code may even exit
-            send(Reply(request.number, "failed", _message(error)))
-
-    def accept(request: Request) -> None:
-        if request.lane in newest:
-            newest[request.lane].superseded.set()
-        if request.job:
-            context = JobContext(
-                models, request.arguments[0], lambda content: send(Reply(request.number, "partial", content))
-            )
-            newest[request.lane] = context
-            lanes(request.lane).submit(run, request, request.job, context)
+            send(request.number, "failed", _message(error))
 
     with suppress(EOFError):
         models = ModelCache(pickle.load(requests))
-        while True:
-            accept(pickle.load(requests))
+        while request := pickle.load(requests):
+            if request.lane in newest:
+                newest[request.lane].superseded.set()
+            if request.job:
+                context = JobContext(models, request.arguments[0], partial(send, request.number, "partial"))
+                newest[request.lane] = context
+                lanes(request.lane).submit(run, request, request.job, context)
     os._exit(0)  # the window is gone, and no thread is worth waiting for
 
 

@@ -41,8 +41,7 @@ class Reply(NamedTuple):
     content: Any = None
 
 
-@dataclass(frozen=True)
-class Waiting:
+class Waiting(NamedTuple):
     request: Request
     on_reply: Callable[[Any], object]
     on_error: Callable[[str], object]
@@ -50,7 +49,7 @@ class Waiting:
 
 @dataclass
 class Link:
-    """One process, with the lanes of its unfinished requests, and when each was sent or last answered."""
+    """One process, with the lanes of its unfinished requests, and when each was sent or last heard of."""
 
     process: subprocess.Popen[bytes]
     outbox: SimpleQueue[bytes | None] = field(default_factory=SimpleQueue)
@@ -61,8 +60,9 @@ class Worker:
     """Callbacks run in `deliver`, on the thread that calls it. Another calls `notify` when it is due."""
 
     def __init__(self, objects: UserObjects | None = None) -> None:
+        self.objects = objects or UserObjects()
         try:
-            self._objects = cloudpickle.dumps(objects or UserObjects())
+            self._pickled_objects = cloudpickle.dumps(self.objects)
         except Exception as error:
             raise PlylensError(
                 f"The window cannot copy your objects to its worker process: {error}."
@@ -156,7 +156,7 @@ class Worker:
             env=settings | {"PYTHONPATH": os.pathsep.join(each or os.curdir for each in sys.path)},
         )
         link = Link(process)
-        link.outbox.put(pickle.dumps(self._objects))
+        link.outbox.put(pickle.dumps(self._pickled_objects))
         threading.Thread(target=_write, args=(link, process.stdin), daemon=True).start()
         threading.Thread(target=self._read, args=(link, process.stdout), daemon=True).start()
         return link

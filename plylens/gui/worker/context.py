@@ -53,10 +53,8 @@ class ModelCache:
     def agent(self, game: Game, name: str) -> Agent:
         if (agent := self._agents.get((game, name))) is None:
             with self.import_lock:
-                agent = self._agents.get((game, name)) or load_agent(
-                    game, self.objects.agents.get(name, name)
-                )
-                self._agents[game, name] = agent
+                source = self.objects.agents.get(name, name)
+                agent = self._agents[game, name] = self._agents.get((game, name)) or load_agent(game, source)
         return agent
 
 

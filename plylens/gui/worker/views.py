@@ -1,4 +1,4 @@
-"""Positions and moves as the people at the table may see them."""
+"""Positions and moves as the people who play may see them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +10,8 @@ from plylens.envs.positions import Positions, lead
 from plylens.envs.render.text import axis_names, position_picture
 from plylens.envs.rules import EMPTY, Board
 from plylens.errors import PlylensError
-from plylens.gui.records import Layout, Option, Owners, Ply, Step, View
+from plylens.gui.records import Layout, Option, Owners, Ply, View
 
-DETERMINIZATIONS = 64  # at what is hidden. A board shows only what all of them agree on
 CAPTION_DISTANCE = 0.82  # in cells, from the first column to the names of the rows
 
 
@@ -21,17 +20,19 @@ def hides_information(game: Game) -> bool:
 
 
 def layout_of(board: Board) -> Layout:
-    def place(row: float, column: float) -> tuple[float, float]:
+    def point(row: float, column: float) -> tuple[float, float]:
         x, y = board.centre(row, column)
         return x, -y
 
     (rows, columns), (row_names, column_names) = board.shape, axis_names(board)
-    if drops := bool(board.column_moves):
-        column_names = [" · ".join(names) for names in zip(column_names, board.column_moves, strict=True)]
-    captions = [(name, *place(row, -CAPTION_DISTANCE)) for row, name in enumerate(row_names)]
-    captions += [(name, *place(rows - 0.12, column)) for column, name in enumerate(column_names)]
-    centres = tuple(place(row, column) for row in range(rows) for column in range(columns))
-    return Layout(tuple(board.names), centres, columns, tuple(captions), board.style, board.tiling, drops)
+    if moves := board.column_moves:
+        column_names = [f"{name} · {move}" for name, move in zip(column_names, moves, strict=True)]
+    captions = [(name, *point(row, -CAPTION_DISTANCE)) for row, name in enumerate(row_names)]
+    captions += [(name, *point(rows - 0.12, column)) for column, name in enumerate(column_names)]
+    centres = tuple(point(row, column) for row in range(rows) for column in range(columns))
+    return Layout(
+        tuple(board.names), centres, columns, tuple(captions), board.style, board.tiling, bool(moves)
+    )
 
 
 def is_open(game: Game, position: Positions, people: Sequence[int]) -> bool:
@@ -65,10 +66,8 @@ def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
 
 
 def _viewer(movers: list[int], people: Sequence[int]) -> int:
-    for seat in reversed(movers):
-        if seat in people or not people:
-            return seat
-    return people[0] if people else 0
+    latest = (seat for seat in reversed(movers) if seat in people or not people)
+    return next(latest, people[0] if people else 0)
 
 
 def _text(game: Game, position: Positions, viewer: int) -> str:
@@ -77,21 +76,23 @@ def _text(game: Game, position: Positions, viewer: int) -> str:
     return str(position_picture(game, position, viewer))
 
 
-def hides_pieces(game: Game, position: Positions) -> bool:
-    """Whether the mover cannot be sure which pieces there are."""
-    if not (game.rules.pieces and game.rules.resample):
-        return False
-    samples = game.pieces(game.resample(position.repeat(DETERMINIZATIONS), 0))
-    return bool((samples != samples[0]).any())
+def _determinize(game: Game, position: Positions, seat: int, count: int = 64) -> Positions:
+    """Sample what `seat` cannot see. The window shows only what all the samples agree on."""
+    return game.resample(position.repeat(count), 0, seat) if game.rules.resample else position
+
+
+def check_pieces_visible(game: Game, position: Positions) -> None:
+    """Refuse a position whose mover cannot be sure which pieces there are."""
+    if game.rules.pieces and game.rules.resample:
+        samples = game.pieces(_determinize(game, position, int(position["player"][0])))
+        if (samples != samples[0]).any():
+            raise PlylensError("This would name pieces that your seat may not see.")
 
 
 def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
     if game.rules.board is None or (hides_information(game) and not game.rules.resample):
         return None
-    possible = (
-        game.resample(position.repeat(DETERMINIZATIONS), 0, viewer) if game.rules.resample else position
-    )
-    samples = game.owners(possible)
+    samples = game.owners(_determinize(game, position, viewer))
     return tuple(np.where((samples == samples[0]).all(axis=0), samples[0], EMPTY).ravel().tolist())
 
 
@@ -106,16 +107,17 @@ def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) ->
     return Ply(game.notation.names[move], label_of(game, position, move) if public else "(hidden)", player)
 
 
-def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step, ...]:
+def expected_line(game: Game, position: Positions, line: Sequence[int]) -> tuple[Ply, ...]:
     """Follow a line for as long as its positions can be foreseen."""
     steps = []
     for move in line:
-        label, player = label_of(game, position, move), int(position["player"][0])
+        name, label = game.notation.names[move], label_of(game, position, move)
+        player = int(position["player"][0])
         if not game.predictable or hides_information(game):
-            return (Step(label, player, _named_cell(game, move)),)
+            return (Ply(name, label, player, _named_cell(game, move)),)
         after = game.step(position, [move])
         cell = _placed(owners_of(game, position, player), owners_of(game, after, player))
-        steps.append(Step(label, player, cell))
+        steps.append(Ply(name, label, player, cell))
         position = after
     return tuple(steps)
 
@@ -123,10 +125,10 @@ def steps_of(game: Game, position: Positions, line: Sequence[int]) -> tuple[Step
 def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
     """Whether no other move would leave `seat` seeing the same, whatever the mover held."""
     seen = game.observe(game.step(position, [move], 0), seat)
-    samples = game.resample(position.repeat(DETERMINIZATIONS), 0, seat) if game.rules.resample else position
+    samples = _determinize(game, position, seat)
     rows, others = (game.legal(samples) & (np.arange(game.moves) != move)).nonzero()
     if not len(rows):
-        return game.rules.resample is not None  # without samples, who knows that it was forced?
+        return game.rules.resample is not None  # otherwise it is not known to be forced
     return not any(
         np.array_equal(seen, game.observe(game.step(samples[row : row + 1], [other], 0), seat))
         for row, other in zip(rows, others, strict=True)

@@ -19,7 +19,7 @@ from plylens.explain.concepts.activations.inputs import Inputs
 from plylens.explain.targets.models import call_module, evaluating, heads
 
 Edit: TypeAlias = Callable[[Tensor], Tensor | None]
-"""Sees a layer's output, and may return another in its location."""
+"""Sees a layer's output, and may return another in its place."""
 
 BATCH_SIZE = 1024
 MAX_BATCH_VALUES = 2**23  # in any one layer
@@ -105,7 +105,7 @@ class Layers:
         def keep(layer: str, output: Tensor) -> None:
             if not output.isfinite().all():
                 raise PlylensError(f"The layer {layer} holds NaN or infinity. Check the inputs and weights.")
-            kept = output.to("cpu", torch.float32, copy=True)  # the next layer may work in location
+            kept = output.to("cpu", torch.float32, copy=True)  # the next layer may work in place
             seen[layer] = readers[layer](kept)
 
         self.run(batch, {layer: partial(keep, layer) for layer in readers})
@@ -124,7 +124,7 @@ class Layers:
 
         def cut(output: Tensor) -> Tensor:
             leaves.append(output.detach().clone().requires_grad_())
-            return leaves[0].clone()  # the next layer may work in location
+            return leaves[0].clone()  # the next layer may work in place
 
         with torch.inference_mode(False), torch.enable_grad():
             outputs = self.run(batch, {layer: cut}, grad=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import safetensors.numpy
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from plylens.agents.networks.storage import checksum
@@ -18,7 +19,6 @@ from plylens.explain.concepts.activations.pooling import Pooling, Projection, ch
 from plylens.explain.concepts.activations.spaces import ActivationReader, Sample, Source, Space
 from plylens.explain.concepts.clusters.kmeans import Clusters, cluster, stability
 from plylens.explain.concepts.clusters.selection import FULL, Legibility, choose, silhouettes
-from plylens.explain.threads import one_thread
 from plylens.files import FileType, user_path, write_file
 
 FORMAT = 1
@@ -26,7 +26,7 @@ FORMAT = 1
 FINDER = FileType("a concept finder", rb'.{8}\{"__metadata__":\{"concepts":')
 NO_CONCEPT = -1
 MIN_INPUTS, MAX_K = 20, 100
-SHALLOW = 3  # the first of so many parts of a network sorts inputs steadily, but only by the likes of colour
+SHALLOW = 3  # the first third is skipped: its clusters are stable, but reflect low-level features
 DIMENSIONS, INPUTS_A_DIMENSION, MIN_DIMENSIONS = 20, 16, 4  # with few inputs, the later components are noise
 MAX_ROWS, RESTARTS = 50_000, 30  # of the final k-means
 PRESETS: dict[str, dict[str, Any]] = {
@@ -70,16 +70,19 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         inputs = Inputs(inputs)
         firsts, inverse = inputs.distinct()
         distinct = Inputs(inputs, firsts)
-        self._check_enough(len(distinct))
+        if len(distinct) < (needed := max(MIN_INPUTS, 2 * (self.k or 0))):
+            raise PlylensError(
+                f"Concepts need at least {needed} distinct inputs, but there are only {len(firsts)}."
+            )
         reader = self._reader(distinct)
         samples = self._samples(reader, distinct, rng)
         scorers = [legibility.scorer(reader, each) if legibility else None for each in samples]
-        with one_thread():
+        with threadpool_limits(1):  # small fits gain nothing from threads, and their sums would vary
             sample, self.choice_, self.trials_ = choose(samples, scorers, self.k, rng, on_progress)
             self.silhouettes_ = silhouettes(sample, self.k, rng)
         sampled_all = len(sample.points) == len(distinct)
         points = sample.points if sampled_all else reader.points(distinct, sample.space)
-        with one_thread():
+        with threadpool_limits(1):
             clusters = cluster(points[some_rows(len(points), MAX_ROWS, rng)], self.choice_.k, RESTARTS, rng)
             self.stability_, self.stabilities_ = stability(points, clusters, FULL, rng)
         accepted = self.k or self.choice_.is_clear
@@ -143,13 +146,6 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         if self.pooling is not None:
             check_pooling(self.pooling)
 
-    def _check_enough(self, count: int) -> None:
-        needed = max(MIN_INPUTS, 2 * (self.k or 0))
-        if count < needed:
-            raise PlylensError(
-                f"Concepts need at least {needed} distinct inputs, but there are only {count}."
-            )
-
     def _reader(self, inputs: Inputs) -> ActivationReader:
         return ActivationReader(Layers(self.model, inputs.first(), self.batch_size), self.symmetries)
 
@@ -170,13 +166,12 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         hidden = layers.hidden()
         names = hidden[len(hidden) // SHALLOW :] if self.layer is None else [self.layer]
         poolings: list[Pooling] = [self.pooling] if self.pooling else ["mean", "max"]
-        sources = []
-        for name in names:
-            if is_spatial(layers.shapes[name]):
-                sources += [Source(name, pooling) for pooling in poolings]
-            else:
-                sources.append(Source(name, "none"))
-        return sources
+        flat: list[Pooling] = ["none"]
+        return [
+            Source(name, each)
+            for name in names
+            for each in (poolings if is_spatial(layers.shapes[name]) else flat)
+        ]
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "space_"):

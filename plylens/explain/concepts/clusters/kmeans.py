@@ -51,12 +51,12 @@ def stability(
     Return the mean adjusted Rand index, and for each cluster its mean Jaccard index with its closest match.
     """
     k = len(clusters.centres)
-    judged = evenly_spaced(points, budget.rows)
-    labels = clusters.label(judged)
+    compared = evenly_spaced(points, budget.rows)
+    labels = clusters.label(compared)
     agreements, matches = [], np.zeros(k)
     for _ in range(budget.resamples):
         resample = points[rng.integers(len(points), size=min(len(points), budget.rows))]
-        others = cluster(resample, k, budget.restarts, rng).label(judged)
+        others = cluster(resample, k, budget.restarts, rng).label(compared)
         agreements.append(adjusted_rand_score(labels, others))
         shared = contingency_matrix(labels, others)
         unions = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
@@ -65,10 +65,8 @@ def stability(
 
 
 def gap(clusters: Clusters, null_samples: list[np.ndarray], restarts: int, rng: np.random.Generator) -> float:
-    """Tibshirani's statistic: the log of how much tighter clusters are than in shapeless `null_samples`."""
-    spreads = [
-        cluster(null_sample, len(clusters.centres), restarts, rng).spread for null_sample in null_samples
-    ]
+    """Tibshirani's statistic: the log of how much tighter clusters are than in unclustered `null_samples`."""
+    spreads = [cluster(each, len(clusters.centres), restarts, rng).spread for each in null_samples]
     return float(np.log(np.maximum(spreads, 1e-9)).mean() - np.log(max(clusters.spread, 1e-9)))
 
 

@@ -14,10 +14,10 @@ from plylens.explain.concepts.clusters.kmeans import Budget, Clusters, cluster, 
 from plylens.explain.concepts.rules.learner import Features, RuleLearner, features_of
 
 MAX_K, MIN_CLUSTER = 12, 5
-# Every space gets a quick look at each k. The best few of those are then measured again, with more care.
+# Every space is tried at each k on a small budget. The best few are measured again on the full one.
 QUICK, FULL, FINALISTS = Budget(1500, 3, 2), Budget(8000, 16, 6), 10
 MAX_SILHOUETTE_ROWS, MAX_DESCRIBED_ROWS = 1000, 3000
-# Activations often vary smoothly, and then no k is the true one. A handful of concepts reads best.
+# Activations often vary smoothly, and then no k is the true one. There, a prior favours a readable k.
 PRIOR_K, K_PENALTY, CLEAR_GAP = 5, 0.08, 0.25
 MIN_STABILITY, MIN_GAP, GAP_WEIGHT = 0.7, 0.03, 0.1
 

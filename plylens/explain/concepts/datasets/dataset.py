@@ -175,7 +175,7 @@ class GameDataset(ConceptDataset):
             held_out=_every_fourth(games),
             name_of=self.played.moves_to,
             outputs=game.notation.names,
-            legal=self.played.legal,
+            legal=game.legal(positions),
             urgent=urgent,
             value_unit=game.rules.max_return,
         )

@@ -1,6 +1,5 @@
 """Distinct positions from an agent's own games, and the features that every game has."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +14,15 @@ from plylens.explain.concepts.activations.inputs import digest
 from plylens.progress import progress_bar
 
 STAGE, CAN_WIN, MUST_BLOCK = "moves played", "can win now", "must block"
-RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or leave its choices
+RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or vary its play
 GAMES_A_ROUND = CompiledOrPlain(256, 32)
 MAX_MOVES_TWO_DEEP = CompiledOrPlain(40, 8)  # on average
 MIN_NEW_SHARE = 0.02  # a round that finds fewer new positions has all but exhausted the game
 
 
-@dataclass(frozen=True)
-class SelfPlay:
+class SelfPlay(NamedTuple):
     positions: Positions
     observations: np.ndarray
-    legal: np.ndarray
     games: np.ndarray
     """[rows]: the game that each comes from."""
     lines: list[list[str]]
@@ -33,16 +30,6 @@ class SelfPlay:
 
     def moves_to(self, row: int) -> str:
         return " ".join(self.lines[self.games[row]][: self.positions["ply"][row]]) or START
-
-
-class _Turns(NamedTuple):
-    positions: Positions
-    observations: np.ndarray
-    legal: np.ndarray
-    games: np.ndarray
-
-    def take(self, rows: np.ndarray | list[int]) -> "_Turns":
-        return _Turns(*(each.take(rows, axis=0) for each in self))
 
 
 def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPlay:
@@ -53,24 +40,25 @@ def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPl
     found = []
     with progress_bar(count, "positions") as bar:
         while len(seen) < count:
-            turns = _play_round(agent, lines, rng)
-            known, rows = len(seen), []
-            for row, key in enumerate(map(digest, turns.observations)):
+            positions, games = _play_round(agent, lines, rng)
+            views, known, rows = agent.game.observe(positions), len(seen), []
+            for row, key in enumerate(map(digest, views)):
                 if key not in seen and len(seen) < count:
                     seen.add(key)
                     rows.append(row)
-            new = turns.take(rows)
-            observations[known : len(seen)] = new.observations
-            found.append((new.positions, new.legal, new.games))
+            observations[known : len(seen)] = views[rows]
+            found.append((positions.take(rows), games[rows]))
             bar.update(len(rows))
-            if len(rows) <= MIN_NEW_SHARE * len(turns.positions):
+            if len(rows) <= MIN_NEW_SHARE * len(positions):
                 break
-    positions, legal, games = map(np.concatenate, zip(*found, strict=True))
-    return SelfPlay(positions, observations[: len(seen)], legal, games, lines)
+    positions, games = map(np.concatenate, zip(*found, strict=True))
+    return SelfPlay(positions, observations[: len(seen)], games, lines)
 
 
-def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) -> _Turns:
-    """Add some games to `lines`, and return their turns, game by game."""
+def _play_round(
+    agent: Agent, lines: list[list[str]], rng: np.random.Generator
+) -> tuple[Positions, np.ndarray]:
+    """Add some games to `lines`, and return their positions in order, with each one's game."""
     game, steps = agent.game, []
     positions = game.start(GAMES_A_ROUND.of(game), rng)
     games = len(lines) + np.arange(len(positions))
@@ -78,14 +66,15 @@ def _play_round(agent: Agent, lines: list[list[str]], rng: np.random.Generator) 
     while (live := ~game.finished(positions)).any():
         positions, games = positions[live], games[live]
         legal = game.legal(positions)
-        steps.append(_Turns(positions, game.observe(positions), legal, games))
+        steps.append((positions, games))
         explores = rng.random((len(games), 1)) < RANDOM_SHARE
         moves = sample(np.where(explores, legal, agent.analyze(positions, rng).policy), rng)
         for number, move in zip(games, moves, strict=True):
             lines[number].append(game.notation.names[move])
         positions = game.step(positions, moves, rng)
-    turns = _Turns(*map(np.concatenate, zip(*steps, strict=True)))
-    return turns.take(np.argsort(turns.games, kind="stable"))
+    positions, games = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(games, kind="stable")
+    return positions.take(order), games[order]
 
 
 def urgent_moves(game: Game, positions: Positions, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -75,7 +75,7 @@ def tcav(
 ) -> dict[str, Tcav]:
     """Test whether each concept raises or lowers `target` for `inputs`.
 
-    A concept is a boolean mask over `background`, which is `inputs` by default, or a set of examples of its
+    A concept is a boolean array over `background`, which is `inputs` by default, or a set of examples of its
     own. With `components`, the vectors are found after PCA.
     """
     check_pooling(pooling)
@@ -130,12 +130,12 @@ class TcavTester:
         fitted = {name: self._fit(*self._sides(name, concept)) for name, concept in concepts.items()}
         gradients = self._gradients(inputs.sample(MAX_TESTED, self._rng), list(targets.values()))
         exclusive = _exclusive(concepts)
-        return _corrected(
-            {
-                name: self._measure(fitted, each, exclusive)
-                for name, each in zip(targets, gradients, strict=True)
-            }
-        )
+        results = [self._measure(fitted, each, exclusive) for each in gradients]
+        p = iter(holm(np.array([each.p for found in results for each in found.values()])))
+        return {
+            target: {concept: replace(each, p=float(next(p))) for concept, each in found.items()}
+            for target, found in zip(targets, results, strict=True)
+        }
 
     def _measure(
         self, fitted: dict[Any, _Vectors], gradients: np.ndarray, exclusive: bool
@@ -216,14 +216,6 @@ def holm(p: np.ndarray) -> np.ndarray:
     """Correct p-values so that the chance of any false finding stays below the level."""
     order = np.argsort(p)
     return np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))[np.argsort(order)]
-
-
-def _corrected(results: dict[str, dict[Any, Tcav]]) -> dict[str, dict[Any, Tcav]]:
-    p = iter(holm(np.array([each.p for found in results.values() for each in found.values()])))
-    return {
-        target: {concept: replace(each, p=float(next(p))) for concept, each in found.items()}
-        for target, found in results.items()
-    }
 
 
 def _p_value(slopes: np.ndarray, typical: float) -> float:

@@ -17,7 +17,7 @@ MAX_CONDITIONS = 4
 MAX_THRESHOLDS = 32  # that are tried on each feature
 MAX_ROWS = 2**15  # that a rule is learned from
 BEAM, DIGITS = 24, 7
-MIN_GAIN = 0.01  # in objective, for which one more condition is worth reading
+MIN_GAIN = 0.01  # in the objective, for which one more condition is worth reading
 
 
 @dataclass(frozen=True)
@@ -111,11 +111,9 @@ class RuleLearner:
         beam = [_Candidate((), _bits(np.ones_like(members)))]
         best, best_score = beam[0], objective(size, total, size, total)
         for length in range(1, MAX_CONDITIONS + 1):
-            hits = np.array(
-                [_count(self._matches & (candidate.matched & wanted)) for candidate in beam], float
-            )
-            predicted = np.array([_count(self._matches & candidate.matched) for candidate in beam], float)
-            # Equal scores are nearly always one rule in another order, or with an idle condition.
+            hits = np.array([_count(self._matches & (each.matched & wanted)) for each in beam], float)
+            predicted = np.array([_count(self._matches & each.matched) for each in beam], float)
+            # Equal scores are nearly always one rule in another order, or with a redundant condition.
             scores, firsts = np.unique(-objective(hits, predicted, size, total), return_index=True)
             steps = zip(*np.unravel_index(firsts[: self._beam], hits.shape), strict=True)
             beam = [self._narrowed(beam[old], int(new)) for old, new in steps]

@@ -72,7 +72,7 @@ def weigh(weights: np.ndarray, scores: np.ndarray, noise: Noise) -> tuple[np.nda
 
 def without_rounding(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Rounding errors must not be scaled up into a finding."""
-    return np.where(np.abs(values) > ROUNDING * np.abs(scores).max(axis=0, initial=0), values, 0.0)
+    return np.where(np.abs(values) > ROUNDING * np.abs(scores).max(axis=0), values, 0.0)
 
 
 def mask_keys(masks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""MinimalSets sufficient sets and counterfactuals, which share one search for a smallest set that passes."""
+"""Smallest sufficient sets and counterfactuals, which share one search for a smallest set that passes."""
 
 import itertools
 import math

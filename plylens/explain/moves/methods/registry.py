@@ -7,7 +7,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from plylens.envs.user_modules import run_file
 from plylens.errors import PlylensError, unknown
 from plylens.files import user_path
 
@@ -94,6 +93,8 @@ def _from_function(function: Callable[..., Any], name: str | None = None, title:
 
 def _from_file(path: Path) -> Method:
     """The table is left as it was, since no other process could import the file's functions by name."""
+    from plylens.envs.user_modules import run_file  # --help does not wait for this
+
     before = METHODS.copy()
     try:
         run_file(path, ())

@@ -59,9 +59,8 @@ def subset_lime(
     found = Attribution(without_rounding(values, scores), errors, len(masks), exact)
 
     lowest = found.values.min(axis=0, initial=np.inf)
-    distinct = (
-        found.values - found.margins > (found.values + found.margins).min(axis=0, initial=np.inf)
-    ).any(axis=0)
+    ceiling = (found.values + found.margins).min(axis=0, initial=np.inf)
+    distinct = (found.values - found.margins > ceiling).any(axis=0)
     credit = without_rounding(found.values - lowest, scores) * distinct
     return Relevance(**vars(found), shares=credit / np.where(credit.any(axis=0), credit.sum(axis=0), 1))
 
@@ -74,12 +73,9 @@ def _cross_fit(masks: np.ndarray, scores: np.ndarray, keep: float) -> tuple[np.n
     pieces, variance = masks.shape[1], keep * (1 - keep)
     design = np.column_stack([np.ones(len(masks)), masks - keep])
     ridge = np.diag([0] + [pieces**2 / len(masks)] * pieces)  # for samples barely larger than the board
-    (first, first_scores), (second, second_scores) = ((design[half::2], scores[half::2]) for half in (0, 1))
+    halves = [(design[half::2], scores[half::2]) for half in (0, 1)]
     estimates, variances = [], []
-    for x, y, test_x, test_y in (
-        (first, first_scores, second, second_scores),
-        (second, second_scores, first, first_scores),
-    ):
+    for (x, y), (test_x, test_y) in (halves, halves[::-1]):
         slopes = np.linalg.solve(x.T @ x + ridge, x.T @ y)
         residuals, contrasts, count = test_y - test_x @ slopes, test_x[:, 1:].T / variance, len(test_y)
         correction = contrasts @ residuals / count

@@ -28,8 +28,8 @@ def surrogate_shapley(
     inverse, _ = _inverse(_kernel(signs, b)[0] + white * np.eye(len(masks)))
     weights, effects = inverse @ odd_parts, _kernel_shapley(signs, b) + white * direct
     left_out = (inverse @ effects) * (weights / np.diag(inverse))[:, None]
-    sizes = masks.sum(axis=1)
-    unsampled = 1 - np.bincount(sizes)[sizes] * (1 + (2 * sizes == len(b))) / special.comb(len(b), sizes)
+    sizes, pieces = masks.sum(axis=1), masks.shape[1]
+    unsampled = 1 - np.bincount(sizes)[sizes] * (1 + (2 * sizes == pieces)) / special.comb(pieces, sizes)
     return weights @ effects, np.sqrt(np.maximum(unsampled, 0) @ left_out**2)
 
 

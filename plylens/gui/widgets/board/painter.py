@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from plylens.gui.records import Layout, Owners, Step
-from plylens.gui.widgets.parts import write
+from plylens.gui.records import Layout, Owners, Ply
+from plylens.gui.widgets.parts import fill_with, write
 from plylens.gui.widgets.theme import Theme, faded, piece_colour
 
 EMPTY = -1
 RADIUS = 0.41  # of a piece, in cells
 SHRUNK = 0.82  # its size on a heat map, so that the heat shows around it
 MIN_ODDS = 0.02  # that are worth showing
-NO_PEN, NO_BRUSH, PERCENT = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
+NO_BRUSH, PERCENT = Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Picture:
     hint: int | None = None
     odds: Mapping[int, float] = field(default_factory=dict)
     """The candidate moves' probabilities."""
-    line: tuple[Step, ...] = ()
+    line: tuple[Ply, ...] = ()
     heat: Mapping[int, tuple[float, str]] | None = None
     """Each piece's weight from -1 to 1, and its label."""
-    marked: Step | None = None
+    marked: Ply | None = None
     """The move that is explained."""
     removed: frozenset[int] = frozenset()
 
@@ -65,8 +65,8 @@ class BoardGeometry:
         return QRectF(centre - corner, centre + corner)
 
     def cell_at(self, point: QPointF) -> int | None:
-        place = (point - self._origin) / self.unit
-        distances = [math.dist(centre, (place.x(), place.y())) for centre in self.layout.centres]
+        offset = (point - self._origin) / self.unit
+        distances = [math.dist(centre, (offset.x(), offset.y())) for centre in self.layout.centres]
         return distances.index(min(distances)) if min(distances) < 0.72 else None
 
 
@@ -98,8 +98,7 @@ class BoardPainter:
         look = "plain" if layout.style == "marks" or picture.heat is not None else layout.style
         hexagonal = layout.tiling == "hexagonal"
         border, floor = map(QColor, theme.boards["hexagonal" if hexagonal and look != "plain" else look])
-        painter.setPen(NO_PEN)
-        painter.setBrush(border)
+        fill_with(painter, border)
         if hexagonal:
             for cell in range(len(layout.centres)):
                 painter.drawPolygon(self._hexagon(cell, 0.62))
@@ -156,18 +155,18 @@ class BoardPainter:
         for cell in picture.legal:
             if picture.preview is not None and picture.preview[cell] != picture.owners[cell]:
                 continue
-            painter.setPen(NO_PEN)
             if (odds := picture.odds.get(cell, 0)) >= MIN_ODDS:
                 self._odds(cell, odds, strength=odds / max(picture.odds.values()))
             else:
-                painter.setBrush(faded("black" if self._layout.style == "discs" else self._theme.faint, 0.28))
+                ink = "black" if self._layout.style == "discs" else self._theme.faint
+                fill_with(painter, faded(ink, 0.28))
                 painter.drawEllipse(frame.square(frame.centre(cell), min(0.08, 7 / frame.unit)))
 
     def _odds(self, cell: int, odds: float, strength: float) -> None:
         painter, frame = self._painter, self._frame
         radius = min(0.25 + 0.08 * strength, (20 + 12 * strength) / frame.unit)
         box = frame.square(frame.centre(cell), radius)
-        painter.setBrush(faded(self._theme.accent, 0.5 + 0.5 * strength))
+        fill_with(painter, faded(self._theme.accent, 0.5 + 0.5 * strength))
         painter.drawEllipse(box)
         size = min(0.2 * frame.unit, 15)
         write(painter, box.adjusted(-9, 0, 9, 0), f"{odds:.0%}", "white", size, bold=True)
@@ -218,8 +217,7 @@ class BoardPainter:
             colour = self._theme.faint
         else:
             colour = self._ink_on(owner)
-        self._painter.setPen(NO_PEN)
-        self._painter.setBrush(QColor(colour))
+        fill_with(self._painter, colour)
         self._painter.drawEllipse(self._frame.square(centre, min(0.08, 8 / self._frame.unit)))
 
     def _ring(self, cell: int, colour: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> None:

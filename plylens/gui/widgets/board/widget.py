@@ -51,9 +51,8 @@ class BoardWidget(QWidget):
     @property
     def frame(self) -> BoardGeometry:
         assert self._layout
-        return BoardGeometry(
-            self._layout, QRectF(self.rect()).adjusted(2, 2, -2, -2), captions=not self._small
-        )
+        box = QRectF(self.rect()).adjusted(2, 2, -2, -2)
+        return BoardGeometry(self._layout, box, captions=not self._small)
 
     def show_picture(self, layout: Layout, picture: Picture, options: tuple[Option, ...] = ()) -> None:
         if layout != self._layout:
@@ -73,12 +72,8 @@ class BoardWidget(QWidget):
         cursor = self._cursor if self.hasFocus() else None
         option = self._option_for(self._pointed if cursor is None else cursor)
         cursor = option.cell if option and cursor is not None else cursor
-        picture = replace(
-            self.picture,
-            legal=frozenset(self._options),
-            cursor=cursor,
-            preview=option.owners if option else None,
-        )
+        preview = option.owners if option else None
+        picture = replace(self.picture, legal=frozenset(self._options), cursor=cursor, preview=preview)
         moving = self._animation.state() == QVariantAnimation.State.Running
         progress = self._animation.currentValue() if moving else 1.0
         with smooth_painter(self) as painter:
@@ -149,5 +144,5 @@ class BoardWidget(QWidget):
         if not self._layout.gravity:
             return self._options.get(cell)
         columns = self._layout.columns
-        in_column = (option for place, option in self._options.items() if place % columns == cell % columns)
+        in_column = (option for other, option in self._options.items() if other % columns == cell % columns)
         return next(in_column, None)

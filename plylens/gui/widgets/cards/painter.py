@@ -8,7 +8,7 @@ from PyQt5.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from plylens.envs.card_table import CardTable, Tile
 from plylens.gui.widgets.board.painter import MIN_ODDS
-from plylens.gui.widgets.parts import CENTRED, write
+from plylens.gui.widgets.parts import CENTRED, fill_with, write
 from plylens.gui.widgets.theme import Theme, faded
 
 SIZES = {
@@ -24,7 +24,6 @@ ROW_SPACING = 1.6 * SPACING
 CORNER_RADII = {"hero": 0.22, "back": 0.04}
 MANA, ATTACK, HEALTH, ARMOR, READY = "#2f6fed", "#c98a00", "#d13438", "#667085", "#1fa971"
 WRAPPED = CENTRED | Qt.TextFlag.TextWordWrap
-NO_PEN = Qt.PenStyle.NoPen
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,7 @@ class TablePainter:
     def _background(self, table: CardTable) -> None:
         painter, theme, unit = self._painter, self._theme, self._unit
         fields = [box for row, box in zip(table.rows, self._spread.rows, strict=True) if row.shape == "unit"]
-        painter.setPen(NO_PEN)
-        painter.setBrush(faded(theme.boards["discs"][1], 0.2))
+        fill_with(painter, faded(theme.boards["discs"][1], 0.2))
         if fields:
             felt = fields[0].united(fields[-1]).adjusted(-0.2 * unit, -0.09 * unit, 0.2 * unit, 0.09 * unit)
             painter.drawRoundedRect(felt, 12, 12)
@@ -155,8 +153,7 @@ class TablePainter:
     def _tag(self, box: QRectF, text: str) -> None:
         painter, theme, unit = self._painter, self._theme, self._unit
         pill = QRectF(box.center().x() - 0.2 * unit, box.top() - 0.1 * unit, 0.52 * unit, 0.22 * unit)
-        painter.setPen(NO_PEN)
-        painter.setBrush(QColor(theme.ink))
+        fill_with(painter, theme.ink)
         painter.drawRoundedRect(pill, 0.11 * unit, 0.11 * unit)
         write(painter, pill, text, theme.window, 0.15 * unit, bold=True)
 
@@ -179,8 +176,7 @@ class TablePainter:
 
     def _gem(self, centre: QPointF, text: str, colour: str | QColor, radius: float) -> None:
         reach = QPointF(radius, radius) * self._unit
-        self._painter.setPen(NO_PEN)
-        self._painter.setBrush(QColor(colour))
+        fill_with(self._painter, colour)
         box = QRectF(centre - reach, centre + reach)
         self._painter.drawEllipse(box)
         write(self._painter, box.adjusted(-9, -9, 9, 9), text, "white", 1.25 * radius * self._unit, bold=True)
@@ -194,6 +190,5 @@ class TablePainter:
         self._painter.setPen(QPen(colour, 0.06 * self._unit, cap=Qt.PenCapStyle.FlatCap))
         neck = tip - along * 0.2
         self._painter.drawLine(line.p1() + along * 0.4, neck)
-        self._painter.setPen(NO_PEN)
-        self._painter.setBrush(colour)
+        fill_with(self._painter, colour)
         self._painter.drawPolygon(QPolygonF([tip, neck + across * 0.12, neck - across * 0.12]))

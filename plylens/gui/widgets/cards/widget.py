@@ -44,16 +44,9 @@ class TableWidget(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         clickable = frozenset(self._next_keys())
-        aimed: tuple[str, ...] = ()
+        marks = replace(self.marks, clickable=clickable, chosen=self._chosen, cursor=self._cursor)
         if self._chosen and self._cursor and self._cursor in clickable:
-            aimed = (*self._chosen, self._cursor)
-        marks = replace(
-            self.marks,
-            clickable=clickable,
-            chosen=self._chosen,
-            cursor=self._cursor,
-            shown=aimed or self.marks.shown,
-        )
+            marks = replace(marks, shown=(*self._chosen, self._cursor))
         with smooth_painter(self) as painter:
             TablePainter(painter, self.spread, theme_of(self.palette())).paint(self.table, marks)
 

@@ -14,7 +14,7 @@ from plylens.errors import PlylensError
 from plylens.explain.review import Review, review_game
 from plylens.gui.records import Candidate, Mistake, Moves, PositionAnalysis
 from plylens.gui.worker.context import JobContext
-from plylens.gui.worker.views import hides_information, label_of, steps_of
+from plylens.gui.worker.views import expected_line, hides_information, label_of
 
 FIRST_SIMULATIONS = CompiledOrPlain(200, 12)
 GROWTH, MAX_SIMULATIONS = 4, 200_000
@@ -56,7 +56,7 @@ def _candidates(
             prior=None if priors is None else float(priors[move]),
             visits=None if found.visits is None else int(found.visits[0, move]),
             value=None if found.q is None or isnan(found.q[0, move]) else float(found.q[0, move]),
-            line=steps_of(game, position, line),
+            line=expected_line(game, position, line),
         )
         for move, line in zip(best, _lines(shallow, position, best, found), strict=True)
     )
@@ -85,14 +85,14 @@ def evaluate(context: JobContext, moves: Moves, plies: list[int]) -> dict[int, f
     values = positions["returns"][:, context.setup.side].astype(float)
     own = positions["player"] == context.setup.side
     others_count = game.zero_sum and not (secret and context.setup.people)
-    judged = ~game.finished(positions) & (own | others_count)
-    if judged.any():
-        found = analyst.searching(FIRST_SIMULATIONS.of(game)).analyze(positions[judged], 0)
+    evaluated = ~game.finished(positions) & (own | others_count)
+    if evaluated.any():
+        found = analyst.searching(FIRST_SIMULATIONS.of(game)).analyze(positions[evaluated], 0)
         if found.value is None:
             return {}
-        total = found.value + movers_entry(positions, positions["returns"])[judged]
-        values[judged] = np.where(own[judged], total, -total)
-    known = judged | positions["over"]
+        total = found.value + movers_entry(positions, positions["returns"])[evaluated]
+        values[evaluated] = np.where(own[evaluated], total, -total)
+    known = evaluated | positions["over"]
     return {plies[row]: float(values[row]) for row in np.flatnonzero(known)}
 
 

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 
 from plylens.agents.contract import Agent
-from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.explanation import Explanation, explain_move
@@ -16,7 +15,7 @@ from plylens.explain.reports import text
 from plylens.explain.targets.games import target_of
 from plylens.gui.records import PERSON, ExplanationView, Moves, View, WhatIf
 from plylens.gui.worker.context import JobContext
-from plylens.gui.worker.views import hides_pieces, is_open, steps_of, view_of
+from plylens.gui.worker.views import check_pieces_visible, expected_line, is_open, view_of
 
 SIMULATIONS = 200  # for each subset, where a search is explained
 SUBSETS = 512
@@ -27,10 +26,10 @@ def explain(
 ) -> ExplanationView:
     seated, position = _mover(context, moves)
     agent, game = seated.without_noise(), seated.game
-    _check_pieces(game, position)
+    check_pieces_visible(game, position)
     if agent.capabilities.activations:
         agent = agent.searching(SIMULATIONS) if with_search else agent.alone
-    (step,) = steps_of(game, position, [game.notation.move(move)])
+    (step,) = expected_line(game, position, [game.notation.move(move)])
     method = method or next(iter(context.cache.methods))
     if explainer := context.cache.objects.explainers.get(method):
         found = explainer(game, agent, position.copy(), move)
@@ -43,18 +42,19 @@ def explain(
         found = replace(found, agent=_title(agent))
         explored = seated is not seated.without_noise() and not found.preferred
         remark = " At its level, the bot plays some moves at random." if explored else ""
-        texts = text.question(found), text.claim(found) + remark, found.summary, text.footnote(found)
+        texts = text.question(found), f"{text.claim(found)}{remark} {found.summary}", text.footnote(found)
     elif isinstance(found, Mapping):
         numbers = {str(piece): float(number) for piece, number in found.items()}
         labels = {piece: f"{number:.2g}" for piece, number in numbers.items()}
-        texts = f"Why {move}?", "", "", f"By {method}."
+        texts = f"Why {move}?", "", f"By {method}."
     else:
         raise PlylensError(f"{method} must return an Explanation, or a number for each piece's name.")
     if not np.isfinite(list(numbers.values())).all():
         raise PlylensError(f"{method} returned NaN or infinity.")
-    view = view_of(game, position, ())
-    question, claim, summary, footnote = (_with_titles(each, view) for each in texts)
-    return ExplanationView(question, claim, summary, footnote, numbers, labels, view, move, step)
+    view, largest = view_of(game, position, ()), max(map(abs, numbers.values()), default=0) or 1
+    heat = {piece: (number / largest, labels[piece]) for piece, number in numbers.items()}
+    question, sentence, footnote = (_with_titles(each, view) for each in texts)
+    return ExplanationView(question, sentence, footnote, heat, view, step)
 
 
 def _with_titles(sentence: str, view: View) -> str:
@@ -67,7 +67,7 @@ def _with_titles(sentence: str, view: View) -> str:
 def what_if(context: JobContext, moves: Moves, removed: frozenset[str]) -> WhatIf:
     agent = context.analyst().alone
     position = context.history(moves)[-1:]
-    _check_pieces(agent.game, position)
+    check_pieces_visible(agent.game, position)
     game, target = agent.game, target_of(agent, position, np.random.default_rng(0))
     dropped = np.array([np.zeros(len(target.pieces), np.bool_), np.isin(target.pieces, list(removed))])
     found = target.analyze(np.zeros(2, np.int64), dropped & target.present)
@@ -78,11 +78,6 @@ def what_if(context: JobContext, moves: Moves, removed: frozenset[str]) -> WhatI
         policy={game.notation.names[move]: tuple(found.policy[:, move].tolist()) for move in shown},
         value=None if found.value is None else tuple(found.value.tolist()),
     )
-
-
-def _check_pieces(game: Game, position: Positions) -> None:
-    if hides_pieces(game, position):
-        raise PlylensError("This would name pieces that your seat may not see.")
 
 
 def _title(agent: Agent) -> str:
