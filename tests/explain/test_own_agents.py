@@ -82,3 +82,13 @@ def test_explanations_and_reviews_can_be_pickled():
     for result in (found, plylens.review_game("tictactoe", "optimal", "b2 b1")):
         copy = pickle.loads(pickle.dumps(result))
         assert copy == result and str(copy) == str(result)
+
+
+def test_an_agent_whose_network_names_its_outputs_has_the_concepts_of_a_pair(tictactoe):
+    named, pair = (
+        plylens.find_concepts(
+            tictactoe, Mine(tictactoe, network(tictactoe)), positions=200, layer="body", k=2
+        )
+        for network in (Named, Pair)
+    )
+    assert named.to_dict() == pair.to_dict()
