@@ -289,5 +289,5 @@ def _check(config: Config, given: Mapping[str, Any], game: "Game") -> None:
             f"Give one weight for each of {', '.join(config.opponents)}, and none with rotation turn."
         )
     config.algo.targets(game)
-    if config.algo.searches:
+    if config.algo.search_policy:
         game.check_lookahead()

@@ -98,9 +98,7 @@ def _orders(
     orders = {"observations": entries} | ({"moves": moves.argsort(axis=1)} if "moves" in shapes else {})
     for name, size in ((name, math.prod(shape)) for name, shape in shapes.items() if name not in orders):
         if name not in layouts and size in {game.moves, cells} - {1, game.players}:
-            raise PlylensError(
-                f"Say in layouts how symmetries rearrange {name}: as moves, as board, or None."
-            )
+            raise PlylensError(f"Say in layouts how symmetries rearrange {name}: moves, board or None.")
         if layout := layouts.get(name):
             if layout not in by_layout or size % by_layout[layout].shape[1]:
                 raise PlylensError(f"{name}, of shape {shapes[name]}, cannot be laid out as {layout}.")

@@ -116,7 +116,7 @@ def _first_network(
     if own is not None:
         return own
     resources = saved or resources
-    seconds = resources.seconds if config.algo.searches and game.compiled else 0
+    seconds = resources.seconds if config.algo.search_policy and game.compiled else 0
     shape = config.architecture, config.width, config.blocks
     architecture = choose_architecture(game, *shape, seconds, gpu=bool(resources.gpu_bytes))
     return build_network(game, replace(architecture, heads=heads), config.seed)

@@ -102,7 +102,7 @@ class Own(torch.nn.Linear):
         if os.getpid() != HOME:
             raise RuntimeError("an illegal memory access\\nand more")
         return super().forward(x.flatten(1)).split(9, dim=1)
-print(*try_gpu(plylens.load_game("tictactoe"), Own(18, 10), torch.device("cpu"), trees=False))
+print(*try_gpu(plylens.load_game("tictactoe"), Own(18, 10), torch.device("cpu"), policy=None))
 """)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert done.stdout == "began\n['arrived'] an illegal memory access\n", done.stderr
@@ -117,7 +117,7 @@ def detect(monkeypatch, tictactoe, tmp_path):
     def run(stages, own=None, folder=tmp_path / "new", game=tictactoe, **settings):
         tried = []
 
-        def try_gpu(game, network, device, *, trees):
+        def try_gpu(game, network, device, trees):
             tried.extend([network, trees])
             return Outcome([trial.ARRIVED, trial.NETWORK, trial.TREES][:stages], "a fault")
 

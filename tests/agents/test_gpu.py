@@ -109,7 +109,7 @@ def test_a_broken_network_is_named(tictactoe):
 @pytest.fixture
 def trial(monkeypatch):
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", str(int(not REAL)))
-    return lambda game, network: try_gpu(game, network, DEVICE, trees=True)
+    return lambda game, network: try_gpu(game, network, DEVICE, policy=plylens.Gumbel())
 
 
 def test_the_default_network_and_its_search_pass_their_trial(tictactoe, trial):

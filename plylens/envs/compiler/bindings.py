@@ -60,8 +60,9 @@ def _play(step: Callable[..., None]) -> Callable[[State, int, Stream], None]:
 
 def _end_move(s: State) -> None:
     s.ply += 1
-    for player in range(len(s.returns)):
-        if not math.isfinite(s.returns[player]):
+    returns = s.returns  # uncompiled, each reading of a field is slow
+    for player in range(len(returns)):
+        if not math.isfinite(returns[player]):
             raise WrongReturns("The rules set s.returns to NaN or infinity. `plylens check` finds the moves.")
 
 

@@ -65,8 +65,6 @@ class AlphaZero(OffPolicyAlgorithm):
         None, "Lambda in TD(lambda). By default it follows the games' length.", kind=float, limits=(0, 1)
     )
 
-    searches = True
-
     @property
     def search_policy(self) -> SearchPolicy:
         from plylens.agents.search.policies import Gumbel, Puct

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from plylens.agents.contract import Agent
     from plylens.agents.network_agent import NetworkAgent
+    from plylens.agents.search.policies import SearchPolicy
     from plylens.envs.game import Game
     from plylens.envs.rules import Target
     from plylens.training.actors.actor import Actor, Job
@@ -67,12 +68,14 @@ class Algorithm(Settings, ABC):
         (), "The game's auxiliary targets to learn too.", kind=tuple[str, ...], check=as_heads
     )
 
-    searches: ClassVar[bool] = False
-    """Whether it looks ahead by the rules, which a game may refuse and a GPU may speed up."""
-
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
+
+    @property
+    def search_policy(self) -> SearchPolicy | None:
+        """If it plays by tree search, which a game may refuse and a GPU may run."""
+        return None
 
     @abstractmethod
     def collect(self, network: Network, actor: Actor) -> Rollout:

@@ -37,13 +37,12 @@ def detect_hardware(
 ) -> Hardware:
     """Find out where the network and the search can run, and tell the user of what cannot be on the GPU."""
     device = choose_device(config.device)
-    searches = device != CPU and not cluster and config.algo.searches
-    reason = _why_not_gpu(game, device) if searches else None
-    trees = searches and not reason
+    policy = config.algo.search_policy if device != CPU and not cluster else None
+    reason = _why_not_gpu(game, device) if policy else None
+    trees = bool(policy and not reason)
     if device.type == "cuda":
-        passed, failure = try_gpu(
-            game, network(Resources(config.seconds or 0, gpu_bytes=trees)), device, trees=trees
-        )
+        tried = network(Resources(config.seconds or 0, gpu_bytes=trees))
+        passed, failure = try_gpu(game, tried, device, policy if trees else None)
         if ARRIVED in passed and NETWORK not in passed:
             if config.device:
                 raise PlylensError(f"The network fails on the GPU: {failure}. Use the device cpu.")

@@ -14,7 +14,7 @@ from plylens.agents.networks.inference import NetworkEvaluator, is_roughly
 from plylens.agents.networks.precision import playing_evaluator
 from plylens.agents.networks.trials import Outcome, run_trial
 from plylens.agents.search.driver import Search
-from plylens.agents.search.policies import Gumbel
+from plylens.agents.search.policies import SearchPolicy
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
 from plylens.training.cluster.serialization import serialize
@@ -28,30 +28,30 @@ MAX_POLICY_ERROR = 0.02
 MIN_AGREEING_TREES = 0.75  # rounding may settle a close choice the other way
 
 
-def try_gpu(game: Game, network: nn.Module, device: torch.device, *, trees: bool) -> Outcome:
-    """Try the network, and then with `trees` a search by it. The network is left as it is."""
+def try_gpu(game: Game, network: nn.Module, device: torch.device, policy: SearchPolicy | None) -> Outcome:
+    """Try the network, and then with a `policy` a search by it. The network is left as it is."""
     examples = random_observations(game, EXAMPLE_GAMES, EXAMPLE_PLIES)
     with torch.random.fork_rng(devices=[]):
         NetworkEvaluator(game, network, device=CPU)(examples)  # a broken network is no fault of the GPU's
     try:
-        payload = serialize(partial(_stages, game, copy.deepcopy(network).cpu(), examples, device, trees))
+        payload = serialize(partial(_stages, game, copy.deepcopy(network).cpu(), examples, device, policy))
     except PlylensError as error:
         return Outcome([], f"the game or the network cannot be sent to a trial: {error.__cause__}")
     return run_trial(payload, SECONDS)
 
 
 def _stages(
-    game: Game, network: nn.Module, examples: np.ndarray, device: torch.device, trees: bool
+    game: Game, network: nn.Module, examples: np.ndarray, device: torch.device, policy: SearchPolicy | None
 ) -> Iterator[str]:
     yield ARRIVED
     on_cpu = NetworkEvaluator(game, network)
     _compare_answers(NetworkEvaluator(game, network, device=device), on_cpu, examples)
     _learn(game, copy.deepcopy(network).to(device), examples)
     yield NETWORK
-    if trees:
+    if policy:
         playing = playing_evaluator(game, network.to(device))
         _compare_answers(playing, on_cpu, examples)
-        _compare_searches(game, playing)
+        _compare_searches(game, playing, policy)
         yield TREES
 
 
@@ -69,7 +69,7 @@ def _learn(game: Game, network: nn.Module, examples: np.ndarray) -> None:
     NetworkEvaluator(game, network)(examples)  # a fault shows only once a result is fetched
 
 
-def _compare_searches(game: Game, evaluator: NetworkEvaluator) -> None:
+def _compare_searches(game: Game, evaluator: NetworkEvaluator, policy: SearchPolicy) -> None:
     # CUDA's packages may not fit each other, or NumPy.
     from plylens.agents.search.cuda.search import GpuSearch
 
@@ -80,7 +80,7 @@ def _compare_searches(game: Game, evaluator: NetworkEvaluator) -> None:
 
     plies = np.arange(TRIAL_TREES) ** 2 // TRIAL_TREES  # mostly few: a proven position needs no network
     positions = game.wander(game.start(TRIAL_TREES, 0), plies, 0)
-    plan = Gumbel(), TRIAL_SIMULATIONS, TRIAL_TREES
+    plan = policy, TRIAL_SIMULATIONS, TRIAL_TREES
     found = GpuSearch(game, evaluator, *plan).run(positions, np.random.default_rng(0))
     expected = Search(game, in_full_batches, *plan).run(positions, np.random.default_rng(0))
     agreeing = (found.visits == expected.visits) & (np.abs(found.policy - expected.policy) < MAX_POLICY_ERROR)
