@@ -21,6 +21,8 @@ app = App(
 )
 for order, command in enumerate(commands.ALL):
     app.command(command if command is commands.play else CLOCK.around(command), sort_key=order)
+TRAIN_HELP = "Train an agent. The same command again goes on with an unfinished run."
+app.command("plylens.cli.train:train", name="train", help=TRAIN_HELP, sort_key=1)  # after check
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -14,7 +14,6 @@ from plylens.envs.games.catalog import BUILT_IN
 from plylens.errors import PlylensError, check_seed
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS
 from plylens.files import HTML, check_folder, check_output
-from plylens.training.config import TrainSettings
 
 if TYPE_CHECKING:
     from plylens.envs.game import Game
@@ -49,8 +48,6 @@ DeviceName = Annotated[
 HtmlFile = Annotated[Path | None, Parameter(help="Also save one self-contained HTML page.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object a line.")]
 
-NO_SETTINGS = TrainSettings()
-
 
 def games(*, json: Json = False) -> None:
     """List the built-in games."""
@@ -66,41 +63,6 @@ def check(game: GameName, /, *, positions: int = 600, seed: Seed = 0, json: Json
     """
     report = plylens.check_game(game, positions=positions, seed=seed)
     reports.Report(asdict(report), str(report)).show(json)
-
-
-def train(
-    game: GameName,
-    /,
-    *,
-    out: Path,
-    settings: Annotated[TrainSettings, Parameter(name="*", consume_multiple=True)] = NO_SETTINGS,
-    network: str | None = None,
-    config: Path | None = None,
-    json: Json = False,
-) -> None:
-    """Train an agent. The same command again goes on with an unfinished run.
-
-    Args:
-        out: The run's folder.
-        network: A .py file whose function network(game) makes a torch module of your own.
-        config: A TOML file of settings. Flags override it.
-    """
-    loaded = plylens.load_game(game)
-    written, games = TrainSettings.from_toml(config) if config else None, list[float]()
-    plylens.train(
-        loaded,
-        out,
-        written,
-        network=network,
-        on_iteration=lambda done: games.append(done.metrics["games"]),
-        **settings.given(),
-    )
-    text = f"The trained agent is in {out}."
-    if not games:
-        text = f"The run was already finished. Raise its budget, or choose another folder.\n{text}"
-    elif not games[-1]:
-        text = f"No game has ended yet, so the agent in {out} can have learned little. Raise the budget."
-    reports.Report({"game": str(loaded), "out": str(out), "new_iterations": len(games)}, text).show(json)
 
 
 def match(
@@ -354,7 +316,6 @@ def _positions(
 ALL: tuple[Callable[..., None], ...] = (
     games,
     check,
-    train,
     match,
     analyze,
     explain,

@@ -42,10 +42,7 @@ class Trainer:
     def __init__(self, game: Game, network: nn.Module, config: Config, hardware: Hardware) -> None:
         self.game, self.config, self.algo, self.hardware = game, config, config.algo, hardware
         self.rng, self.iterations, self.samples = np.random.default_rng(config.seed), 0, 0
-        self.learner, self.league = (
-            Learner(game, network, self.algo),
-            League(game, config, hardware.playing_device),
-        )
+        self.league = League(game, config, hardware.playing_device)
         self.best = network.eval()  # with dropout or batch statistics, it would not learn as it played
         """The network that plays."""
         self.league.remember(0, network)
@@ -56,12 +53,17 @@ class Trainer:
         ]
         cores, cluster = config.threads or 1, hardware.cluster
         self.pool = RayActorPool(self.actors, cores, cluster) if cluster else ActorPool(self.actors, cores)
+        self.learner = Learner(game, network, self.algo, self._learner_threads)
         self.job = self.algo.jobs(self.pool, hardware)
 
     @property
     def agent(self) -> nn.Module:
         """The network that the run offers."""
         return self.best
+
+    @property
+    def _learner_threads(self) -> int:
+        return self.pool.cores
 
     def iterate(self, share_done: float, deadline: float) -> dict[str, float]:
         """The run's time ends at `deadline`."""
@@ -114,14 +116,14 @@ class Trainer:
             rows for order in orders for rows in order.tensor_split(max(1, count // algo.batch_size))
         )
         batches = ({name: each[rows] for name, each in samples.items()} for rows in minibatches)
-        return self._learn(batches, share_done, self._time_slice(1, deadline), self.pool.cores)
+        return self._learn(batches, share_done, self._time_slice(1, deadline))
 
     def _learn(
-        self, batches: Iterable[Mapping[str, Tensor]], share_done: float, deadline: float, threads: int
+        self, batches: Iterable[Mapping[str, Tensor]], share_done: float, deadline: float
     ) -> dict[str, float]:
         losses = []
         for batch in batches:
-            losses.append(self.learner.descend(batch, share_done, threads))
+            losses.append(self.learner.descend(batch, share_done))
             if clock() > deadline:
                 break
         return {name: float(np.mean([each[name] for each in losses])) for name in losses[0]}
@@ -154,6 +156,10 @@ class ReplayTrainer(Trainer):
         pairs = zip(self.best.parameters(), self.league.snapshots[0].network.parameters(), strict=True)
         return self.learner.network if all(a.cpu().equal(b.cpu()) for a, b in pairs) else self.best
 
+    @property
+    def _learner_threads(self) -> int:
+        return self.pool.spare_cores
+
     def state(self) -> dict[str, Any]:
         return super().state() | {"best": self.best.state_dict(), "replay": self.replay.state()}
 
@@ -171,7 +177,7 @@ class ReplayTrainer(Trainer):
         batches = (self.replay.draw(growth * algo.batch_size, self.rng) for _ in range(steps))
         horizon = Horizon(growth * algo.moves, self._time_slice(1, deadline))
         with self.pool.playing(job, horizon) as parts:
-            metrics = self._learn(batches, share_done, horizon.deadline, self.pool.learner_threads)
+            metrics = self._learn(batches, share_done, horizon.deadline)
         self._store(parts)
         if algo.promote is not None:
             with suppress(TimeoutError):

@@ -15,6 +15,7 @@ import plylens
 from plylens import PlylensError
 from plylens.agents.networks import threads
 from plylens.training.optimizers.gradients import ShardedGradients
+from plylens.training.optimizers.parallel import ParallelMap
 from tests import toy_games
 
 
@@ -56,8 +57,8 @@ def test_shards_add_up_to_the_gradient_of_the_whole_batch(connect_four):
         return {"loss": network(batch["observations"])[0].square().mean()}
 
     batch = {"observations": torch.randn(1001, 126, generator=torch.Generator().manual_seed(0))}
-    gradients = ShardedGradients(connect_four, network := Remembering(126, 8))
-    loss, expected = gradients(objective, batch, threads=3)["loss"], objective(network, batch)["loss"]
+    gradients = ShardedGradients(connect_four, network := Remembering(126, 8), ParallelMap(3), 2**20)
+    loss, expected = gradients(objective, batch)["loss"], objective(network, batch)["loss"]
     assert len(gradients._replicas) > 1 and torch.allclose(loss, expected)
     assert torch.allclose(network.weight.grad, torch.autograd.grad(expected, network.weight)[0], atol=1e-7)
 

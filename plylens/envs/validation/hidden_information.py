@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 DEAL_PLIES = 3  # many more games are played this far, since a deal has many draws to alter
 DEALS = 8  # for each game of a batch
-PLIES = 32  # likewise: the budget for whole games
-SUSPICIOUS = 32  # times that budget, once resampling has left twins unequal
+PLIES = 16  # likewise: the budget for whole games
+SUSPICIOUS = 64  # times that budget, once resampling has left twins unequal
 RENEWALS = 1.0, 0.5, 0.1, 0.0  # a game's chance, at each ply, of leaving its twin for a new one
 DRAW_SHARE = 0.75  # of new twins alter a draw and not the move, where the move draws anything
 
@@ -31,7 +31,7 @@ def find_secret(game: "Game", seed: int = 0, thoroughness: int = 1, max_plies: i
     if game.rules.state.keys() <= set(game.rules.known) or (game.deterministic and game.players == 1):
         return None
     rng, size = np.random.default_rng(seed), batch_size(game)
-    count, spent, budget = max(4, size // 4), 0, thoroughness * PLIES * size
+    count, spent, budget = size if game.compiled else size // 2, 0, thoroughness * PLIES * size
     pairs = [] if game.deterministic else list(Twins(game, DEALS * size, rng).suspects(DEAL_PLIES))
     while spent < budget:
         twins = Twins(game, count, rng)

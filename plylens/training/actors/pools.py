@@ -26,7 +26,7 @@ class ActorPool:
         self.actors, self.cores = actors, cores
         self.threads = max(1, cores // (len(actors) + 1))
         """How many each actor may use while the learner works."""
-        self.learner_threads = max(1, cores - self.threads * len(actors))
+        self.spare_cores = max(1, cores - self.threads * len(actors))
 
     @contextmanager
     def playing(self, job: Job, horizon: Horizon) -> Iterator[list[Experience]]:
@@ -41,6 +41,8 @@ class ActorPool:
         results += [each.result() for each in pending]
 
     def play(self, job: Job, horizon: Horizon) -> list[Experience]:
+        if len(self.actors) == 1 and type(self) is ActorPool:
+            return [self.actors[0].play(job, horizon)]
         with self.playing(job, horizon) as results:
             return results
 
@@ -50,7 +52,7 @@ class RayActorPool(ActorPool):
 
     def __init__(self, actors: Sequence[Actor], cores: int, cluster: Cluster) -> None:
         super().__init__(actors, cores)
-        self._cluster, self.threads, self.learner_threads = cluster, 1, max(1, cores - cluster.cores_here)
+        self._cluster, self.threads, self.spare_cores = cluster, 1, max(1, cores - cluster.cores_here)
 
     @contextmanager
     def playing(self, job: Job, horizon: Horizon) -> Iterator[list[Experience]]:

@@ -6,8 +6,7 @@ machine. So torch keeps to one thread, and a batch is split into shards by its s
 
 import copy
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial, reduce
+from functools import reduce
 from typing import TypeAlias
 
 import torch
@@ -16,34 +15,35 @@ from torch import Tensor, nn
 from plylens.agents.networks.architectures import predict, random_observations
 from plylens.agents.networks.devices import device_of
 from plylens.envs.game import Game
+from plylens.training.optimizers.parallel import ParallelMap
 
 Batch: TypeAlias = Mapping[str, Tensor]
 Objective: TypeAlias = Callable[[nn.Module, Batch], dict[str, Tensor]]
 """From a network and a batch to means over its rows, of which `loss` is differentiated."""
 
-SHARD_BYTES, MAX_SHARDS = 3 * 2**20, 8  # a smaller shard would spend its time in Python
+MAX_SHARDS = 8
 
 
 class ShardedGradients:
-    def __init__(self, game: Game, network: nn.Module) -> None:
-        self._network, self._replicas = network, [network]
+    def __init__(self, game: Game, network: nn.Module, parallel: ParallelMap, shard_bytes: int) -> None:
+        self._network, self._replicas, self._parallel = network, [network], parallel
         self._parameters = [weights for weights in network.parameters() if weights.requires_grad]
-        self._row_bytes = activation_bytes(game, network) if _can_shard(game, network) else 0
+        self._shards_a_row = activation_bytes(game, network) / shard_bytes if _can_shard(game, network) else 0
 
-    def __call__(self, objective: Objective, batch: Batch, threads: int) -> dict[str, Tensor]:
+    def __call__(self, objective: Objective, batch: Batch) -> dict[str, Tensor]:
         """Set the weights' gradients, and return the objective's means."""
         rows = len(batch["observations"])
-        count = min(MAX_SHARDS, rows, 1 << max(1, rows * self._row_bytes // SHARD_BYTES).bit_length() - 1)
+        count = min(MAX_SHARDS, rows, 1 << max(1, int(rows * self._shards_a_row)).bit_length() - 1)
         while len(self._replicas) < count:  # they share the weights, but nothing that a forward pass stores
             shared = {id(each): each for each in (*self._network.parameters(), *self._network.buffers())}
             self._replicas.append(copy.deepcopy(self._network, shared))
         parts = zip(*(each.tensor_split(count) for each in batch.values()), strict=True)
         shards = [dict(zip(batch, part, strict=True)) for part in parts]
-        work = partial(self._differentiate, objective, rows)
-        with ThreadPoolExecutor(threads) as pool:
-            means, gradients = zip(
-                *(pool.map if min(threads, count) > 1 else map)(work, self._replicas, shards), strict=True
-            )
+        found = self._parallel(
+            lambda index: self._differentiate(objective, rows, self._replicas[index], shards[index]),
+            range(count),
+        )
+        means, gradients = zip(*found, strict=True)
         for weights, *shares in zip(self._parameters, *gradients, strict=True):
             used = [each for each in shares if each is not None]
             # Fused steps need the weights' memory layout.

@@ -13,17 +13,19 @@ from plylens.agents.networks.architectures import named_outputs
 from plylens.agents.networks.inference import NetworkEvaluator
 from plylens.envs.game import Game
 from plylens.errors import PlylensError
-from plylens.training.algorithms.base import SCHEDULES, Algorithm
+from plylens.training.algorithms.base import SCHEDULES, Algorithm, OffPolicyAlgorithm
 from plylens.training.optimizers.gradients import ShardedGradients
 from plylens.training.optimizers.muon import Muon
+from plylens.training.optimizers.parallel import ParallelMap
 
+SHARD_BYTES = 3 * 2**20  # of activations: a smaller shard would spend its time in Python
 SGD_MOMENTUM = 0.9  # which also magnifies its weight decay
 
 
 class Learner:
-    def __init__(self, game: Game, network: nn.Module, algo: Algorithm) -> None:
+    def __init__(self, game: Game, network: nn.Module, algo: Algorithm, threads: int) -> None:
         self.game, self.network, self.algo, self.steps = game, network, algo, 0
-        self._parameters = list(network.parameters())
+        self._parameters, self._parallel = list(network.parameters()), ParallelMap(threads)
         if not self._parameters:
             raise PlylensError("The network has no parameters to train.")
         if shapes := algo.outputs(game):
@@ -36,13 +38,13 @@ class Learner:
         # A copy is aligned alike in every run, and some sums round by alignment.
         return {name: torch.tensor(each, device=self._parameters[0].device) for name, each in samples.items()}
 
-    def differentiate(self, batch: Mapping[str, Tensor], threads: int = 1) -> dict[str, Tensor]:
+    def differentiate(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Set the weights' gradients, and return the losses."""
-        return self._gradients(self._losses, batch, threads)
+        return self._gradients(self._losses, batch)
 
-    def descend(self, batch: Mapping[str, Tensor], share_done: float, threads: int = 1) -> dict[str, float]:
+    def descend(self, batch: Mapping[str, Tensor], share_done: float) -> dict[str, float]:
         """Take one step, and return the parts of the loss."""
-        algo, losses = self.algo, self.differentiate(batch, threads)
+        algo, losses = self.algo, self.differentiate(batch)
         loss = losses.pop("loss")
         norm = nn.utils.clip_grad_norm_(self._parameters, algo.max_grad_norm, foreach=not loss.is_mps)
         if not (loss + norm).isfinite():
@@ -89,7 +91,9 @@ class Learner:
 
     @cached_property
     def _gradients(self) -> ShardedGradients:
-        return ShardedGradients(self.game, self.network)
+        # Beside playing actors, each further call into torch also waits for the GIL.
+        shard_bytes = SHARD_BYTES * (2 if isinstance(self.algo, OffPolicyAlgorithm) else 1)
+        return ShardedGradients(self.game, self.network, self._parallel, shard_bytes)
 
     @cached_property
     def _optimizers(self) -> list[Optimizer]:
@@ -98,7 +102,7 @@ class Learner:
             return [kind(weights, lr=self.algo.learning_rate, weight_decay=decay)]
         if kind == "sgd":
             return [SGD(weights, momentum=SGD_MOMENTUM, weight_decay=decay * (1 - SGD_MOMENTUM))]
-        matrices = [Muon(filter(_is_matrix, weights), decay)] if kind == "muon" else []
+        matrices = [Muon(filter(_is_matrix, weights), decay, self._parallel)] if kind == "muon" else []
         others = [each for each in weights if not (matrices and _is_matrix(each))]
         return [*matrices, AdamW([{"params": others}], weight_decay=decay, fused=True)]
 

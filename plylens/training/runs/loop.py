@@ -102,7 +102,8 @@ class _Loop:
             return
         started, interval = clock(), self._config.save_seconds
         self._run.save(self._trainer, self._seconds, trained=_can_learn(self._trainer))
-        self._metrics.draw(f"{self._run.game}, {self._config.algo.name}")
+        if self._trainer.iterations > 1 or self.done == 1:  # one point is no curve
+            self._metrics.draw(f"{self._run.game}, {self._config.algo.name}")
         self._next_save = clock() + (interval and max(interval, (clock() - started) / MAX_SAVING_SHARE))
 
 
