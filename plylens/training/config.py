@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from plylens.agents.networks.kinds import Device, NetworkKind
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_number, unknown
 from plylens.files import read_typed_text, user_path
-from plylens.specs import parse_spec
+from plylens.specs import format_spec, parse_spec
 from plylens.training.algorithms.actor_critic import A2C, PPO
 from plylens.training.algorithms.alphazero import AlphaZero
 from plylens.training.algorithms.base import Algorithm, OffPolicyAlgorithm
@@ -155,12 +155,17 @@ class TrainSettings(_AllSettings):  # type: ignore[misc]
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """Return these settings with `changes` applied. A budget of either kind replaces the other."""
-        for name in changes.keys() - _DECLARED:
-            raise unknown("setting", name, _DECLARED, most=len(_DECLARED))
+        changes, algo = dict(changes), changes.get("algo", self.algo)
+        for name in [name for name in changes if name not in _DECLARED]:
+            if not isinstance(algo, str) or not (file := parse_spec(algo))[0].lower().endswith(".py"):
+                raise unknown("setting", name, _DECLARED, most=len(_DECLARED))
+            algo = changes["algo"] = format_spec(
+                file[0], file[1] | {name: changes.pop(name)}
+            )  # one of its own
         no_budget = (
             {"seconds": None, "iterations": None} if changes.keys() & {"seconds", "iterations"} else {}
         )
-        return type(self)(**self.given() | no_budget | dict(changes))
+        return type(self)(**self.given() | no_budget | changes)
 
     @classmethod
     def from_toml(cls, path: str | Path) -> Self:
@@ -172,7 +177,7 @@ class TrainSettings(_AllSettings):  # type: ignore[misc]
             hint = f" {BACKSLASHES}" if "\\" in source else ""
             raise PlylensError(f"{path}: {error}.{hint}") from None
         table: dict[str, Any] = {}
-        for key, value in written.items():
+        for key, value in sorted(written.items(), key=lambda item: item[0].lower() != "algo"):
             try:
                 if (name := key.lower().replace("-", "_")) in table:
                     raise PlylensError(f"{name} is given twice, in two spellings.")
@@ -241,6 +246,8 @@ def _from_file(spec: str) -> Algorithm:
     ]
     if len(own := [each for each in classes if each.__module__ == module.__name__]) != 1:
         raise PlylensError(f"{name} must define one subclass of plylens.Algorithm, not {len(own)}.")
+    for method in sorted(own[0].__abstractmethods__):
+        raise PlylensError(f"{own[0].__name__} in {name} needs a method {method}.")
     for key in options.keys() - (algo := own[0]()).values():
         raise unknown(f"{algo.name} setting", key, algo.values())
     return replace(algo, **options)
@@ -250,9 +257,11 @@ def resolve(request: Config, game: "Game", resources: Resources | None = None) -
     """Fill in the defaults that suit the algorithm, the game and the resources, and refuse misfits."""
     resources, given = resources or Resources(), request.given() | request.algo.given()
     declared = Config.declarations() | request.algo.declarations()
-    defaults = {name: each.default for name, each in declared.items()} | request.algo.defaults(
-        game, resources
-    )
+    defaults = {name: each.default for name, each in declared.items()}
+    for name in (suited := request.algo.defaults(game, resources)):
+        if name not in declared and not hasattr(request.algo, name):
+            raise unknown(f"default of {request.algo.name}", name, declared)
+    defaults |= suited
     if game.players == 1:
         defaults |= {"opponents": (SELF,), "opening_share": 0.0}
     if game.rules.resample or (game.foreign and not game.can_look_ahead):

@@ -15,6 +15,13 @@ from plylens.training.algorithms.base import OffPolicyAlgorithm
 
 MAX_SAMPLES, MAX_BYTES = 1_000_000, 256 * 2**20
 ROOMY = 4  # times as much, for a GPU that plays as many more games
+KINDS = "observation", "board", "moves", "move"
+LAYOUTS = {
+    "observations": "observation",
+    "legal": "moves",
+    "policy": "moves",
+    "moves": "move",
+} | dict.fromkeys(("value", "episode", "mover"))
 FIRST_FIELDS = "observations", "legal", "policy", "value"  # of a checkpoint that names none
 
 
@@ -59,7 +66,9 @@ class Replay:
         for offset, symmetry in enumerate(rng.permutation(len(self._orders.get("legal", ()))).tolist()):
             for name, orders in self._orders.items() if symmetry else ():  # the first is the identity
                 share, order = batch[name].view(count, -1)[offset :: len(orders)], orders[symmetry]
-                share.copy_(order[share] if name == "moves" else share.gather(1, order.expand_as(share)))
+                share.copy_(
+                    order[share] if self._layouts[name] == "move" else share.gather(1, order.expand_as(share))
+                )
         return batch
 
     def state(self) -> dict[str, Any]:
@@ -80,28 +89,32 @@ class Replay:
             dtype = torch.from_numpy(array).dtype
             self._ring[name] = torch.empty(self._capacity, *array.shape[1:], dtype=dtype, device=self._device)
         if self._algo.symmetries and self._game.rules.symmetries:
-            orders = _orders(self._game, self._algo, {name: each.shape[1:] for name, each in samples.items()})
-            self._orders = {name: torch.as_tensor(each, device=self._device) for name, each in orders.items()}
+            self._layouts = _layouts(self._game, self._algo, samples)
+            for name, layout in self._layouts.items():
+                order = _order(self._game, layout, name, samples[name][0].size)
+                self._orders[name] = torch.as_tensor(order, device=self._device)
 
     def _rows(self, numbers: np.ndarray) -> Tensor:
         return torch.from_numpy(numbers % self._capacity).to(self._device)
 
 
-def _orders(
-    game: Game, algo: OffPolicyAlgorithm, shapes: Mapping[str, tuple[int, ...]]
-) -> dict[str, np.ndarray]:
+def _layouts(game: Game, algo: OffPolicyAlgorithm, samples: Mapping[str, np.ndarray]) -> dict[str, str]:
+    """Say how symmetries change each field that they do, and refuse to guess at one that they might."""
+    known = {**LAYOUTS, **algo.layouts} | {name: target.layout for name, target in algo.targets(game).items()}
+    sizes = {game.moves, math.prod(game.rules.observation[-2:])} - {1, game.players}
+    for name in samples.keys() - known:
+        if samples[name].dtype.kind in "iu" or any(samples[name][0].size % size == 0 for size in sizes):
+            raise PlylensError(f"Say in layouts how symmetries change {name}: as one of {[*KINDS, None]}.")
+    return {name: layout for name in samples if (layout := known.get(name))}
+
+
+def _order(game: Game, layout: str, name: str, size: int) -> np.ndarray:
+    """[symmetries, size]: where each entry comes from, or for a move what it becomes."""
     entries, moves = game.symmetries
     cells = math.prod(game.rules.observation[-2:])
-    by_layout = {"moves": moves, "board": entries[:, :cells] % cells}
-    layouts = {"legal": "moves", "value": None, **algo.layouts}
-    layouts |= {name: target.layout for name, target in algo.targets(game).items()}
-    orders = {"observations": entries} | ({"moves": moves.argsort(axis=1)} if "moves" in shapes else {})
-    for name, size in ((name, math.prod(shape)) for name, shape in shapes.items() if name not in orders):
-        if name not in layouts and size in {game.moves, cells} - {1, game.players}:
-            raise PlylensError(f"Say in layouts how symmetries rearrange {name}: moves, board or None.")
-        if layout := layouts.get(name):
-            if layout not in by_layout or size % by_layout[layout].shape[1]:
-                raise PlylensError(f"{name}, of shape {shapes[name]}, cannot be laid out as {layout}.")
-            order = by_layout[layout]  # each of its planes is rearranged alike
-            orders[name] = np.hstack([first + order for first in range(0, size, order.shape[1])])
-    return orders
+    if layout == "move":
+        return moves.argsort(axis=1)
+    order = {"observation": entries, "moves": moves, "board": entries[:, :cells] % cells}.get(layout)
+    if order is None or size % order.shape[1]:
+        raise PlylensError(f"{name}, with {size} entries, cannot be laid out as {layout}.")
+    return np.hstack([first + order for first in range(0, size, order.shape[1])])  # each plane alike

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -51,7 +51,14 @@ def setting(
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     def __post_init__(self) -> None:
-        for name, declared in self.declarations().items():
+        kind, declarations = type(self), self.declarations()
+        for name in dir(kind):
+            if isinstance(held := getattr(kind, name), Field) or (name in declarations and held is not None):
+                raise PlylensError(
+                    f"{kind.__name__}.{name} is no field. Give it a type, and the class "
+                    "@dataclass(frozen=True, kw_only=True)."
+                )
+        for name, declared in declarations.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, declared.check(name, value))
 

@@ -161,12 +161,17 @@ class ReplayTrainer(Trainer):
         return self.pool.spare_cores
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"best": self.best.state_dict(), "replay": self.replay.state()}
+        return super().state() | {
+            "best": self.best.state_dict(),
+            "replay": self.replay.state(),
+            "fresh": self._fresh,
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
         self.best.load_state_dict(state["best"])
         self.replay.restore(state["replay"])
+        self._fresh = state.get("fresh", self._fresh)
 
     def _play_and_learn(self, share_done: float, deadline: float) -> dict[str, float]:
         algo, job = self.algo, self.job(self.best)

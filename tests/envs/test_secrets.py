@@ -238,6 +238,29 @@ def test_an_object_with_a_secret_is_refused_by_name():
         plylens.load_agent(lambda: plylens.object_rules(Coin, moves=2, chance=True), "uct")
 
 
+class Dealt(Coin):
+    """The player sees the first cards of a deck, and guesses at the last."""
+
+    def __init__(self, seed, shown, size):
+        class Card(int):
+            """Pickle cannot import such a class."""
+
+        super().__init__(0)
+        self.deck, self.shown = [Card(each) for each in random.Random(seed).sample(range(size), size)], shown
+
+    def observe(self, player):
+        return np.array(self.deck[: self.shown], float)
+
+    def step(self, move, seed):
+        self.over, self.returns = True, [float(move == self.deck[-1] % 2)]
+
+
+@pytest.mark.parametrize(("shown", "size", "honest"), [(5, 52, False), (2, 20, False), (5, 5, True)])
+def test_an_objects_deal_is_judged_however_large_it_is(shown, size, honest):
+    rules = plylens.object_rules(lambda seed: Dealt(seed, shown, size), moves=2, chance=True)
+    assert plylens.load_game(lambda: rules).can_look_ahead == honest
+
+
 def test_an_object_that_ignores_its_seed_is_refused():
     seeds = random.Random(0)
     with pytest.raises(PlylensError, match="differently under one seed"):
@@ -274,6 +297,7 @@ def rules():
     [
         "np.random.randint(2)",
         "roll(2)",
+        "np.random.seed(0) or roll(2)",
         "random.getrandbits(1)",
         "GENERATOR.integers(2)",
         "random.Random().randrange(2)",

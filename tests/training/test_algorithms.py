@@ -93,7 +93,9 @@ def test_a_users_algorithm_takes_keywords_and_is_named_by_its_file(tmp_path, cli
         f"{EXAMPLES}/own_algorithm.py:kl=0.3",
         *flags,
     )
-    assert weights(tmp_path / "python") == weights(tmp_path / "cli")
+    (tmp_path / "a.toml").write_text(f"kl = 0.3\nalgo = '{EXAMPLES}/own_algorithm.py'")
+    cli("train", "tictactoe", "--out", tmp_path / "file", "--config", tmp_path / "a.toml", *flags)
+    assert weights(tmp_path / "python") == weights(tmp_path / "cli") == weights(tmp_path / "file")
     with pytest.raises(PlylensError, match=r"kl 0\.3, not 0\.1"):
         train("tictactoe", tmp_path / "python", algo=Klent(), **SMALL)
     with pytest.raises(PlylensError, match="kl must be a number from"):
@@ -228,7 +230,13 @@ def test_a_network_from_a_file_with_named_outputs_trains_and_plays(tmp_path, cli
         ({"collect": lambda self, network, actor: {}}, "must return rollout.samples"),
         ({"collect": lambda self, network, actor: actor.rollout(lambda step: {})}, "must return its moves"),
         ({"losses": lambda self, outputs, batch: outputs["value"].sum()}, "one of them named loss"),
-        ({"layouts": {}}, "Say in layouts how symmetries rearrange policy"),
+        ({"losses": lambda self, outputs, batch: {"loss": outputs["q"].mean()}}, "plays by its logits"),
+        (
+            {"prepare": lambda self, samples: samples | {"action": samples["moves"]}},
+            "symmetries change action",
+        ),
+        ({"defaults": lambda self, game, resources: {"learning_rat": 1}}, "Did you mean learning_rate"),
+        ({"kl": 0.5}, "Broken.kl is no field"),
     ],
 )
 def test_a_mistake_in_an_algorithm_is_named(tmp_path, part, cause):

@@ -122,6 +122,13 @@ def test_sigterm_saves_the_iteration_and_then_ends_the_process(tmp_path):
     assert json.loads((tmp_path / "run.json").read_text())["progress"]["iterations"] == 2
 
 
+def test_a_later_sigterm_gives_the_iteration_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("plylens.training.runs.signals.ECHO_SECONDS", -1)
+    with pytest.raises(SystemExit):
+        train("tictactoe", tmp_path, on_iteration=lambda _: signal.raise_signal(signal.SIGTERM), **SMALL)
+    assert not (tmp_path / "checkpoint.safetensors").exists()
+
+
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 def test_training_needs_no_gradients_of_its_caller(tmp_path, mode):
     train("tictactoe", tmp_path / "plain", **SMALL)

@@ -74,6 +74,16 @@ def lottery():
     return toy_games.toy(step, max_return=31)
 
 
+def test_stakes_vary_where_ties_pay_differently():
+    def step(s, move):
+        s.returns += move
+        s.over = s.ply == 1
+        plylens.next_player(s)
+
+    shared_pot = plylens.load_game(lambda: toy_games.toy(step, max_return=2), compile=False)
+    assert plylens.match(shared_pot, "random", "random").stakes_vary
+
+
 def constant(game, move):
     network = plylens.build_network(game)
     network.policy.bias.data[move] = 100

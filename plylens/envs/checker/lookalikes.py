@@ -4,7 +4,7 @@ import numpy as np
 
 from plylens.envs.chance import sample, streams
 from plylens.envs.game import CompiledOrPlain, Game
-from plylens.envs.validation.hidden_information import play_alike
+from plylens.envs.validation.hidden_information import first_alike, play_alike
 
 GAMES = CompiledOrPlain(512, 48)
 PLIES = 12  # later positions seldom look alike
@@ -24,11 +24,8 @@ def find_lookalikes(game: Game, seed: int) -> tuple[list[int], list[int]] | None
         positions, history = positions[live], history[live]
         if len(positions) == 0:
             break
-        legal, firsts = game.legal(positions), dict[bytes, int]()
-        views = np.column_stack([game.observe(positions).reshape(len(legal), -1), legal, positions["player"]])
-        twins = np.array([firsts.setdefault(bytes(view), row) for row, view in enumerate(views)])
-        earned_alike = (positions["returns"] == positions["returns"][twins]).all(axis=1)
-        rows = np.flatnonzero((positions != positions[twins]) & earned_alike)
+        legal, twins = game.legal(positions), first_alike(game, positions)
+        rows = np.flatnonzero(positions != positions[twins])
         rngs = streams(rng, len(rows))
         these, those = (game.resample(positions[each], rngs.copy()) for each in (rows, twins[rows]))
         if (differ := rows[play_alike(game, these, those, rng, FOLLOW_UP_PLIES)[0]]).size:

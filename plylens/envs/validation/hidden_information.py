@@ -6,7 +6,8 @@ has seen the same in both, on every turn, the two lie in one information set. Re
 they must then play on alike.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,7 @@ DEAL_PLIES = 3  # many more games are played this far, since a deal has many dra
 DEALS = 8  # for each game of a batch
 PLIES = 16  # likewise: the budget for whole games
 SUSPICIOUS = 64  # times that budget, once resampling has left twins unequal
+OUTCOMES = 128  # of an object's chance event, among which two must look alike
 RENEWALS = 1.0, 0.5, 0.1, 0.0  # a game's chance, at each ply, of leaving its twin for a new one
 DRAW_SHARE = 0.75  # of new twins alter a draw and not the move, where the move draws anything
 
@@ -33,6 +35,15 @@ def find_secret(game: "Game", seed: int = 0, thoroughness: int = 1, max_plies: i
     rng, size = np.random.default_rng(seed), batch_size(game)
     count, spent, budget = size if game.compiled else size // 2, 0, thoroughness * PLIES * size
     pairs = [] if game.deterministic else list(Twins(game, DEALS * size, rng).suspects(DEAL_PLIES))
+    if game.foreign and not (game.deterministic or game.rules.no_lookahead or game.rules.resample):
+        for outcomes in _seeded_outcomes(game, rng, max_plies):
+            if not len(alike := _alike_pairs(game, outcomes)):  # no twin could show whether it hides anything
+                return _leaking_fields(game, outcomes[None, :2])
+            pairs += (
+                [found]
+                if len(found := _unequal_after_resampling(game, alike[:, 0], alike[:, 1], rng))
+                else []
+            )
     while spent < budget:
         twins = Twins(game, count, rng)
         pairs += twins.suspects(max_plies)
@@ -52,7 +63,8 @@ def describe_secret(game: "Game", fields: str) -> str:
     """The cause and the fix."""
     cause = "`resample` does not deal it anew" if game.rules.resample else "there is no `resample`"
     fix = (
-        "Give a GameObject `resample` and hidden=True, or load an environment with open=false"
+        "Give a GameObject `resample` and hidden=True, or known=['snapshot'] if it hides nothing. "
+        "Load an environment with open=false"
         if game.foreign
         else "Deal it anew from what the mover sees, show it in `observe`, or, if public, list it in `known`"
     )
@@ -80,8 +92,10 @@ class Twins:
                 self._can_tell, self._renewals = self._can_tell[live], self._renewals[live]
             if not live.any():
                 return
-            if len(rows := self._look(legal)) and len(pairs := self._unequal_after_resampling(rows)):
-                yield pairs
+            if len(rows := self._look(legal)):
+                alike = self.these.take(rows), self.those.take(rows)
+                if len(pairs := _unequal_after_resampling(self._game, *alike, self._rng)):
+                    yield pairs
             self._advance(legal)
 
     def _look(self, legal: np.ndarray) -> np.ndarray:
@@ -92,17 +106,6 @@ class Twins:
         alike = _same_view(game, self.these.take(rows), self.those.take(rows), legal[rows])
         self._can_tell[rows[~alike], movers[rows[~alike]]] = True
         return rows[alike]
-
-    def _unequal_after_resampling(self, rows: np.ndarray) -> np.ndarray:
-        game, rngs = self._game, streams(self._rng, len(rows))
-        these, those = (game.resample(each.take(rows), rngs.copy()) for each in (self.these, self.those))
-        differences = _differences(game, these, those)
-        suspect = np.zeros(len(rows), np.bool_)
-        for differs in differences.values():
-            suspect |= differs
-        for name in game.rules.known:
-            suspect &= ~differences[f"s.{name}"]
-        return np.column_stack([these[suspect], those[suspect]])
 
     def _advance(self, legal: np.ndarray) -> None:
         game, rng, before, count = self._game, self._rng, self.these, len(legal)
@@ -129,6 +132,53 @@ class Twins:
         """Set `rngs` to alter one of the draws that their `advanced` copies have made."""
         rngs["countdown"] = 1 + self._rng.random(len(rngs)) * -advanced["countdown"]
         return rngs
+
+
+def _unequal_after_resampling(
+    game: "Game", these: Positions, those: Positions, rng: np.random.Generator
+) -> np.ndarray:
+    rngs, suspect = streams(rng, len(these)), np.zeros(len(these), np.bool_)
+    these, those = game.resample(these, rngs.copy()), game.resample(those, rngs)
+    differences = _differences(game, these, those)
+    for differs in differences.values():
+        suspect |= differs
+    for name in game.rules.known:
+        suspect &= ~differences[f"s.{name}"]
+    return np.column_stack([these[suspect], those[suspect]])
+
+
+def _seeded_outcomes(game: "Game", rng: np.random.Generator, max_plies: int) -> Iterator[Positions]:
+    """An object's single seed may decide a whole deal. Yield many outcomes of each kind of chance event."""
+    kinds: list[set[str]] = [set()]
+    event: Callable[[int], Positions] = partial(game.start, rng=rng)
+    for _ in range(max_plies):
+        pair = event(2)
+        if game.finished(pair).any():
+            return
+        if (kind := set(_differences(game, pair[:1], pair[1:]))) not in kinds:
+            kinds.append(kind)
+            yield event(OUTCOMES)
+        event = partial(_outcomes_of, game, pair[:1], sample(game.legal(pair[:1]), rng), rng)
+
+
+def _outcomes_of(
+    game: "Game", position: Positions, move: np.ndarray, rng: np.random.Generator, count: int
+) -> Positions:
+    return game.step(position.repeat(count), move.repeat(count), rng)
+
+
+def _alike_pairs(game: "Game", positions: Positions) -> np.ndarray:
+    """[pairs, 2]: positions that look the same to their mover."""
+    first = first_alike(game, positions)
+    rows = np.flatnonzero(first != np.arange(len(first)))
+    return np.column_stack([positions[rows], positions[first[rows]]])
+
+
+def first_alike(game: "Game", positions: Positions) -> np.ndarray:
+    """[rows]: the first row that has the same mover, returns, observation and legal moves."""
+    seen, firsts = game.observe(positions).reshape(len(positions), -1), dict[bytes, int]()
+    views = np.column_stack([seen, game.legal(positions), positions["player"], positions["returns"]])
+    return np.array([firsts.setdefault(bytes(view), row) for row, view in enumerate(views)])
 
 
 def play_alike(

@@ -2,7 +2,6 @@
 
 import dis
 import os
-import random
 import secrets
 import sys
 from collections.abc import Iterable, Iterator
@@ -20,20 +19,13 @@ from plylens.errors import PlylensError
 ADVICE = "Give start or step a last parameter rng, and draw with plylens' randint, random or shuffle."
 LOADS, ATTRIBUTES = {"LOAD_GLOBAL", "LOAD_DEREF"}, {"LOAD_ATTR", "LOAD_METHOD"}
 NOT_THE_RULES = {"numba", "numpy", "plylens", "scipy", *sys.stdlib_module_names}
-SEEDERS = np.random.seed, random.seed
 MAKERS = np.random.default_rng, *GENERATORS
-ENTROPY = os.urandom, secrets.randbelow, np.random.ranf, np.random.sample
+ENTROPY = os.urandom, np.random.seed, secrets.randbelow, np.random.ranf, np.random.sample
 
 
 def check_randomness(functions: Iterable[Any]) -> None:
-    """Read the user's code, so that even a rare draw is found, and nothing needs compiling.
-
-    Rules that seed a global generator themselves pass. They must then repeat when they are played.
-    """
-    uses = list(_uses(tuple(functions), set()))
-    if any(value is seeder for value, _ in uses for seeder in SEEDERS):
-        return
-    for value, place in uses:
+    """Read the user's code, so that even a rare draw is found, and nothing needs compiling."""
+    for value, place in _uses(tuple(functions), set()):
         if isinstance(getattr(value, "__self__", value), GENERATORS) or any(value is e for e in ENTROPY):
             raise PlylensError(
                 f"The rules draw from np.random or the like, which no seed reaches ({place_in(*place)}).\n"

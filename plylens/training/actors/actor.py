@@ -89,9 +89,12 @@ class Actor(OpposedGames):
             raise PlylensError(f"collect must return rollout.samples(...), not a {type(rollout).__name__}.")
         fields, shape, over = dict(rollout.fields), rollout.before.shape, rollout.after["over"]
         if targets := self.league.targets:
+            for name in targets.keys() & fields:
+                raise PlylensError(f"The samples have a field {name} already. Give the head another name.")
             episodes = np.stack(self._played)
             endings = {
-                name: describe_ends(self.game, each, rollout.after[over]) for name, each in targets.items()
+                name: describe_ends(self.game, name, each, rollout.after[over])
+                for name, each in targets.items()
             }
             endings["episode"] = episodes[over]
             fields |= {name: np.zeros((*shape, *each.shape), np.float32) for name, each in targets.items()}

@@ -10,13 +10,21 @@ from torch import Tensor
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.envs.rules import Target
+from plylens.errors import PlylensError
 
 
-def describe_ends(game: Game, target: Target, ends: Positions) -> np.ndarray:
+def describe_ends(game: Game, name: str, target: Target, ends: Positions) -> np.ndarray:
     """[ends, players, *shape]: the target from each player's side."""
     table = np.zeros((len(ends), game.players, *target.shape), np.float32)
     kernel = _kernel(target.write)
-    (game.kernel(kernel) if game.compiled else kernel)(np.ascontiguousarray(ends), table)
+    try:
+        (game.kernel(kernel) if game.compiled else kernel)(np.ascontiguousarray(ends), table)
+    except PlylensError as error:
+        if not isinstance(error.__cause__, (LookupError, ArithmeticError, ValueError)):
+            raise
+        raise PlylensError(f"The target {name} raised {error.__cause__!r}.") from error
+    if not np.isfinite(table).all():
+        raise PlylensError(f"The target {name} holds NaN or infinity.")
     return table
 
 

@@ -10,7 +10,7 @@ from plylens.agents.contract import masked_softmax
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
-from plylens.errors import PlylensError
+from plylens.errors import PlylensError, unknown
 from plylens.training.actors.returns import by_seat, lambda_returns, mover_first
 
 Network: TypeAlias = Callable[[np.ndarray], Mapping[str, np.ndarray]]
@@ -52,6 +52,8 @@ class Rollout:
 
     def samples(self, *kept: str, **added: np.ndarray) -> Self:
         """Choose the fields to learn from, besides `observations` and `legal`."""
+        for name in set(kept) - self.fields.keys():
+            raise unknown("field", name, self.fields)
         for name, array in added.items():
             if np.shape(array)[:2] != self.before.shape:
                 raise PlylensError(

@@ -139,8 +139,8 @@ class OffPolicyAlgorithm(Algorithm):
         limits=(0, 1),
     )
 
-    layouts: ClassVar[Mapping[str, str | None]] = {"policy": "moves"}
-    """How symmetries rearrange fields of the samples: like the "moves", like the "board", or None."""
+    layouts: ClassVar[Mapping[str, str | None]] = {}
+    """How symmetries change further fields: as an "observation", "board", "moves" or "move", or None."""
 
     def contender(self, agent: NetworkAgent) -> Agent:
         """How a network plays when it is to be promoted."""

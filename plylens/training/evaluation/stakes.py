@@ -15,6 +15,8 @@ def stakes_vary(game: Game, ends: Positions | None = None) -> bool:
     returns = ends["returns"] if game.players == 1 else ends["returns"][ends["over"]]
     spreads = np.ptp(returns, axis=1) if game.players > 1 else np.abs(returns[:, 0])
     decided = spreads > 0
+    if not np.allclose(tied := returns[~decided, 0], tied[:1]):  # as in a cooperative game
+        return True
     largest, spreads = np.abs(returns[decided]).max(axis=1), spreads[decided]
     return not (np.allclose(largest, game.rules.max_return) and np.allclose(spreads, spreads[:1]))
 

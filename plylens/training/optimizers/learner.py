@@ -80,8 +80,19 @@ class Learner:
         outputs, legal = named_outputs(network, batch["observations"], self.game), batch["legal"]
         log_policy = outputs["logits"].masked_fill(~legal, -torch.inf).log_softmax(dim=1)
         losses = self.algo.losses(outputs | {"log_policy": log_policy.masked_fill(~legal, 0)}, batch)
-        if not isinstance(losses, dict) or "loss" not in losses or any(each.ndim for each in losses.values()):
-            raise PlylensError("losses must return a dict of means over the rows, one of them named loss.")
+        means = isinstance(losses, dict) and all(
+            isinstance(e, Tensor) and not e.ndim for e in losses.values()
+        )
+        if not means or "loss" not in losses:
+            raise PlylensError("losses must return a dict of tensors' means, one of them named loss.")
+        if (
+            not self.steps
+            and outputs["logits"].requires_grad
+            and not _reaches(losses["loss"], outputs["logits"])
+        ):
+            raise PlylensError(
+                f"An agent plays by its logits, but the loss of {self.algo.name} does not train them."
+            )
         for head in self.algo.heads:
             own = losses[f"{head.name}_loss"] = head.mean_loss(
                 outputs[head.name], batch[head.name], batch["ended"]
@@ -105,6 +116,13 @@ class Learner:
         matrices = [Muon(filter(_is_matrix, weights), decay, self._parallel)] if kind == "muon" else []
         others = [each for each in weights if not (matrices and _is_matrix(each))]
         return [*matrices, AdamW([{"params": others}], weight_decay=decay, fused=True)]
+
+
+def _reaches(loss: Tensor, output: Tensor) -> bool:
+    return (
+        loss.requires_grad
+        and torch.autograd.grad(loss, output, retain_graph=True, allow_unused=True)[0] is not None
+    )
 
 
 def _is_matrix(weights: Tensor) -> bool:

@@ -153,6 +153,7 @@ class RunFolder:
 
     def _advice(self, record: dict[str, Any]) -> str:
         fits = all(record["game"][key] == self._request["game"][key] for key in SHAPES)
+        fits &= (self.path / DESCRIPTION).exists()
         return f"Choose another folder{f', with --init {self.path} to go on from its agent' * fits}."
 
     def _difference(self, record: dict[str, Any]) -> str | None:

@@ -58,7 +58,7 @@ def run_loop(trainer: Trainer, run: RunFolder, began: float, on_iteration: Callb
     if not _can_learn(trainer):
         raise PlylensError(
             f"No game of {run.game} ended or paid anything within max_moves={run.game.rules.max_moves}, so "
-            "there is nothing to learn, and no agent. Set s.over in step, or raise max_moves."
+            "there is nothing to learn, and no agent. Set s.over in step, or raise max_moves or the budget."
         )
 
 
@@ -108,9 +108,9 @@ class _Loop:
 
 
 def _can_learn(trainer: Trainer) -> bool:
-    """Whether the game has shown any result, or may, or the network was trained before."""
+    """Whether the game has shown any result, or the network was trained before."""
     ends = trainer.game.playthroughs.ends
-    random_results = ends["over"].any() or ends["returns"].any() or not trainer.game.finished(ends).all()
+    random_results = ends["over"].any() or ends["returns"].any()
     return bool(any(actor.has_results for actor in trainer.actors) or random_results or trainer.config.init)
 
 

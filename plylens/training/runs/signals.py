@@ -3,15 +3,18 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+ECHO_SECONDS = 1.0  # a scheduler may send one SIGTERM both to the group and to each process
 
 
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Hold back the first of them until the block ends, and list it meanwhile. A second Ctrl-C acts."""
+    """Hold back the first of them until the block ends, and list it meanwhile. A second gives it up."""
     received: list[int] = []
-    handlers = {}
+    times, handlers = [], {}
     if threading.current_thread() is threading.main_thread():
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             handlers[signal.SIGINT] = signal.getsignal(signal.SIGINT)
@@ -24,8 +27,11 @@ def deferred_signals() -> Iterator[list[int]]:
 
     def note(number: int, frame: object) -> None:
         received.append(number)
-        if number == signal.SIGINT:  # a scheduler may send its signal to the group and to each process
+        times.append(time.monotonic())
+        if number == signal.SIGINT:
             restore()
+        elif times[-1] - times[0] > ECHO_SECONDS:
+            raise SystemExit(128 + number)
         again = b" Press Ctrl-C again to give it up." * (number == signal.SIGINT)
         os.write(2, b"\nFinishing this iteration, then saving.%s\n" % again)
 
