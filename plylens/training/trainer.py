@@ -111,11 +111,16 @@ class Trainer:
         samples, count = self.learner.tensors(collected), len(collected["legal"])
         if endings:
             fill_targets(samples, endings)
-        orders = (torch.from_numpy(self.rng.permutation(count)) for _ in range(algo.epochs))
+        orders = (
+            torch.as_tensor(self.rng.permutation(count), device=self.hardware.device)
+            for _ in range(algo.epochs)
+        )
         minibatches = (
             rows for order in orders for rows in order.tensor_split(max(1, count // algo.batch_size))
         )
-        batches = ({name: each[rows] for name, each in samples.items()} for rows in minibatches)
+        batches = (
+            {name: each.index_select(0, rows) for name, each in samples.items()} for rows in minibatches
+        )
         return self._learn(batches, share_done, self._time_slice(1, deadline))
 
     def _learn(

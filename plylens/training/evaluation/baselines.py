@@ -22,7 +22,7 @@ class BaselineEvaluation:
     """
 
     def __init__(self, game: Game, limit: float) -> None:
-        self._game, self._limit, self.seconds = game, limit, 0.0
+        self._game, self._limit, self.seconds, self.latest_seconds = game, limit, 0.0, 0.0
         games = min(max(MOVES_TRIED // game.moves, FEWEST_GAMES), MOST_GAMES)
         if game.players == 1 and game.deterministic:
             games = 1
@@ -44,7 +44,8 @@ class BaselineEvaluation:
             except TimeoutError:
                 self._games[name] //= 4
                 break
-        self.seconds += clock() - began
+        self.latest_seconds = clock() - began
+        self.seconds += self.latest_seconds
         return metrics
 
     def _metrics(self, baseline: str, result: MatchResult) -> dict[str, float]:

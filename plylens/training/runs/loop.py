@@ -75,13 +75,12 @@ class _Loop:
 
     def iterate(self) -> Progress:
         trainer, done, started = self._trainer, self.done, clock()
-        losses = trainer.iterate(done, self._began + self._budget)
-        seconds = self._seconds = clock() - self._began
+        end = self._budget - self._evaluate.latest_seconds  # the last evaluation is within the budget too
+        losses = trainer.iterate(done, self._began + end)
+        seconds, took = clock() - self._began, clock() - started
         # Where even the shortest iteration is long, another would only overrun.
-        if (
-            took := clock() - started
-        ) > 1.5 * self._budget / MIN_ITERATIONS and seconds + took / 2 > self._budget:
-            self._seconds = max(seconds, self._budget)
+        overrun = took / 2 if took > 1.5 * self._budget / MIN_ITERATIONS else 0
+        self._seconds = max(seconds, self._budget) if seconds + overrun >= end else seconds
         line = {"iteration": trainer.iterations, "seconds": round(seconds, 3)} | losses
         count = EVALUATIONS.of(trainer.game)
         due = trainer.iterations == 1 or int(self.done * count) > int(done * count)

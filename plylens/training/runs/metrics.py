@@ -18,6 +18,9 @@ class Metrics:
     def __init__(self, folder: Path, iterations: int, *, tensorboard: bool) -> None:
         """Keep the lines of the first `iterations`. Any later ones were lost with their iterations."""
         self._folder, self._path = folder, folder / METRICS
+        from matplotlib.figure import Figure  # slow to import, which must not come after the budget is spent
+
+        self._new_figure = Figure
         self.latest: dict[str, float] = {}
         self._board = _summary_writer(folder / TENSORBOARD, iterations) if tensorboard else None
         lines = self._path.read_bytes().splitlines(keepends=True) if self._path.exists() else []
@@ -37,10 +40,8 @@ class Metrics:
 
     def draw(self, title: str) -> None:
         """Plot strength and losses against training time."""
-        from matplotlib.figure import Figure  # slow to import
-
         lines = [json.loads(line) for line in self._path.read_text().splitlines()]
-        figure = Figure(figsize=(9, 3.6), layout="constrained")
+        figure = self._new_figure(figsize=(9, 3.6), layout="constrained")
         strength, losses = figure.subplots(1, 2)
         names = dict.fromkeys(name for line in lines for name in line)
         returns = [name for name in names if f"{name}_low" in names or name == "mean_return"]
