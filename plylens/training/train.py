@@ -76,13 +76,11 @@ def train(
 
 
 def _go_on(run: RunFolder, network: nn.Module, hardware: Hardware, on_iteration: Callback | None) -> None:
-    began = clock()
+    # Preparing counts against a budget in seconds, unless it may compile out of the clock's sight.
+    began = clock() if run.config.seconds and hardware.device == CPU and not hardware.cluster else None
     with moved(network, hardware.device):
         with torch.random.fork_rng(devices=[]):
             rehearsal = Rehearsal(run.game, network, run.config, hardware)
-            # Preparing counts against a budget in seconds, unless it has compiled out of the clock's sight.
-            if not run.config.seconds or hardware.device != CPU or hardware.cluster:
-                began = clock()
             if not run.begun and not hardware.trees_on_gpu:
                 run = run.fitted(rehearsal.fitted_sizes(run.resources.cluster_cores))
             del rehearsal

@@ -132,6 +132,7 @@ def _locating_faults(seed: int, moves: Moves) -> Iterator[None]:
         if isinstance(error.__cause__, (NumbaError, UnsupportedBytecodeError)):
             raise
         kind = {IndexError: "Index out of range", WrongReturns: "Wrong returns"}.get(type(error), "Crash")
-        fault = error if isinstance(error, Fault) else Fault(kind, describe_crash(error))
+        detail = "the rules set s.returns to NaN or infinity." if type(error) is WrongReturns else None
+        fault = error if isinstance(error, Fault) else Fault(kind, detail or describe_crash(error))
         fault.seed, fault.moves = seed, tuple(moves)
         raise fault from (None if fault is error else error)

@@ -5,7 +5,7 @@ The games are split among the actors before any is played, so results depend on 
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
@@ -35,9 +35,15 @@ class ActorPool:
         The block has a core to itself, so that it is never left to finish alone while the others idle.
         """
         horizon, results = horizon._replace(core=threading.Semaphore(self.cores)), list[Experience]()
-        with horizon.core:
-            pending = [_in_background(partial(actor.play, job, horizon)) for actor in self.actors]
-            yield results
+        pending: list[Future] = []
+        try:
+            with horizon.core:
+                pending += [_in_background(partial(actor.play, job, horizon)) for actor in self.actors]
+                yield results
+        except Exception:
+            wait(pending)  # a thread in a library's code could crash the interpreter as it exits
+            raise
+        wait(pending)
         results += [each.result() for each in pending]
 
     def play(self, job: Job, horizon: Horizon) -> list[Experience]:

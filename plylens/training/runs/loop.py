@@ -40,12 +40,15 @@ class Progress:
 Callback: TypeAlias = Callable[[Progress], object]
 
 
-def run_loop(trainer: Trainer, run: RunFolder, began: float, on_iteration: Callback | None) -> None:
-    """Go on from the last checkpoint. The time since `began` counts against the budget."""
+def run_loop(trainer: Trainer, run: RunFolder, began: float | None, on_iteration: Callback | None) -> None:
+    """Go on from the last checkpoint. The time since `began`, or from now, counts against the budget."""
     with deferred_signals() as signals, run.claimed():
         run.resume(trainer)
         with closing(Metrics(run.path, run.iterations, tensorboard=run.config.tensorboard)) as metrics:
-            loop, stop = _Loop(trainer, run, metrics, began - run.seconds), False
+            loop, stop = (
+                _Loop(trainer, run, metrics, (clock() if began is None else began) - run.seconds),
+                False,
+            )
             with tqdm(total=1.0, initial=loop.done, bar_format=BAR, disable=None) as bar:
                 while not (stop or loop.done == 1 or signals or _is_hopeless(trainer)):
                     loop.save_if_due()

@@ -34,6 +34,7 @@ class Rehearsal:
         self._league, self._learner, self._job = trainer.league, trainer.learner, trainer.job(trainer.best)
         self._samples = trainer.gather(trainer.pool.play(self._job, Horizon(2))).samples
         self._learn(8)
+        self._learner.state()  # makes the optimisers
 
     def fitted_sizes(self, cluster_cores: int) -> dict[str, Any]:
         """The settings that must shrink, for the run to keep to its memory and to its `seconds`."""
