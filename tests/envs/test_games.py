@@ -121,7 +121,7 @@ def test_an_othello_game_that_ends_32_all_is_a_draw_in_the_arena_and_in_self_pla
     assert plylens.match(game, Transcript(game, moves), Transcript(game, moves), games=2).draws == 2
     actor = actor_of(game, 1)
     actor.positions = game.position(" ".join(game.notation.names[move] for move in moves[:-1]))
-    assert searched_samples(actor, 1, value=1.0).values.tolist() == [[0, 0]]
+    assert searched_samples(actor, 1, value=1.0).value.tolist() == [[0, 0]]
 
 
 def test_after_a_forced_pass_the_same_player_moves_again_and_a_transcript_may_omit_it():
