@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from plylens.agents.networks.devices import CPU, device_of
 from plylens.envs.game import Game
 from plylens.training.actors.actor import Actor, Horizon
 from plylens.training.clock import clock
@@ -41,7 +42,8 @@ class Rehearsal:
         game, config, algo = self._game, self._config, self._config.algo
         machines, sample = max(1, cluster_cores // 2), sample_bytes(self._samples)
         playing, row = COPIES * algo.moves * (sample + 2 * game.dtype.itemsize), COPIES * sample
-        row += activation_bytes(game, self._learner.network)
+        if device_of(self._learner.network) == CPU:  # a GPU holds its activations itself
+            row += activation_bytes(game, self._learner.network)
         whole = min(algo.batch_size, algo.games * algo.moves)
         games = _halved(algo.games, machines * PLAYING_BYTES / (algo.bytes_a_game(game) + playing))
         rows = _halved(whole, LEARNING_BYTES / row)
