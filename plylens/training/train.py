@@ -52,6 +52,7 @@ def train(
     user's own, which is trained in place, or a file that makes one. If `on_iteration` returns True, the run
     is saved and stops. The same call again goes on with an unfinished run, and only opens a finished one.
     """
+    began = clock()
     game, path, request = load_game(game), user_path(out), requested(settings, **changes)
     request = replace(request, threads=request.threads or usable_cores())
     config = resolve(request, game)  # refuses a mistake before any hardware is started
@@ -70,14 +71,16 @@ def train(
         resources = first_resources(path) or hardware().resources(config.seconds or 0.0)
         run = RunFolder(path, game, request, resources, network)
         if not run.finished:
+            # Preparing counts against a budget in seconds, unless it may compile out of the clock's sight.
+            charged = config.seconds and hardware().device == CPU and not cluster
             with _isolated(config.seed, hardware().device):
-                _go_on(run, first_network(resources), hardware(), on_iteration)
+                _go_on(run, first_network(resources), hardware(), began if charged else None, on_iteration)
     return NetworkAgent(game, load_network(path, game, network), name=str(out), folder=path)
 
 
-def _go_on(run: RunFolder, network: nn.Module, hardware: Hardware, on_iteration: Callback | None) -> None:
-    # Preparing counts against a budget in seconds, unless it may compile out of the clock's sight.
-    began = clock() if run.config.seconds and hardware.device == CPU and not hardware.cluster else None
+def _go_on(
+    run: RunFolder, network: nn.Module, hardware: Hardware, began: float | None, on_iteration: Callback | None
+) -> None:
     with moved(network, hardware.device):
         with torch.random.fork_rng(devices=[]):
             rehearsal = Rehearsal(run.game, network, run.config, hardware)
