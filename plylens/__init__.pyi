@@ -3,6 +3,7 @@ from .agents.contract import Agent as Agent
 from .agents.contract import Analysis as Analysis
 from .agents.contract import Capabilities as Capabilities
 from .agents.loading import load_agent as load_agent
+from .agents.matches.scoring import MatchResult as MatchResult
 from .agents.network_agent import NetworkAgent as NetworkAgent
 from .agents.networks.architectures import build_network as build_network
 from .agents.networks.storage import save_network as save_network
@@ -78,7 +79,6 @@ from .training.algorithms.base import Algorithm as Algorithm
 from .training.algorithms.base import OffPolicyAlgorithm as OffPolicyAlgorithm
 from .training.algorithms.heads import Head as Head
 from .training.config import TrainSettings as TrainSettings
-from .training.evaluation.match import MatchResult as MatchResult
 from .training.evaluation.match import match as match
 from .training.evaluation.ratings import Tournament as Tournament
 from .training.evaluation.ratings import tournament as tournament

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from plylens.agents.matches.stakes import margin_points
 from plylens.agents.network_agent import NetworkAgent
 from plylens.envs.game import Game
 from plylens.training.actors.actor import Actor, Experience, Horizon
@@ -21,7 +22,6 @@ from plylens.training.algorithms.base import OffPolicyAlgorithm
 from plylens.training.clock import clock
 from plylens.training.config import Config
 from plylens.training.evaluation.match import play_match
-from plylens.training.evaluation.stakes import margin_points
 from plylens.training.hardware.detection import Hardware
 from plylens.training.optimizers.learner import Learner
 from plylens.training.replay import Replay

@@ -6,7 +6,7 @@ import pytest
 
 import plylens
 from plylens import match
-from plylens.training.evaluation.match import uncertainty
+from plylens.agents.matches.scoring import uncertainty
 from plylens.training.evaluation.ratings import bradley_terry
 
 

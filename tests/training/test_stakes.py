@@ -7,8 +7,8 @@ import pytest
 
 import plylens
 from plylens.agents.contract import SamplingAgent
+from plylens.agents.matches.scoring import return_uncertainty
 from plylens.cli import reports
-from plylens.training.evaluation.match import return_uncertainty
 from plylens.training.hardware.detection import Hardware
 from plylens.training.trainer import new_trainer
 from tests import toy_games

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from plylens.agents.matches.stakes import margin_points, rivals_return
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, copy_of, lead
 from plylens.envs.records.serialization import pack, unpack
@@ -16,7 +17,6 @@ from plylens.training.actors.endings import describe_ends
 from plylens.training.actors.league import League, OpponentSampler
 from plylens.training.actors.rollout import Rollout, Step
 from plylens.training.clock import clock
-from plylens.training.evaluation.stakes import margin_points, rivals_return
 from plylens.training.settings import SELF
 
 Job: TypeAlias = Callable[["Actor"], Rollout]

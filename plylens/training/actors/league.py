@@ -9,12 +9,12 @@ from torch import nn
 
 from plylens.agents.contract import Agent
 from plylens.agents.loading import load_agent
+from plylens.agents.matches.stakes import mean_stake, stakes_vary
 from plylens.agents.network_agent import NetworkAgent
 from plylens.agents.networks.devices import CPU
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
-from plylens.training.evaluation.stakes import mean_stake, stakes_vary
 from plylens.training.settings import PAST, SELF
 
 if TYPE_CHECKING:

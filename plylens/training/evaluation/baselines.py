@@ -4,11 +4,12 @@ import numpy as np
 from torch import nn
 
 from plylens.agents.loading import load_agent
+from plylens.agents.matches.scoring import MatchResult
+from plylens.agents.matches.stakes import stakes_vary
 from plylens.agents.network_agent import NetworkAgent
 from plylens.envs.game import Game
 from plylens.training.clock import clock
-from plylens.training.evaluation.match import MatchResult, play_match
-from plylens.training.evaluation.stakes import stakes_vary
+from plylens.training.evaluation.match import play_match
 
 MOST_GAMES, FEWEST_GAMES, UNCOMPILED_GAMES = 200, 50, 10
 MOVES_TRIED = 4000  # the games times their moves: a wide game is slow to play, and gets fewer

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from plylens.agents.loading import AgentLike, load_agent
+from plylens.agents.matches.scoring import Z_95, MatchResult, default_openings
 from plylens.envs.chance import Seed
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import check_count, check_seed
 from plylens.training.cluster.tasks import open_cluster
-from plylens.training.evaluation.match import Z_95, MatchResult, default_openings, play_match
+from plylens.training.evaluation.match import play_match
 
 ELO = 400 / math.log(10)  # points for each unit of log-odds
 MAX_AGENTS = 100
