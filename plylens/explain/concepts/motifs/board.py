@@ -1,0 +1,105 @@
+"""The cells around each legal move, as the columns of a table."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from plylens.envs import rules
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions
+from plylens.explain.concepts.motifs.geometry import (
+    METRICS,
+    NO_CELL,
+    board_symmetries,
+    move_cells,
+    point_group,
+)
+from plylens.explain.concepts.motifs.motif import EDGE, EMPTY, OPPONENT, OWN, Cell, Pattern
+from plylens.explain.concepts.motifs.shapes import describe, line_through
+from plylens.explain.concepts.motifs.table import Item, Itemset, MoveTable
+
+REACH = 4  # cells from the move, which takes in five in a row
+MAX_PLACE_ITEMS = 3  # in a pattern with no pieces
+MAX_EDGE_DISTANCE = 2  # in a pattern with pieces
+CONTENTS = OWN, OPPONENT, EMPTY, EDGE
+UNKNOWN = len(CONTENTS)  # a piece of nobody's, or any cell of a move that has none, such as a pass
+
+
+class BoardTable(MoveTable):
+    def __init__(self, game: Game, positions: Positions) -> None:
+        assert game.rules.board
+        self.board = game.rules.board
+        self._offsets, self.symmetries = _window(game)
+        self.terms = [_terms(down, right) for down, right in self._offsets.tolist()]
+        gaps = self._offsets[:, None] - self._offsets
+        self._gaps = np.sum(gaps @ METRICS[self.board.tiling] * gaps, axis=-1).tolist()  # squared
+        self.legal = game.legal(positions)
+        self.rows, self.moves = self.legal.nonzero()
+        self.cells = move_cells(game, positions, self.rows, self.moves)
+
+        owners = game.owners(positions)
+        kinds = owners == positions["player"][:, None, None], owners >= 0, owners == rules.EMPTY
+        grids = np.select(kinds, range(len(kinds)), UNKNOWN).astype(np.uint8)
+        padded = np.pad(grids, [(0, 0), (REACH, REACH), (REACH, REACH)], constant_values=CONTENTS.index(EDGE))
+        down, right = np.divmod(self.cells.clip(0), self.board.shape[1])
+        centres = np.ravel_multi_index((self.rows, down + REACH, right + REACH), padded.shape)
+        self.values = np.stack([padded.take(centres + step) for step in self._offsets @ (padded.shape[2], 1)])
+        self.values[:, self.cells == NO_CELL] = UNKNOWN
+
+    def strays(self, items: Itemset) -> list[Item]:
+        """Far from the move and the pieces, an empty cell or an edge tells only of the game's stage."""
+        anchors = [column for column, value in items if CONTENTS[value] in (OWN, OPPONENT)]
+        if not anchors and len(items) > MAX_PLACE_ITEMS:
+            return [items[-1]]
+        return [
+            (column, value)
+            for column, value in items
+            if (CONTENTS[value] == EMPTY and min(self._gaps[column][each] for each in [-1, *anchors]) > 2)
+            or (CONTENTS[value] == EDGE and anchors and self._gaps[column][-1] > MAX_EDGE_DISTANCE**2)
+        ]
+
+    def pieces(self, entries: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        numbers = {name: number for number, name in enumerate(names)}
+        piece_at = np.array([numbers.get(name, -1) for name in self.board.names])
+        cells = self.cells[entries, None] + self._offsets @ (self.board.shape[1], 1)
+        is_piece = CONTENTS.index(OPPONENT) >= self.values[:, entries].T
+        return np.where(is_piece, piece_at.take(cells, mode="clip"), -1)
+
+    def locate(self, entry: int, items: Itemset) -> tuple[str | None, dict[str, str]]:
+        names, (row, column) = self.board.cells, divmod(int(self.cells[entry]), self.board.shape[1])
+        cells = [cell for cell in self.pattern(items, avoid=False).cells if cell.content != EDGE]
+        return names[row][column], {names[row + y][column + x]: content for y, x, content in cells}
+
+    def family(self, pattern: Pattern) -> Hashable:
+        """Lines go by their description. Other shapes must be the same but for a turn or a flip."""
+        pieces = [cell for cell in pattern.cells if cell.is_piece]
+        if not pieces or line_through(pieces):
+            return super().family(pattern)
+        turned = [
+            sorted((*(matrix @ cell[:2]).tolist(), cell.content) for cell in pieces)
+            for matrix in point_group(self.board.tiling)
+        ]
+        return pattern.avoid, tuple(min(turned))
+
+    def describe(self, pattern: Pattern) -> str:
+        return describe(pattern.cells, self.board.tiling)
+
+
+@lru_cache(maxsize=8)
+def _window(game: Game) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets [columns, 2] that patterns may use, and how the game's symmetries permute them."""
+    assert game.rules.board
+    group, symmetries = point_group(game.rules.board.tiling), board_symmetries(game)
+    square = product(range(-REACH, REACH + 1), repeat=2)
+    offsets = [each for each in square if 0 < np.abs(np.array(group) @ each).max() <= REACH]
+    # Last comes the move's own cell, which is empty, unless moves capture.
+    offsets.append((0, 0))
+    orders = [[offsets.index(tuple(matrix @ each)) for each in offsets] for matrix in symmetries]
+    return np.array(offsets), np.array(orders)
+
+
+def _terms(down: int, right: int) -> list[Cell | None]:
+    """Only straight from the move does a place off the board tell which edge is near."""
+    return [None if each == EDGE and down and right else Cell(down, right, each) for each in CONTENTS]

@@ -1,0 +1,230 @@
+"""A report on motifs as sentences and diagrams in text, and as plain data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import zip_longest
+from typing import Any
+
+from plylens.explain.concepts.motifs.analysis import MotifAnalysis
+from plylens.explain.concepts.motifs.motif import (
+    EDGE,
+    EMPTY,
+    OPPONENT,
+    OWN,
+    Ablation,
+    BlindSpot,
+    Comparison,
+    Difference,
+    Family,
+    Motif,
+)
+
+MOVE = "move"
+SYMBOLS = {MOVE: "*", OWN: "X", OPPONENT: "O", EMPTY: "_", EDGE: "#", None: "."}
+LEGEND = "* is the move, X its own piece, O the opponent's, _ an empty cell and # off the board."
+WIDTH, GAP = 100, 4
+FEATURED = {False: 5, True: 3}  # families that lead a report beside the named ones, by whether they avoid
+MAX_LISTED = 8  # blind spots, and differences each way
+
+
+def headline(report: MotifAnalysis) -> str:
+    among = f"{report.positions:,} positions"
+    if not report.motifs:
+        return f"No motif among {among}: no small pattern makes it play a move, or avoid one."
+    found = (
+        f"{_counted(len(report.motifs), 'motif')} in {_counted(len(report.families), 'family', 'families')}"
+    )
+    return f"{found}, found among {among} and scored on the {report.held_out:,} that were held out."
+
+
+def featured(report: MotifAnalysis) -> list[Family]:
+    """The families that have a name, and the most telling of the others."""
+    first = [
+        [each for each in report.families if each.avoid == avoid][:most] for avoid, most in FEATURED.items()
+    ]
+    return [each for each in report.families if each.name or each in first[each.avoid]]
+
+
+def sentence(what: Family | Motif) -> str:
+    verb = "avoids playing" if what.avoid else "plays"
+    return (
+        f"{what.name[0].upper()}{what.name[1:]}: it {verb} {what.description}"
+        if what.name
+        else (f"It {verb} {what.description}")
+    )
+
+
+def findings(report: MotifAnalysis, family: Family) -> list[str]:
+    """How often, why it is no accident, what it matches, and when it was learned."""
+    score = family.score
+    played, chance = (1 - each if family.avoid else each for each in (score.precision, score.chance))
+    lines = [f"It plays there in {played:.0%} of {score.support:,} positions. Chance is {chance:.0%}."]
+    if family.ablation:
+        lines.append(ablation_text(family.ablation))
+    if family.feature:
+        lines.append(f'These are the positions of "{family.feature}", with an F1 of {family.f1:.2f}.')
+    if report.history and (when := report.history.learned(family)) is not None:
+        lines.append(f"It had learned this by iteration {when}." if when else "It did so from the start.")
+    return lines
+
+
+def ablation_text(test: Ablation) -> str:
+    return (
+        f"Without these pieces the move's probability goes from {test.intact:.0%} to {test.broken:.0%}, "
+        f"and without as many others to {test.control:.0%}."
+    )
+
+
+def caption(motif: Motif) -> str:
+    return f"{1 - motif.precision if motif.avoid else motif.precision:.0%} of {motif.support:,}"
+
+
+def blind_spots_headline(spots: Sequence[BlindSpot]) -> str:
+    if not spots:
+        return "Search seldom overrules the network on any motif."
+    return "Search overrules the network most often on these motifs, in this share of their positions."
+
+
+def blind_spot_caption(spot: BlindSpot) -> str:
+    return f"{spot.overruled:.0%} of {spot.motif.support:,}"
+
+
+def lacking(comparison: Comparison) -> Iterator[tuple[str, list[Difference]]]:
+    """For each agent, a sentence and the largest differences in its favour."""
+    for side, (name, other) in enumerate([comparison.names, comparison.names[::-1]]):
+        own = [each for each in comparison.differences if each.followed[side] and not all(each.followed)]
+        count = _counted(len(own), "motif") if own else "no motif"
+        yield f"{name} has {count} that {other} lacks.", own[:MAX_LISTED]
+
+
+def comparison_headline(comparison: Comparison) -> str:
+    shared = _counted(sum(all(each.followed) for each in comparison.differences), "motif")
+    first, second = comparison.names
+    return f"{first} and {second} share {shared}. The figures are their precisions, in that order."
+
+
+def difference_caption(difference: Difference) -> str:
+    return " / ".join(f"{score.precision:.0%}" for score in difference.scores)
+
+
+def grid(motif: Motif) -> list[list[str | None]]:
+    """The contents of the smallest box around a motif and its move. An edge runs along the whole box."""
+    known = {cell[:2]: cell.content for cell in motif.cells} | {(0, 0): MOVE}
+    rows, columns = (range(min(each), max(each) + 1) for each in zip(*known, strict=True))
+    edges = {place for place, content in known.items() if content == EDGE}
+    return [[EDGE if edges & {(y, 0), (0, x)} else known.get((y, x)) for x in columns] for y in rows]
+
+
+def diagram(motif: Motif, tiling: str) -> list[str]:
+    """Lines of text. A motif with no cells is its conditions."""
+    if not motif.cells:
+        return motif.conditions
+    lean = tiling == "hexagonal"
+    return [" " * (lean * y) + " ".join(SYMBOLS[each] for each in row) for y, row in enumerate(grid(motif))]
+
+
+def report_text(report: MotifAnalysis) -> str:
+    lines, shown = [f"{report.title}: {headline(report)}"], featured(report)
+    if any(motif.cells for motif in report.motifs):
+        lines.append(LEGEND)
+    for family in shown:
+        lines += ["", f"{sentence(family)}.", *(f"   {line}" for line in findings(report, family))]
+        lines += _side_by_side(report, [(motif, [caption(motif)]) for motif in family.motifs])
+    if rest := len(report.families) - len(shown):
+        lines += ["", f"The page and the JSON have {_counted(rest, 'weaker family', 'weaker families')} too."]
+    if (spots := report.blind_spots) is not None:
+        lines += ["", blind_spots_headline(spots)]
+        captioned = [(each.motif, [each.motif.name or "", blind_spot_caption(each)]) for each in spots]
+        lines += _side_by_side(report, captioned[:MAX_LISTED])
+    if report.comparison:
+        lines += ["", comparison_headline(report.comparison)]
+        for said, differences in lacking(report.comparison):
+            captioned = [
+                (each.motif, [each.motif.name or "", difference_caption(each)]) for each in differences
+            ]
+            lines += ["", said, *_side_by_side(report, captioned)]
+    return "\n".join(lines)
+
+
+def _side_by_side(report: MotifAnalysis, captioned: Sequence[tuple[Motif, list[str]]]) -> list[str]:
+    """Diagrams under their captions, in as many rows as they need."""
+    tiling = report.game.rules.board.tiling if report.game.rules.board else "square"
+    blocks = [[*captions, *diagram(motif, tiling)] for motif, captions in captioned]
+    width = GAP + max((len(line) for block in blocks for line in block), default=0)
+    across, lines = max(1, WIDTH // width), []
+    for start in range(0, len(blocks), across):
+        rows = zip_longest(*blocks[start : start + across], fillvalue="")
+        lines += [
+            "",
+            *(f"   {''.join(each.ljust(width) for each in row)}".rstrip() for row in rows if any(row)),
+        ]
+    return lines
+
+
+def report_data(report: MotifAnalysis) -> dict[str, Any]:
+    history, comparison = report.history, report.comparison
+    data: dict[str, Any] = {
+        "motifs": [
+            _motif_data(motif)
+            | {
+                "puzzles": [asdict(puzzle) for puzzle in report.puzzles[motif.number]],
+                "history": history
+                and dict(zip(map(str, history.iterations), history.motifs[motif.number], strict=True)),
+                "learned": history and history.learned(motif),
+            }
+            for motif in report.motifs
+        ],
+        "families": [_family_data(family) for family in report.families],
+        "blind_spots": [
+            _motif_data(spot.motif)
+            | {"overruled": spot.overruled, "examples": list(map(asdict, spot.examples))}
+            for spot in report.blind_spots or ()
+        ],
+    }
+    if comparison:
+        differences = [
+            _motif_data(each.motif) | {"scores": list(map(asdict, each.scores)), "followed": each.followed}
+            for each in comparison.differences
+        ]
+        data["comparison"] = {"agents": comparison.names, "motifs": differences}
+    return data
+
+
+def _motif_data(motif: Motif) -> dict[str, Any]:
+    return {
+        "motif": motif.number,
+        "family": motif.family,
+        "name": motif.name,
+        "description": motif.description,
+        "avoid": motif.avoid,
+        "cells": [list(cell) for cell in motif.cells],
+        "conditions": motif.conditions,
+        "support": motif.support,
+        "precision": motif.precision,
+        "chance": motif.chance,
+        "effect": motif.effect,
+        "ablation": _ablation_data(motif.ablation),
+        "examples": list(map(asdict, motif.examples)),
+    }
+
+
+def _family_data(family: Family) -> dict[str, Any]:
+    return {
+        "family": family.number,
+        "name": family.name,
+        "description": family.description,
+        "avoid": family.avoid,
+        "motifs": [motif.number for motif in family.motifs],
+        **asdict(family.score),
+        "ablation": _ablation_data(family.ablation),
+        "feature": family.feature,
+        "f1": family.f1,
+    }
+
+
+def _ablation_data(test: Ablation | None) -> dict[str, float] | None:
+    return asdict(test) | {"ratio": test.ratio} if test else None
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or f'{one}s'}"
