@@ -52,6 +52,8 @@ from .explain.concept_report import ConceptReport as ConceptReport
 from .explain.concept_report import find_concepts as find_concepts
 from .explain.concept_report import find_model_concepts as find_model_concepts
 from .explain.concepts.clusters.finder import ConceptFinder as ConceptFinder
+from .explain.concepts.motifs.matching import match_motifs as match_motifs
+from .explain.concepts.motifs.motif import Motif as Motif
 from .explain.concepts.probes.tcav import tcav as tcav
 from .explain.explanation import Explanation as Explanation
 from .explain.explanation import explain_model as explain_model
@@ -59,6 +61,8 @@ from .explain.explanation import explain_move as explain_move
 from .explain.explanation import explain_moves as explain_moves
 from .explain.interop import PolicyClassifier as PolicyClassifier
 from .explain.interop import PolicyModule as PolicyModule
+from .explain.motif_report import MotifReport as MotifReport
+from .explain.motif_report import find_motifs as find_motifs
 from .explain.moves.methods.minimal_sets import counterfactual as counterfactual
 from .explain.moves.methods.minimal_sets import sufficient_set as sufficient_set
 from .explain.moves.methods.registry import register_method as register_method
