@@ -1,6 +1,6 @@
 """The concepts of a Connect Four agent: agreement between seeds, how well rules fit, time and memory.
 
-python benchmarks/concepts.py [--agent AGENT] [--seeds 3] [--positions 20000]
+python benchmarks/concepts.py [--agent AGENT] [--seeds 3] [--positions 20000] [--no-set-aside]
 """
 
 import json
@@ -28,6 +28,7 @@ def scores(report):
     held_out, labels = material.held_out, report.finder.labels_[material.held_out]
     figures = {"layer": report.finder.layer_, "k": report.k, "stability": report.stability}
     if concepts:
+        tested = report.interventions.values()
         figures |= {
             "f1": np.mean([each.rule.f1 for each in concepts]),
             "conditions": np.mean([len(each.rule.conditions) for each in concepts]),
@@ -35,6 +36,11 @@ def scores(report):
             "mask_conditions": np.mean([len(each.mask.rule.conditions) for each in concepts]),
             "stage_f1": np.mean([each.stage_f1 for each in concepts]),
             "baseline_f1": np.mean([each.baseline_f1 for each in concepts]),
+            "untrained_f1": report.untrained_f1,
+            "change_moves": sum(each.removed.changes_moves or each.added.changes_moves for each in tested),
+            "change_the_value": sum(
+                each.removed.changes_value or each.added.changes_value for each in tested
+            ),
             "beat_the_stage": sum(each.rule.f1 >= each.stage_f1 + 0.15 for each in concepts),
         }
         for name in TACTICS:
@@ -68,16 +74,25 @@ def show(name, figures):
     )
 
 
-def main(*, agent: str = "pretrained", seeds: int = 3, positions: int = 20_000, controls: bool = True):
+def main(
+    *,
+    agent: str = "pretrained",
+    seeds: int = 3,
+    positions: int = 20_000,
+    set_aside: bool = True,
+    controls: bool = True,
+):
     """Print one JSON line for each seed, one for their agreement, and one for each control."""
     game, reports = plylens.load_game("connect_four"), []
+    aside = None if set_aside else ()
     for seed in range(seeds):
-        began = time.perf_counter()
-        reports.append(plylens.find_concepts(game, agent, positions=positions, seed=seed))
+        began, cpu = time.perf_counter(), time.process_time()
+        reports.append(plylens.find_concepts(game, agent, positions=positions, seed=seed, set_aside=aside))
         with tempfile.TemporaryDirectory() as folder:
             reports[-1].save(folder)
         cost = {
             "seconds": time.perf_counter() - began,
+            "cpu_seconds": time.process_time() - cpu,
             "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
         }
         show(f"seed {seed}", scores(reports[-1]) | cost | vars(reports[-1].dictionary.recovery))
@@ -87,7 +102,11 @@ def main(*, agent: str = "pretrained", seeds: int = 3, positions: int = 20_000, 
         show("between seeds", {"mean": float(np.mean(agreements)), "pairs": agreements})
     if controls:
         material = reports[0].material
-        known = {"features": material.features, "symmetries": game.symmetries[0]}
+        known = {
+            "features": material.features,
+            "symmetries": game.symmetries[0],
+            "set_aside": list(material.set_aside),
+        }
         show(
             "untrained, on the same positions",
             scores(plylens.find_model_concepts(untrained(material.model, 0), material.inputs, **known)),

@@ -214,6 +214,7 @@ def concepts(
     k: int | None = None,
     preset: Literal["thesis"] | None = None,
     move: str | None = None,
+    set_aside: Annotated[bool, Parameter(negative="--no-set-aside")] = True,
     device: DeviceName = None,
     seed: Seed = 0,
     json: Json = False,
@@ -229,6 +230,7 @@ def concepts(
         k: The number of concepts.
         preset: The settings of Corbugy and Septon's thesis.
         move: Also test each concept's effect on this move.
+        set_aside: Keep the clusters from following the seat and the stage of the game.
     """
     from plylens.explain.concept_report import DATASETS, REPORT_FILES  # slow to import
 
@@ -244,6 +246,7 @@ def concepts(
         positions=positions,
         observations=plylens.read_sheet(table) if table else None,
         move=move,
+        set_aside=None if set_aside else (),
         preset=preset,
         device=device,
         seed=seed,

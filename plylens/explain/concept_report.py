@@ -14,22 +14,28 @@ from torch import nn
 
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.agents.networks.devices import memory_advice
-from plylens.envs.game import CompiledOrPlain
 from plylens.envs.loading import GameLike, load_game
-from plylens.errors import PlylensError, check_count, unknown
+from plylens.errors import PlylensError, unknown
+from plylens.explain.concepts.activations.inputs import MIN_INPUTS
 from plylens.explain.concepts.activations.layers import Layers
-from plylens.explain.concepts.analysis import ConceptAnalysis
-from plylens.explain.concepts.clusters.finder import FINDER, MIN_INPUTS, PRESETS, ConceptFinder
+from plylens.explain.concepts.analysis import Concept, ConceptAnalysis
+from plylens.explain.concepts.clusters.finder import FINDER, PRESETS, ConceptFinder, check_enough
 from plylens.explain.concepts.clusters.selection import Legibility
 from plylens.explain.concepts.datasets.dataset import (
     ConceptDataset,
     GameDataset,
+    count_positions,
     model_dataset,
     observation_dataset,
 )
+from plylens.explain.concepts.datasets.self_play import SEAT, STAGE
+from plylens.explain.concepts.dictionary import Atom
+from plylens.explain.concepts.interventions import OwnConcept
 from plylens.explain.concepts.probes.tcav import TcavTarget, move_target
+from plylens.explain.intervention import Intervention
 from plylens.explain.reports import concept_text
 from plylens.explain.targets.networks import network_alone
+from plylens.explain.threads import one_blas_thread
 from plylens.files import FileType, check_folder, write_file
 from plylens.progress import progress_bar
 from plylens.sheets import Sheet
@@ -37,8 +43,6 @@ from plylens.sheets import Sheet
 ProgressCallback: TypeAlias = Callable[[str, float], object]
 """Gets the current stage, and the share of all the work that is done."""
 
-POSITIONS = CompiledOrPlain(20_000, 2000)
-MAX_POSITIONS, MAX_BYTES = 2_000_000, 2**32  # the latter of observations
 # A zip file that ends in our comment, or whose first entry is the first concept, compressed.
 DATASETS = FileType("a NumPy archive", rb"PK(.*\0format \d+\Z|.{6}\x08.{21}concept_1\.npy)", (".npz",))
 REPORT_FILES = {
@@ -58,6 +62,14 @@ class ConceptReport(ConceptAnalysis):
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         return concept_text.report_data(self)
+
+    def intervene(self, concept: Concept | Atom | OwnConcept, *, games: int | None = None) -> Intervention:
+        """Remove and add a cluster, an atom or a concept of one's own in the report's layer.
+
+        An agent also plays four matches of `games`, by default as many as in the report.
+        """
+        with one_blas_thread():
+            return Intervention.of(*self._subject(concept), games)
 
     def export(self, path: str | Path) -> None:
         """Save all datasets as one .npz file, under the names concept_1, concept_2 and so on."""
@@ -95,6 +107,7 @@ def find_concepts(
     positions: int | None = None,
     observations: Sheet | None = None,
     move: str | None = None,
+    set_aside: Sequence[str] | None = None,
     preset: str | None = None,
     device: str | None = None,
     on_progress: ProgressCallback | None = None,
@@ -103,30 +116,31 @@ def find_concepts(
     """Find and describe the concepts of an agent's network, in up to `positions` from its own games.
 
     `observations` from elsewhere take the place of those games. TCAV is for the value, and for
-    `move` as well if it is given.
+    `move` as well if it is given. Clusters do not follow the features in `set_aside`, which for games
+    are the seat and the stage, unless there is a `preset`.
     """
     game = load_game(game)
     agent = load_agent(game, agent, device=device)
     agent = network_alone(agent, "to look into. Name `pretrained` or a run's folder")
     if positions is not None and observations is not None:
         raise PlylensError("Give a number of positions or a table of observations, not both.")
-    positions = POSITIONS.of(game) if positions is None else positions
-    example = game.observe(game.start(1, 0))[0]
-    capacity = min(MAX_POSITIONS, MAX_BYTES // example.nbytes)
-    check_count("positions", positions, MIN_INPUTS, max(MIN_INPUTS, capacity))
+    positions = count_positions(game, positions)
     targets: dict[str, TcavTarget] = {"the value": "value"}
     if move is not None:
         targets[f"the move {move}"] = move_target(game.notation.move(move))
     symmetries = game.symmetries[0] if game.rules.symmetries else None
     finder = _finder(agent.network, {"symmetries": symmetries}, preset, settings)
     if finder.layer is not None:  # before any game is played
-        Layers(agent.network, example).check(finder.layer)
+        Layers(agent.network, game.observe(game.start(1, 0))[0]).check(finder.layer)
     rng = np.random.default_rng(finder.seed)
     with _reporting(on_progress) as report_progress:
         if observations is not None:
-            return _analyze(observation_dataset(agent, observations, rng), finder, targets, report_progress)
+            dataset = observation_dataset(agent, observations, rng)
+            return _analyze(dataset, finder, targets, set_aside or (), report_progress)
+        if set_aside is None:
+            set_aside = () if preset else (SEAT, STAGE)
         report_progress("Playing games", 0)
-        return _analyze(GameDataset(agent, positions, rng), finder, targets, report_progress)
+        return _analyze(GameDataset(agent, positions, rng), finder, targets, set_aside, report_progress)
 
 
 def find_model_concepts(
@@ -138,6 +152,7 @@ def find_model_concepts(
     classes: Sequence[str] | None = None,
     targets: Mapping[str, TcavTarget] | None = None,
     snapshots: Mapping[str, nn.Module] | None = None,
+    set_aside: Sequence[str] = (),
     preset: str | None = None,
     on_progress: ProgressCallback | None = None,
     **settings: Any,
@@ -145,13 +160,14 @@ def find_model_concepts(
     """Find and describe the concepts of any torch module, in an array, a table or a torch Dataset.
 
     `features` maps names to one number for each input. `names` are the inputs', and `classes` the outputs'.
-    `targets` are for TCAV, and `snapshots` are earlier states of the model to probe.
+    `targets` are for TCAV, and `snapshots` are earlier states of the model to probe. Clusters do not follow
+    the features in `set_aside`.
     """
     finder = _finder(model, {}, preset, settings)
     rng = np.random.default_rng(finder.seed)
     dataset = model_dataset(model, inputs, features, names, rng, outputs=classes, snapshots=snapshots or {})
     with _reporting(on_progress) as report_progress:
-        return _analyze(dataset, finder, targets, report_progress)
+        return _analyze(dataset, finder, targets, set_aside, report_progress)
 
 
 def _finder(
@@ -171,14 +187,23 @@ def _analyze(
     dataset: ConceptDataset,
     finder: ConceptFinder,
     targets: Mapping[str, TcavTarget] | None,
+    set_aside: Sequence[str],
     report_progress: ProgressCallback,
 ) -> ConceptReport:
+    check_enough(len(dataset.inputs), max(MIN_INPUTS, 2 * (finder.k or 0)))
+    for name in [set_aside] if isinstance(set_aside, str) else set_aside:
+        if name not in dataset.features:
+            raise unknown("feature", name, dataset.features)
+        dataset.set_aside[name] = dataset.features[name]
     report_progress("Reading the layers", 0.1)
     learning = np.flatnonzero(~dataset.held_out)
     legible = dataset.features and len(learning)
-    legibility = Legibility(dataset.inputs, dataset.features, learning) if legible else None
+    legibility = (
+        Legibility(dataset.inputs, dataset.features, dataset.set_aside, learning) if legible else None
+    )
     finder.fit(
         dataset.inputs,
+        confounds=dataset.confounds,
         legibility=legibility,
         on_progress=lambda share: report_progress("Comparing clusterings", 0.2 + 0.65 * share),
     )

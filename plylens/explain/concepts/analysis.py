@@ -1,17 +1,20 @@
 """Concepts with their rules, prototypes, TCAV scores, atoms and probes, as data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import fisher_exact
 
 from plylens.explain.concepts.activations.layers import Layers
+from plylens.explain.concepts.activations.pooling import Pooling
 from plylens.explain.concepts.clusters.finder import ConceptFinder
 from plylens.explain.concepts.clusters.kmeans import find_prototypes
 from plylens.explain.concepts.datasets.dataset import ConceptDataset
 from plylens.explain.concepts.datasets.self_play import STAGE
-from plylens.explain.concepts.dictionary import Atoms, find_atoms
+from plylens.explain.concepts.dictionary import Atom, Atoms, find_atoms
+from plylens.explain.concepts.interventions import Intervener, InterventionData, OwnConcept, Sides
 from plylens.explain.concepts.probes.linear import FINAL, UNTRAINED, Probes, probe, untrained
 from plylens.explain.concepts.probes.tcav import MIN_EXAMPLES, Tcav, TcavTarget, TcavTester
 from plylens.explain.concepts.rules.entropy_mask import EntropyMask, entropy_mask
@@ -19,6 +22,8 @@ from plylens.explain.concepts.rules.learner import Rule, RuleLearner, contrast, 
 from plylens.explain.threads import one_blas_thread
 
 TYPICAL_MOVES, PROBED_LAYERS, TESTED_COMPONENTS = 3, 8, 256
+TESTED_ATOMS = 3  # the best described. Each costs four matches
+MIN_GAIN = 0.1  # in F1, by which a concept's rule must beat one on the features that were set aside
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Concept:
     """Of matching everything."""
     stage_f1: float | None
     """Of the best rule that uses only the stage of the game."""
+    set_aside_f1: float | None
+    """Of the best rule that uses only the features that were set aside."""
     mask: EntropyMask
     prototypes: list[int]
     """Rows of the dataset."""
@@ -42,10 +49,19 @@ class Concept:
     """The model's commonest choices here, with their shares."""
     value: float | None
 
+    @property
+    def obvious(self) -> bool:
+        """Whether what was set aside still tells it apart, and about as well as any named feature does."""
+        found = self.set_aside_f1
+        return found is not None and found >= max(self.rule.f1 - MIN_GAIN, self.baseline_f1 + MIN_GAIN)
+
 
 @dataclass(frozen=True)
 class Lapse:
-    """A blind spot: how often the network alone ignores a win or a threat, and where."""
+    """A blind spot: how often the network alone ignores a win or a threat, and where.
+
+    Every figure is of the same held-out positions, so `share` lies between the rule's and `elsewhere`.
+    """
 
     situation: str
     positions: int
@@ -54,6 +70,10 @@ class Lapse:
     """Its precision is the share of lapses where it holds."""
     elsewhere: float | None
     """Their share where it does not."""
+    matched: int
+    """The positions in which it holds."""
+    p: float
+    """Fisher's exact test that lapses are no commoner there."""
 
 
 class ConceptAnalysis:
@@ -71,7 +91,9 @@ class ConceptAnalysis:
         features, held_out, rng = dataset.features, dataset.held_out, self._rng()
         learn_rule = RuleLearner(features, ~held_out, held_out)
         by_stage = RuleLearner({STAGE: features[STAGE]}, ~held_out, held_out) if STAGE in features else None
-        self._choices, values = self._decisions()
+        aside = RuleLearner(dataset.set_aside, ~held_out, held_out) if dataset.set_aside else None
+        self._interveners: dict[Pooling, Intervener] = {}
+        self._choices, values = dataset.decisions(self._layers, np.arange(len(held_out)))
         self.concepts: list[Concept] = []
         for label in range(self.k):
             members = finder.labels_ == label
@@ -82,6 +104,7 @@ class ConceptAnalysis:
                 rule=learn_rule(members),
                 baseline_f1=learn_rule.baseline(members),
                 stage_f1=by_stage(members).f1 if by_stage else None,
+                set_aside_f1=aside(members).f1 if aside else None,
                 mask=entropy_mask(features, members, held_out),
                 prototypes=find_prototypes(finder.points_, members, rng),
                 moves={self._output_name(move): share for move, share in self._typical(members).items()},
@@ -106,6 +129,29 @@ class ConceptAnalysis:
             return tester.test(members, inputs, targets)
 
     @cached_property
+    def interventions(self) -> dict[int, InterventionData]:
+        """By concept number. Those with too few inputs are left out."""
+        return self._interventions(self.concepts)
+
+    @cached_property
+    def atom_interventions(self) -> dict[int, InterventionData]:
+        """For the first few of `dictionary.atoms`, counted from 1."""
+        return self._interventions(self.dictionary.atoms[:TESTED_ATOMS])
+
+    @cached_property
+    def untrained_f1(self) -> float | None:
+        """The mean F1 of the rules for an untrained network's clusters, in the same layer and number."""
+        dataset, finder = self.material, self.finder
+        if not (self.k and dataset.features):
+            return None
+        with one_blas_thread():
+            labels = finder.labels_in(
+                untrained(dataset.model, finder.seed), dataset.inputs, dataset.confounds
+            )
+        learn_rule = RuleLearner(dataset.features, ~dataset.held_out, dataset.held_out)
+        return float(np.mean([learn_rule(labels == label).f1 for label in np.unique(labels)]))
+
+    @cached_property
     def dictionary(self) -> Atoms:
         with one_blas_thread():
             return find_atoms(self.material, self._layers, self.finder.layer_, self._rng())
@@ -124,8 +170,8 @@ class ConceptAnalysis:
 
     @cached_property
     def lapses(self) -> list[Lapse]:
-        urgent = self.material.urgent
-        return [self._lapse(situation, moves) for situation, moves in urgent.items() if moves.any()]
+        urgent, held_out = self.material.urgent, self.material.held_out
+        return [self._lapse(situation, moves) for situation, moves in urgent.items() if moves[held_out].any()]
 
     def dataset(self, number: int) -> np.ndarray:
         """A concept's inputs, as `tcav` takes them."""
@@ -144,23 +190,43 @@ class ConceptAnalysis:
         tested = arises & held_out
         learn_rule = RuleLearner(features, arises & ~held_out, tested)
         rule = learn_rule(missed, contrast)
-        rest = tested & ~matches(rule.conditions, features, len(tested))
-        elsewhere = float(missed[rest].mean()) if rest.any() else None
-        return Lapse(situation, int(arises.sum()), float(missed[arises].mean()), rule, elsewhere)
+        holds = matches(rule.conditions, features, len(tested))
+        inside, rest = missed[tested & holds], missed[tested & ~holds]
+        table = [[each.sum(), (~each).sum()] for each in (inside, rest)]
+        return Lapse(
+            situation=situation,
+            positions=int(tested.sum()),
+            share=float(missed[tested].mean()),
+            rule=rule,
+            elsewhere=float(rest.mean()) if len(rest) else None,
+            matched=len(inside),
+            p=float(fisher_exact(table, alternative="greater").pvalue),
+        )
 
-    def _decisions(self) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """The model's best move or class, and its value, for each input."""
-        dataset, size = self.material, self._layers.batch_size
-        choices, values = [], []
-        for number, batch in enumerate(dataset.inputs.batches(size)):
-            outputs = self._layers.run(batch, {})
-            if (logits := outputs.logits) is not None and dataset.knows_legal:
-                rows = slice(number * size, (number + 1) * size)
-                legal = True if dataset.legal is None else dataset.legal[rows]
-                choices.append(np.where(legal, logits.float().numpy(force=True), -np.inf).argmax(axis=1))
-            if (value := outputs.value) is not None:
-                values.append(dataset.value_unit * value.float().numpy(force=True))
-        return np.concatenate(choices) if choices else None, np.concatenate(values) if values else None
+    def _interventions(self, concepts: Sequence[Concept | Atom]) -> dict[int, InterventionData]:
+        found = {}
+        with one_blas_thread():
+            for number, concept in enumerate(concepts, start=1):
+                intervener, sides, direction = self._subject(concept)
+                if intervener.can_test(sides):
+                    found[number] = intervener.test(sides, direction)
+        return found
+
+    def _subject(self, concept: Concept | Atom | OwnConcept) -> tuple[Intervener, Sides, np.ndarray | None]:
+        """Return who tests a concept, the inputs with and without it, and its direction if it has one."""
+        if isinstance(concept, Atom):
+            rows = np.arange(len(self.material.inputs))
+            present, read = np.isin(rows, concept.strongest), np.isin(rows, self.dictionary.rows)
+            return self._intervener("max"), Sides(present, read & ~present), concept.direction
+        intervener = self._intervener(self.finder.pooling_)
+        own = self.finder.labels_ == concept.number - 1 if isinstance(concept, Concept) else concept
+        return intervener, *intervener.resolve(own)
+
+    def _intervener(self, pooling: Pooling) -> Intervener:
+        if pooling not in self._interveners:
+            layer, seed = self.finder.layer_, self.finder.seed
+            self._interveners[pooling] = Intervener(self.material, self._layers, layer, pooling, seed)
+        return self._interveners[pooling]
 
     def _typical(self, members: np.ndarray) -> dict[int, float]:
         counts = np.zeros(0) if self._choices is None else np.bincount(self._choices[members])

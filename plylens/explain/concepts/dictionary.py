@@ -1,25 +1,28 @@
 """Sparse dictionary learning: each activation as a sum of a few atoms, and what each atom stands for."""
 
 import math
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
-from sklearn.decomposition import MiniBatchDictionaryLearning
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
 from plylens.explain.concepts.activations.inputs import Inputs, some_rows
 from plylens.explain.concepts.activations.layers import Edit, Layers
-from plylens.explain.concepts.activations.pooling import by_location, pooled_size, rows_that_fit
+from plylens.explain.concepts.activations.pooling import (
+    by_location,
+    from_locations,
+    pooled_size,
+    rows_that_fit,
+    unit,
+)
 from plylens.explain.concepts.datasets.dataset import ConceptDataset, Example
 from plylens.explain.concepts.rules.learner import Rule, RuleLearner, features_of
 
 ATOMS = 24
 PENALTY = 0.1  # on the weights, where a typical activation has length 1
 MAX_VECTORS = 4096  # that are learned from
-STEPS, BATCH, SWEEPS = 100, 128, 30
+STEPS, LEARNING_SWEEPS, SWEEPS = 40, 8, 30
 MAX_ROWS, MAX_LOCATIONS, MIN_ROWS = 4096, 2**15, 32
 STRONGEST = 0.1  # the share of inputs that count as having an atom
 
@@ -33,26 +36,17 @@ class Dictionary:
     """[atoms, channels]"""
 
     def weights(self, activations: Tensor) -> np.ndarray:
-        """[rows, locations, atoms]: the lasso's, by coordinate descent.
-
-        scikit-learn solves it for one vector at a time, which is too slow for every location of every input.
-        """
+        """[rows, locations, atoms]"""
         locations = by_location(activations).float().cpu().numpy()
         flat = (locations.reshape(-1, locations.shape[2]) - self.centre) / self.scale
-        overlaps, correlations = self.atoms @ self.atoms.T, self.atoms @ flat.T - PENALTY
-        weights = np.zeros_like(correlations)
-        for atom in np.tile(np.flatnonzero(overlaps.diagonal()), SWEEPS):
-            step = (correlations[atom] - overlaps[atom] @ weights) / overlaps[atom, atom]
-            weights[atom] = np.maximum(weights[atom] + step, 0)
-        return weights.T.reshape(*locations.shape[:2], -1)
+        return _lasso(self.atoms, flat, SWEEPS).reshape(*locations.shape[:2], -1)
 
     def rebuilt(self, share: float) -> Edit:
         """Replace activations with the centre, plus a `share` of their atoms."""
 
         def rebuild(activations: Tensor) -> Tensor:
             locations = self.centre + share * self.scale * self.weights(activations) @ self.atoms
-            new = torch.from_numpy(locations).to(activations)
-            return (new.mT if activations.ndim > 3 else new).reshape(activations.shape)
+            return from_locations(torch.from_numpy(locations).to(activations), activations.shape)
 
         return rebuild
 
@@ -73,15 +67,30 @@ def learn_dictionary(layers: Layers, layer: str, inputs: Inputs, rng: np.random.
     locations = locations[some_rows(len(locations), MAX_VECTORS, rng)]
     centre = locations.mean(axis=0)
     scale = float(np.linalg.norm(locations - centre, axis=1).mean()) or 1.0
-    learner = MiniBatchDictionaryLearning(
-        min(ATOMS, len(locations)), alpha=PENALTY, fit_algorithm="cd", positive_code=True, random_state=0
-    )
-    state = np.random.get_state()  # its inner lasso draws from the global generator, and uses nothing of it
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for _ in range(STEPS):
-            learner.partial_fit((locations[rng.integers(len(locations), size=BATCH)] - centre) / scale)
-    np.random.set_state(state)
-    return Dictionary(layer, centre, scale, learner.components_)
+    vectors = (locations - centre) / scale
+    # Seeds are drawn by their squared length, since a layer may be all but silent at most locations.
+    keys = rng.exponential(size=len(vectors)) / np.maximum(np.square(vectors).sum(axis=1), 1e-12)
+    atoms = unit(vectors[np.argsort(keys)[:ATOMS]])
+    for _ in range(STEPS):  # the weights and the atoms in turn, as in Mairal et al. (2009), on one batch
+        weights = _lasso(atoms, vectors, LEARNING_SWEEPS)
+        overlaps, correlations = weights.T @ weights, weights.T @ vectors
+        for atom, used in enumerate(overlaps.diagonal()):
+            step = (correlations[atom] - overlaps[atom] @ atoms) / used if used else None
+            atoms[atom] = unit(rng.choice(vectors) if step is None else atoms[atom] + step)
+    return Dictionary(layer, centre, scale, atoms)
+
+
+def _lasso(atoms: np.ndarray, vectors: np.ndarray, sweeps: int) -> np.ndarray:
+    """[vectors, atoms]: weights that are not negative, by coordinate descent.
+
+    scikit-learn solves it for one vector at a time, which is too slow for every location of every input.
+    """
+    overlaps, correlations = atoms @ atoms.T, atoms @ vectors.T - PENALTY
+    weights = np.zeros_like(correlations)
+    for atom in np.tile(np.flatnonzero(overlaps.diagonal()), sweeps):
+        step = (correlations[atom] - overlaps[atom] @ weights) / overlaps[atom, atom]
+        weights[atom] = np.maximum(weights[atom] + step, 0)
+    return weights.T
 
 
 def recovery(
@@ -90,10 +99,9 @@ def recovery(
     """Return None for a model that has no policy."""
     policies = []
     for edits in ({}, *({dictionary.layer: dictionary.rebuilt(share)} for share in (1, 0))):
-        outputs = [layers.run(batch, edits).logits for batch in inputs.batches(layers.batch_size)]
-        if outputs[0] is None:
+        if (found := layers.outputs(inputs, edits)[0]) is None:
             return None
-        logits = torch.cat([each.float().cpu() for each in outputs if each is not None]).clamp(min=-1e9)
+        logits = torch.from_numpy(found).clamp(min=-1e9)
         if legal is not None:
             logits = logits.where(torch.tensor(legal), -1e9)
         policies.append(logits.log_softmax(dim=1))
@@ -111,6 +119,10 @@ class Atom:
     where: dict[str, float]
     """In the very strongest: its weight in each cell, or how much of it goes with each piece."""
     example: Example
+    direction: np.ndarray = field(repr=False, compare=False)
+    """[channels]: its row of the dictionary."""
+    strongest: np.ndarray = field(repr=False, compare=False)
+    """Those rows of the dataset, among the ones that were read."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +131,8 @@ class Atoms:
     atoms: list[Atom]
     """The best described first."""
     recovery: Recovery | None
+    rows: np.ndarray = field(repr=False, compare=False)
+    """Those of the dataset that were read."""
 
 
 def find_atoms(dataset: ConceptDataset, layers: Layers, layer: str, rng: np.random.Generator) -> Atoms:
@@ -151,12 +165,13 @@ def find_atoms(dataset: ConceptDataset, layers: Layers, layer: str, rng: np.rand
         else:
             where = lost_with_each_piece(atom, row, strengths[top])
             example = _on_pieces(example, where)
-        atoms.append(Atom(learn_rule(members), learn_rule.baseline(members), where, example))
+        rule, baseline = learn_rule(members), learn_rule.baseline(members)
+        atoms.append(Atom(rule, baseline, where, example, dictionary.atoms[atom], rows[members]))
     atoms.sort(key=lambda each: each.baseline_f1 - each.rule.f1)
 
     legal = None if dataset.legal is None else dataset.legal[rows]
     recovered = recovery(dictionary, layers, inputs, legal) if dataset.knows_legal else None
-    return Atoms(dictionary, atoms, recovered)
+    return Atoms(dictionary, atoms, recovered, rows)
 
 
 def _in_cells(example: Example, heat: np.ndarray) -> tuple[dict[str, float], Example]:

@@ -13,7 +13,7 @@ from plylens.explain.concepts.analysis import ConceptAnalysis
 from plylens.explain.concepts.clusters.finder import ConceptFinder
 from plylens.explain.concepts.datasets.dataset import Example
 from plylens.explain.concepts.probes.linear import Probes
-from plylens.explain.reports import concept_text
+from plylens.explain.reports import concept_text, intervention_text
 from plylens.explain.reports.figures import HEAT
 from plylens.explain.reports.pages import TEMPLATES
 
@@ -24,7 +24,9 @@ MAX_FEATURES = 40  # that a figure names
 def concepts_page(report: ConceptAnalysis, *, whole_page: bool = True) -> str:
     figures = {each.__name__: each for each in (example_figure, curves, mask_figure, probe_figure)}
     template = TEMPLATES.get_template("concepts.html")
-    return template.render(report=report, text=concept_text, whole_page=whole_page, **figures)
+    return template.render(
+        report=report, text=concept_text, edits=intervention_text, whole_page=whole_page, **figures
+    )
 
 
 def example_figure(example: Example) -> Figure:

@@ -10,11 +10,14 @@ import torch
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 from plylens import ConceptFinder, PlylensError, find_model_concepts
 from plylens.explain.concepts.activations import pooling
 from plylens.explain.concepts.activations.layers import Layers
+from plylens.explain.concepts.clusters.kmeans import adjusted_rand_index, cluster
 from tests import planted
 
 
@@ -62,6 +65,56 @@ def test_the_thesis_preset_is_pca_then_k_means():
     )
     assert np.allclose(abs(report.finder.points_[:, :4]), abs(reduced[:, :4]), atol=1e-3)
     assert max(report.finder.silhouettes_, key=report.finder.silhouettes_.get) == 5
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_finder_passes_scikit_learns_estimator_checks():
+    """The checks vary the number of columns, and hash the parameters, so the model has no weights."""
+    results = check_estimator(ConceptFinder(nn.Sequential(nn.Identity(), nn.Tanh()), "0", k=3))
+    assert sum(each["status"] == "passed" for each in results) > 40
+
+
+@pytest.mark.parametrize("k", [2, 5, 12])
+def test_k_means_and_the_rand_index_agree_with_scikit_learns(k):
+    rng = np.random.default_rng(k)
+    points = (1000 + rng.normal(size=(900, 6)) + 2 * rng.normal(size=(9, 6)).repeat(100, 0)).astype(
+        np.float32
+    )
+    ours, theirs = cluster(points, k, 10, rng), KMeans(k, n_init=10, random_state=0).fit(points)
+    labels = ours.label(points)
+    inertia = np.square(points - ours.centres[labels]).sum()
+    assert inertia < 1.01 * theirs.inertia_
+    assert ours.spread == pytest.approx(inertia / (len(points) * points.var(axis=0).sum()), rel=0.01)
+    truth = np.arange(900) // 100
+    assert adjusted_rand_index(contingency_matrix(truth, labels)) == pytest.approx(
+        adjusted_rand_score(truth, labels)
+    )
+
+
+def confounded(faint):
+    """A seat and a curved stage that drown a kind of the given size."""
+    rng = np.random.default_rng(0)
+    seat, stage, kind = rng.integers(2, size=800), rng.uniform(-1, 1, 800), rng.integers(3, size=800)
+    inputs = np.c_[9 * seat, 9 * stage, 9 * stage**2, 5 * seat * stage, faint * np.eye(3)[kind]]
+    inputs = np.pad(inputs, ((0, 0), (0, 3))) + 0.1 * rng.normal(size=(800, 10))
+    model = nn.Sequential(planted.linear(np.linalg.qr(rng.normal(size=(10, 10)))[0]), nn.Linear(10, 1))
+    return model, inputs, {"seat": seat, "stage": stage, "kind": kind}
+
+
+def test_a_faint_concept_appears_once_louder_ones_are_set_aside(tmp_path):
+    model, inputs, features = confounded(1)
+    assert adjusted_rand_score(features["kind"], ConceptFinder(model, k=3).fit_predict(inputs)) < 0.05
+    report = find_model_concepts(model, inputs, features=features, set_aside=["seat", "stage"])
+    assert not any(concept.obvious for concept in report.concepts)
+    report.finder.save(tmp_path / "finder")
+    labels = ConceptFinder.load(tmp_path / "finder", model).predict(inputs)
+    assert adjusted_rand_score(features["kind"], labels) > 0.99
+
+
+def test_the_report_says_so_when_there_is_nothing_else():
+    model, inputs, features = confounded(0)
+    report = find_model_concepts(model, inputs, features=features, set_aside=["seat", "stage"])
+    assert 'No clear structure among 800 inputs beyond "seat" and "stage"' in str(report)
 
 
 def test_a_saved_finder_labels_alike_and_refuses_another_model_or_file(fitted, tmp_path):
@@ -145,11 +198,12 @@ def test_awkward_layers_give_the_right_activations_and_gradients(layer, activati
             "Did you mean first.*first, relu:1, pair, relu:2",
         ),
         ({"layer": "relu"}, np.arange(60.0).reshape(30, 2), "called 2 times. Name relu:1 or relu:2"),
-        ({}, np.ones((500, 2)), "at least 20 distinct inputs, but there are only 1"),
+        ({}, np.ones((500, 2)), "at least 20 distinct inputs, but there is only 1"),
         ({"k": 30}, np.arange(60.0).reshape(30, 2), "at least 60 distinct"),
         ({"layer": "relu:2"}, np.arange(60.0).reshape(30, 2) * [-1, 1], "same for every input"),
         ({"features": {}}, np.r_[np.arange(60.0).reshape(30, 2), [[np.nan, 0]]], "NaN"),
         ({}, [["a", "b"]], "must be numbers"),
+        ({"set_aside": ["x9"]}, np.arange(60.0).reshape(30, 2), "Unknown feature 'x9'"),
         ({"k": 0}, None, "k must be"),
         ({"pooling": "sum"}, None, "Unknown pooling"),
         ({"layers": "first"}, None, "Did you mean layer"),

@@ -4,6 +4,7 @@ import csv
 import json
 import operator
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,10 @@ import plylens
 from plylens.explain.concepts.clusters.kmeans import find_prototypes
 from plylens.explain.concepts.datasets.self_play import named_features, urgent_moves
 from plylens.explain.concepts.dictionary import Dictionary
+from plylens.explain.concepts.probes.tcav import Tcav
 from plylens.explain.concepts.rules.entropy_mask import entropy_mask
 from plylens.explain.concepts.rules.learner import RuleLearner
+from plylens.explain.reports import concept_text
 from tests import planted
 
 RNG = np.random.default_rng(0)
@@ -79,6 +82,33 @@ def test_a_table_is_described_by_its_columns_which_stay_text(tmp_path):
     assert ",hot,'=wet," in (tmp_path / "held_out.csv").read_text()
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;$x_{$" in page and "<b>" not in page and not re.search(r"(src|href)=\"(?!data:)", page)
+
+
+def test_rules_are_compared_with_those_for_an_untrained_network():
+    model, inputs, kinds = planted.clustered(3)
+    report = plylens.find_model_concepts(model, inputs, features={"kind": kinds}, layer="mix", k=3)
+    assert report.untrained_f1 < 0.6 and min(concept.rule.f1 for concept in report.concepts) > 0.95
+    assert "no sign of learning" not in concept_text.control(report)
+    plain = plylens.find_model_concepts(model, inputs * (np.arange(15) < 3), features={"kind": kinds}, k=3)
+    assert "no sign of learning" in concept_text.control(plain)  # any weights keep these kinds apart
+
+
+def test_a_blind_spots_total_is_the_mean_of_its_parts():
+    lapses = plylens.find_concepts("connect_four", "pretrained", positions=4000, layer="blocks.1", k=2).lapses
+    for lapse in lapses:
+        parts, sizes = (
+            [lapse.rule.precision, lapse.elsewhere],
+            [lapse.matched, lapse.positions - lapse.matched],
+        )
+        assert np.average(parts, weights=sizes) == pytest.approx(lapse.share)
+        assert str(lapse.rule) in concept_text.lapse_text(replace(lapse, p=0.01))
+        assert str(lapse.rule) not in concept_text.lapse_text(replace(lapse, p=0.2))
+    assert len(lapses) == 2
+
+
+def test_tcav_is_worded_by_its_slope_and_not_by_its_score():
+    text = concept_text.effect("the value", Tcav(score=0.65, slope=-2.5, p=0.01, vector=None))
+    assert "lowers the value, 2.5 times as fast" in text and "0.65" not in text
 
 
 def test_an_atoms_weights_are_the_lassos():

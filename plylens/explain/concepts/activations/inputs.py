@@ -7,11 +7,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import issparse
 from torch.utils.data import Dataset
 
 from plylens.errors import PlylensError
 
 ROWS_A_READ = 64
+MIN_INPUTS = 20  # in which concepts are sought
+
+
+class NotNumbers(PlylensError, TypeError):
+    """scikit-learn expects a `TypeError` of this mistake, and its own words in some of the messages here."""
 
 
 class Inputs:
@@ -23,7 +29,13 @@ class Inputs:
         elif not isinstance(source, Dataset):
             source = _numbers(source)
             if source.ndim < 2:
-                raise PlylensError("inputs must have one row an input. For one, pass x[None].")
+                raise PlylensError(
+                    "inputs must have one row an input. Reshape your data: for one, pass x[None]."
+                )
+            if len(source) and not source.size:
+                raise PlylensError(
+                    f"inputs have 0 feature(s) (shape={source.shape}) while a minimum of 1 is required."
+                )
         if not hasattr(source, "__len__"):
             raise PlylensError("The dataset must have a length, so that it can be read more than once.")
         self.source: Any = source
@@ -70,10 +82,14 @@ def digest(array: np.ndarray) -> bytes:
 
 
 def _numbers(given: Any) -> np.ndarray:
+    if issparse(given):
+        raise PlylensError("inputs cannot be a sparse matrix. Pass its toarray().")
     array = np.asarray(given.numpy(force=True) if isinstance(given, torch.Tensor) else given)
+    if array.dtype.kind == "c":
+        raise PlylensError("Complex data not supported. Give the real and imaginary parts their own columns.")
     try:
         return array if array.dtype.kind in "biuf" else array.astype(np.float32)  # a table of mixed columns
-    except (TypeError, ValueError):
-        raise PlylensError(
-            "inputs must be numbers: an array, a tensor, a table or a torch Dataset."
+    except (TypeError, ValueError) as error:
+        raise NotNumbers(
+            f"inputs must be numbers: an array, a tensor, a table or a torch Dataset ({error})."
         ) from None

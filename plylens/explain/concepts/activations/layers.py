@@ -115,6 +115,19 @@ class Layers:
         batches = inputs.batches(self.batch_size)
         return np.concatenate([self.read(batch, {layer: reader})[layer] for batch in batches])
 
+    def outputs(
+        self, inputs: Inputs, edits: Mapping[str, Edit]
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Return the logits [rows, outputs] and the values [rows], or None for what the model lacks."""
+        logits, values = [], []
+        for batch in inputs.batches(self.batch_size):
+            outputs = self.run(batch, edits)
+            if outputs.logits is not None:
+                logits.append(outputs.logits.float().numpy(force=True))
+            if outputs.value is not None:
+                values.append(outputs.value.float().numpy(force=True))
+        return np.concatenate(logits) if logits else None, np.concatenate(values) if values else None
+
     def gradients(
         self, batch: np.ndarray, layer: str, targets: Sequence[Callable[["Outputs"], Tensor]]
     ) -> list[Tensor]:

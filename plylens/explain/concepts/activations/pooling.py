@@ -34,6 +34,11 @@ def by_location(activations: Tensor) -> Tensor:
     return activations.flatten(2).mT
 
 
+def from_locations(locations: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Undo `by_location`."""
+    return (locations.mT if len(shape) > 3 else locations).reshape(shape)
+
+
 def pool(activations: Tensor, pooling: Pooling) -> np.ndarray:
     if pooling == "none":
         return activations.reshape(len(activations), -1).numpy()
@@ -50,6 +55,12 @@ def pooled_size(shape: tuple[int, ...], pooling: Pooling) -> int:
     if pooling == "none" or len(shape) < 2:
         return math.prod(shape)
     return shape[-1] if len(shape) == 2 else shape[0]
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale the last axis to length 1. Zeros stay zeros."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 def rows_that_fit(values: int, most: int) -> int:

@@ -2,20 +2,28 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import safetensors.numpy
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 from torch import nn
 
 from plylens.agents.networks.storage import checksum
 from plylens.errors import MAX_SEED, PlylensError, check_count, check_format
-from plylens.explain.concepts.activations.inputs import Inputs, some_rows
+from plylens.explain.concepts.activations.inputs import MIN_INPUTS, Inputs, some_rows
 from plylens.explain.concepts.activations.layers import BATCH_SIZE, Layers
-from plylens.explain.concepts.activations.pooling import Pooling, Projection, check_pooling, is_spatial
+from plylens.explain.concepts.activations.pooling import (
+    Pooling,
+    Projection,
+    check_pooling,
+    is_spatial,
+    pooled_size,
+)
 from plylens.explain.concepts.activations.spaces import ActivationReader, Sample, Source, Space
 from plylens.explain.concepts.clusters.kmeans import Clusters, cluster, stability
 from plylens.explain.concepts.clusters.selection import FULL, Legibility, choose, silhouettes
@@ -25,13 +33,17 @@ FORMAT = 1
 # The suffix does not count, since a network's weights have the same.
 FINDER = FileType("a concept finder", rb'.{8}\{"__metadata__":\{"concepts":')
 NO_CONCEPT = -1
-MIN_INPUTS, MAX_K = 20, 100
+MAX_K = 100
 SHALLOW = 3  # the first third is skipped: its clusters are stable, but reflect low-level features
 DIMENSIONS, INPUTS_A_DIMENSION, MIN_DIMENSIONS = 20, 16, 4  # with few inputs, the later components are noise
 MAX_ROWS, RESTARTS = 50_000, 30  # of the final k-means
 PRESETS: dict[str, dict[str, Any]] = {
     "thesis": {"pooling": "none", "components": 20, "k": 5, "symmetries": None}
 }
+
+
+class NotFitted(PlylensError, NotFittedError):  # type: ignore[misc]
+    pass
 
 
 class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,41 +73,54 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
         inputs: Any,
         y: None = None,
         *,
+        confounds: np.ndarray | None = None,
         legibility: Legibility | None = None,
         on_progress: Callable[[float], object] = lambda share: None,
     ) -> Self:
-        """Learn from the distinct inputs. If `k` was left open and nothing convinces, `k_` is 0."""
+        """Learn from the distinct inputs. If `k` was left open and nothing convinces, `k_` is 0.
+
+        The directions in which activations follow `confounds` [rows, any] are set aside first.
+        """
         self.check_settings()
         rng = np.random.default_rng(self.seed)
         inputs = Inputs(inputs)
         firsts, inverse = inputs.distinct()
+        if confounds is not None:
+            confounds = _checked_confounds(confounds, len(inputs))[firsts]
         distinct = Inputs(inputs, firsts)
-        if len(distinct) < (needed := max(MIN_INPUTS, 2 * (self.k or 0))):
-            raise PlylensError(
-                f"Concepts need at least {needed} distinct inputs, but there are only {len(firsts)}."
-            )
+        check_enough(len(distinct), 2 * self.k if self.k else MIN_INPUTS)
         reader = self._reader(distinct)
-        samples = self._samples(reader, distinct, rng)
-        scorers = [legibility.scorer(reader, each) if legibility else None for each in samples]
+        samples = self._samples(reader, distinct, confounds, rng)
+        scorers = legibility.scorers(reader, samples) if legibility else [None] * len(samples)
         with threadpool_limits(1):  # small fits gain nothing from threads, and their sums would vary
             sample, self.choice_, self.trials_ = choose(samples, scorers, self.k, rng, on_progress)
             self.silhouettes_ = silhouettes(sample, self.k, rng)
-        sampled_all = len(sample.points) == len(distinct)
-        points = sample.points if sampled_all else reader.points(distinct, sample.space)
+        points = reader.all_points(distinct, sample)
         with threadpool_limits(1):
             clusters = cluster(points[some_rows(len(points), MAX_ROWS, rng)], self.choice_.k, RESTARTS, rng)
             self.stability_, self.stabilities_ = stability(points, clusters, FULL, rng)
         accepted = self.k or self.choice_.is_clear
         self._set_fitted(sample.space, clusters.centres if accepted else clusters.centres[:0])
+        self.n_features_in_ = len(inputs.first())
         self.points_ = points[inverse]
         self.labels_ = self._label(self.points_)
         return self
+
+    def labels_in(self, model: nn.Module, inputs: Inputs, confounds: np.ndarray | None) -> np.ndarray:
+        """[rows]: cluster a control of the same architecture in the same way: layer, pooling and k."""
+        rng = np.random.default_rng(self.seed)
+        reader = ActivationReader(Layers(model, inputs.first(), self.batch_size), self.symmetries)
+        source, dimensions = Source(self.layer_, self.pooling_), len(self.space_.projection.components)
+        (sample,) = reader.samples(inputs, [source], dimensions, confounds, rng)
+        with threadpool_limits(1):
+            clusters = cluster(sample.points, self.k_, RESTARTS, rng)
+        return clusters.label(reader.all_points(inputs, sample))
 
     def transform(self, inputs: Any) -> np.ndarray:
         """[rows, components]: where the inputs lie in the space that was clustered."""
         self._check_fitted()
         inputs = Inputs(inputs)
-        return self._reader(inputs).points(inputs, self.space_)
+        return self._fitting_reader(inputs).points(inputs, [self.space_])[0]
 
     def predict(self, inputs: Any) -> np.ndarray:
         """[rows]: each input's concept, from 0, or -1 if no clear structure was found."""
@@ -149,11 +174,28 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
     def _reader(self, inputs: Inputs) -> ActivationReader:
         return ActivationReader(Layers(self.model, inputs.first(), self.batch_size), self.symmetries)
 
-    def _samples(self, reader: ActivationReader, inputs: Inputs, rng: np.random.Generator) -> list[Sample]:
+    def _fitting_reader(self, inputs: Inputs) -> ActivationReader:
+        """Inputs of another size are welcome if the model takes them, and its layer keeps its own size."""
+        size = len(inputs.first())
+        if size == getattr(self, "n_features_in_", size):
+            return self._reader(inputs)
+        with suppress(RuntimeError):
+            reader = self._reader(inputs)
+            if pooled_size(reader.layers.shapes[self.layer_], self.pooling_) == len(
+                self.space_.projection.centre
+            ):
+                return reader
+        raise PlylensError(
+            f"X has {size} features, but ConceptFinder is expecting {self.n_features_in_} features as input."
+        )
+
+    def _samples(
+        self, reader: ActivationReader, inputs: Inputs, confounds: np.ndarray | None, rng: np.random.Generator
+    ) -> list[Sample]:
         """One for each candidate space in which the inputs differ enough to be clustered."""
         fitting = min(DIMENSIONS, max(MIN_DIMENSIONS, len(inputs) // INPUTS_A_DIMENSION))
         dimensions = fitting if self.components == "auto" else self.components
-        samples = reader.samples(inputs, self._candidates(reader.layers), dimensions, rng)
+        samples = reader.samples(inputs, self._candidates(reader.layers), dimensions, confounds, rng)
         if varied := [each for each in samples if len(np.unique(each.points, axis=0)) >= (self.k or 2)]:
             return varied
         if self.k:
@@ -175,7 +217,7 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "space_"):
-            raise PlylensError("This finder has not been fitted. Call fit first.")
+            raise NotFitted("This finder has not been fitted. Call fit first.")
 
     def _set_fitted(self, space: Space, centres: np.ndarray) -> None:
         self.space_, self.centres_ = space, centres
@@ -183,3 +225,16 @@ class ConceptFinder(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def _label(self, points: np.ndarray) -> np.ndarray:
         return Clusters(self.centres_, 0).label(points) if self.k_ else np.full(len(points), NO_CONCEPT)
+
+
+def check_enough(distinct: int, needed: int) -> None:
+    if distinct < needed:
+        found = "is only 1 sample" if distinct == 1 else f"are only {distinct}"
+        raise PlylensError(f"Concepts need at least {needed} distinct inputs, but there {found}.")
+
+
+def _checked_confounds(confounds: Any, rows: int) -> np.ndarray:
+    table = np.asarray(confounds)
+    if table.dtype.kind not in "biuf" or table.shape[:1] != (rows,) or not np.isfinite(table).all():
+        raise PlylensError(f"confounds must be finite numbers, with a row for each of the {rows} inputs.")
+    return table.reshape(rows, -1).astype(float)

@@ -1,17 +1,13 @@
 """k-means, two measures of whether its clusters are real, and their k-medoids prototypes."""
 
-import warnings
 from dataclasses import dataclass
 
 import kmedoids
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
-from sklearn.metrics.cluster import contingency_matrix
 
 from plylens.explain.concepts.activations.inputs import evenly_spaced, some_rows
+from plylens.explain.concepts.clusters.lloyd import k_means, nearest
 
 PROTOTYPES = 4
 MAX_MEDOID_ROWS = 1000  # k-medoids needs the distance between every pair
@@ -31,16 +27,14 @@ class Clusters:
     """The share of the variance that is left inside the clusters."""
 
     def label(self, points: np.ndarray) -> np.ndarray:
-        return pairwise_distances_argmin(points, self.centres)
+        return nearest(points, self.centres)
 
 
 def cluster(points: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> Clusters:
     """The largest cluster comes first."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a resample repeats points
-        found = KMeans(k, n_init=restarts, random_state=int(rng.integers(2**31))).fit(points)
-    order = np.argsort(-np.bincount(found.labels_, minlength=k), kind="stable")
-    total = len(points) * points.var(axis=0).sum()
-    return Clusters(found.cluster_centers_[order], found.inertia_ / (total or 1))
+    centres, spread = k_means(points, k, restarts, rng)
+    order = np.argsort(-np.bincount(nearest(points, centres), minlength=k), kind="stable")
+    return Clusters(centres[order], spread)
 
 
 def stability(
@@ -57,11 +51,21 @@ def stability(
     for _ in range(budget.resamples):
         resample = points[rng.integers(len(points), size=min(len(points), budget.rows))]
         others = cluster(resample, k, budget.restarts, rng).label(compared)
-        agreements.append(adjusted_rand_score(labels, others))
-        shared = contingency_matrix(labels, others)
+        shared = np.bincount(labels * k + others, minlength=k * k).reshape(k, k)
+        agreements.append(adjusted_rand_index(shared))
         unions = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
-        matches[np.unique(labels)] += (shared / unions).max(axis=1)
+        matches += (shared / np.maximum(unions, 1)).max(axis=1)
     return float(np.mean(agreements)), matches / budget.resamples
+
+
+def adjusted_rand_index(shared: np.ndarray) -> float:
+    """From a contingency table. scikit-learn's takes longer to check its labels than we take to cluster."""
+    both, first, second, total = (
+        float(np.sum(each * (each - 1.0))) for each in (shared, shared.sum(0), shared.sum(1), shared.sum())
+    )
+    expected = first * second / total
+    most = (first + second) / 2
+    return (both - expected) / (most - expected) if most > expected else 1.0
 
 
 def gap(clusters: Clusters, null_samples: list[np.ndarray], restarts: int, rng: np.random.Generator) -> float:

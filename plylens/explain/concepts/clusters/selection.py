@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from sklearn.metrics import silhouette_score
 
+from plylens.agents.networks.threads import usable_cores
 from plylens.explain.concepts.activations.inputs import Inputs, evenly_spaced, some_rows
 from plylens.explain.concepts.activations.spaces import ActivationReader, Sample
 from plylens.explain.concepts.clusters.kmeans import Budget, Clusters, cluster, gap, stability
@@ -16,6 +18,7 @@ from plylens.explain.concepts.rules.learner import Features, RuleLearner, featur
 MAX_K, MIN_CLUSTER = 12, 5
 # Every space is tried at each k on a small budget. The best few are measured again on the full one.
 QUICK, FULL, FINALISTS = Budget(1500, 3, 2), Budget(8000, 16, 6), 10
+MAX_THREADS = 4  # more would wait for the GIL
 MAX_SILHOUETTE_ROWS, MAX_DESCRIBED_ROWS = 1000, 3000
 # Activations often vary smoothly, and then no k is the true one. There, a prior favours a readable k.
 PRIOR_K, K_PENALTY, CLEAR_GAP = 5, 0.08, 0.25
@@ -26,24 +29,30 @@ Scorer: TypeAlias = Callable[[Clusters], float]
 
 
 class Legibility:
-    """How much better than matching everything a clustering's rules do, as a mean F1 over a few inputs.
+    """How much better a clustering's rules do than rules on what is set aside, as a mean F1 on a sample.
 
     Several clusterings are often about equally stable, and the one that can be put into words is of most use.
     """
 
-    def __init__(self, inputs: Inputs, features: Features, rows: np.ndarray) -> None:
+    def __init__(self, inputs: Inputs, features: Features, set_aside: Features, rows: np.ndarray) -> None:
         """It looks only at `rows`, so that the others stay held out."""
         rows = evenly_spaced(rows, MAX_DESCRIBED_ROWS)
         testing = np.arange(len(rows)) % 2 == 1
         self._inputs = Inputs(inputs, rows)
-        self._learn_rule = RuleLearner(features_of(features, rows), ~testing, testing, beam=3)
+        self._learn_rule, self._learn_baseline = (
+            RuleLearner(features_of(each, rows), ~testing, testing, beam=3) for each in (features, set_aside)
+        )
 
-    def scorer(self, reader: ActivationReader, sample: Sample) -> Scorer:
-        points, learn_rule = reader.points(self._inputs, sample.space), self._learn_rule
+    def scorers(self, reader: ActivationReader, samples: Sequence[Sample]) -> list[Scorer]:
+        spaces = [sample.space for sample in samples]
+        return [self._scorer(points) for points in reader.points(self._inputs, spaces)]
 
+    def _scorer(self, points: np.ndarray) -> Scorer:
         def scorer(clusters: Clusters) -> float:
             members = clusters.label(points) == np.arange(len(clusters.centres))[:, None]
-            return float(np.mean([learn_rule(each).f1 - learn_rule.baseline(each) for each in members]))
+            return float(
+                np.mean([self._learn_rule(each).f1 - self._learn_baseline(each).f1 for each in members])
+            )
 
         return scorer
 
@@ -83,16 +92,27 @@ def choose(
     advance: Callable[[float], object],
 ) -> tuple[Sample, Trial, list[Trial]]:
     """Return the best space, its best trial, and all trials. `advance` is told the share that is done."""
-    trials: dict[tuple[int, int], Trial] = {}
-    for index, sample in enumerate(samples):
-        for count in _counts(sample, k):
-            trials[index, count] = _try(sample, scorers[index], count, QUICK, rng)
-        advance(0.6 * (index + 1) / len(samples))
+
+    def measure(keys: list[tuple[int, int]], budget: Budget, before: float) -> dict[tuple[int, int], Trial]:
+        """Each trial has its own generator, so that none depends on the threads."""
+        threads, found = ThreadPoolExecutor(min(MAX_THREADS, usable_cores())), {}
+        try:
+            futures = [
+                threads.submit(_try, samples[index], scorers[index], count, budget, own)
+                for (index, count), own in zip(keys, rng.spawn(len(keys)), strict=True)
+            ]
+            for key, future in zip(keys, futures, strict=True):
+                found[key] = future.result()
+                advance(before + len(found) / len(keys) / 2)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return found
+
+    everything = [(index, count) for index, sample in enumerate(samples) for count in _counts(sample, k)]
+    trials = measure(everything, QUICK, 0)
     allowed = [(index, count) for index, count in trials if k in (None, count)]
     finalists = sorted(allowed, key=lambda key: -trials[key].merit)[:FINALISTS]
-    for done, (index, count) in enumerate(finalists, start=1):
-        trials[index, count] = _try(samples[index], scorers[index], count, FULL, rng)
-        advance(0.6 + 0.4 * done / len(finalists))
+    trials |= measure(finalists, FULL, 0.5)
     index, count = max(finalists, key=lambda key: (trials[key].is_clear, trials[key].merit))
     return samples[index], trials[index, count], list(trials.values())
 

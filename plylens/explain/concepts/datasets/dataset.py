@@ -4,24 +4,29 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import nn
 
 from plylens.agents.network_agent import NetworkAgent
 from plylens.agents.networks.storage import load_network, snapshots_in
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.render.text import position_text
 from plylens.envs.rules import Board
-from plylens.errors import PlylensError
-from plylens.explain.concepts.activations.inputs import Inputs
+from plylens.errors import PlylensError, check_count
+from plylens.explain.concepts.activations.inputs import MIN_INPUTS, Inputs
+from plylens.explain.concepts.activations.layers import Edit, Layers
 from plylens.explain.concepts.datasets.self_play import named_features, play_positions, urgent_moves
 from plylens.explain.concepts.rules.learner import Features
 from plylens.sheets import Sheet
 
+POSITIONS = CompiledOrPlain(20_000, 2000)
+MAX_POSITIONS, MAX_BYTES = 2_000_000, 2**32  # the latter of observations
 HELD_OUT = 0.25
 MAX_FEATURES_SHOWN = 12
 MAX_UNNAMED = 128  # columns. A wider array is pixels or the like, which make no rules
+MATCH_GAMES = 16, 200  # the fewest and the most
 RUN = 40  # rows of observations that are held out together, since neighbours are alike
 
 
@@ -36,6 +41,13 @@ class Example:
     image: np.ndarray | None = None
     heat: np.ndarray | None = None
     """[rows, columns], laid over the board or the image."""
+
+
+class Decisions(NamedTuple):
+    """[rows]: a model's best moves or classes, and its values. Either is None if it cannot be told."""
+
+    choices: np.ndarray | None
+    values: np.ndarray | None
 
 
 @dataclass(kw_only=True)
@@ -54,12 +66,43 @@ class ConceptDataset:
     urgent: Mapping[str, np.ndarray] = field(default_factory=dict)
     """See `urgent_moves`."""
     snapshots: Mapping[str, nn.Module] = field(default_factory=dict)
+    set_aside: dict[str, np.ndarray] = field(default_factory=dict)
+    """The features that clusters should not follow."""
+    agent: NetworkAgent | None = None
+    """The model as a player without search, if the inputs come from its games."""
 
     value_unit: float = 1.0
     knows_legal: bool = True
     """False if some outputs are illegal, and it is not known which."""
 
     noun, heading = "inputs", "input"
+
+    @property
+    def confounds(self) -> np.ndarray | None:
+        """[rows, features]: what is set aside, if anything."""
+        return np.column_stack(list(self.set_aside.values())) if self.set_aside else None
+
+    @property
+    def match_games(self) -> int:
+        """How many games a match may have, to cost a small part of what collecting the inputs did."""
+        return 0
+
+    def subjects(self) -> np.ndarray:
+        """What a user's function of the inputs is given."""
+        return self.inputs.read(slice(None))
+
+    def decisions(
+        self, layers: Layers, rows: np.ndarray, edits: Mapping[str, Edit] | None = None
+    ) -> Decisions:
+        choices, values = [], []
+        for part in np.array_split(rows, math.ceil(len(rows) / layers.batch_size)):  # logits may be many
+            logits, value = layers.outputs(Inputs(self.inputs, part), edits or {})
+            if logits is not None and self.knows_legal:
+                legal = True if self.legal is None else self.legal[part]
+                choices.append(np.where(legal, logits, -np.inf).argmax(axis=1))
+            if value is not None:
+                values.append(self.value_unit * value)
+        return Decisions(*(np.concatenate(each) if each else None for each in (choices, values)))
 
     def example(self, row: int) -> Example:
         (one,) = self.inputs.read(slice(row, row + 1)).astype(float)
@@ -153,13 +196,21 @@ def _column(name: object, column: Any, length: int) -> np.ndarray:
     return numbers
 
 
+def count_positions(game: Game, wanted: int | None) -> int:
+    """The default for None, and otherwise a number that fits into memory."""
+    count = POSITIONS.of(game) if wanted is None else wanted
+    capacity = min(MAX_POSITIONS, MAX_BYTES // game.observe(game.start(1, 0)).nbytes)
+    check_count("positions", count, MIN_INPUTS, max(MIN_INPUTS, capacity))
+    return count
+
+
 class GameDataset(ConceptDataset):
     """Positions from an agent's own games. Whole games are held out, since neighbours are alike."""
 
+    agent: NetworkAgent
     noun, heading = "positions", "moves"
 
     def __init__(self, agent: NetworkAgent, count: int, rng: np.random.Generator) -> None:
-        self._agent = agent
         self.played = play_positions(agent, count, rng)
         game, positions, games = agent.game, self.played.positions, self.played.games
         if games[0] == games[-1]:
@@ -177,11 +228,20 @@ class GameDataset(ConceptDataset):
             outputs=game.notation.names,
             legal=game.legal(positions),
             urgent=urgent,
+            agent=agent,
             value_unit=game.rules.max_return,
         )
 
+    @property
+    def match_games(self) -> int:
+        rounds = np.clip(len(np.unique(self.played.games)) // 3, *MATCH_GAMES) // self.agent.game.players
+        return int(rounds) * self.agent.game.players
+
+    def subjects(self) -> np.ndarray:
+        return self.played.positions.copy()
+
     def example(self, row: int) -> Example:
-        game, position = self._agent.game, self.played.positions[row : row + 1]
+        game, position = self.agent.game, self.played.positions[row : row + 1]
         *picture, turn = position_text(game, position).split("\n")
         if board := game.rules.board:
             colours = {} if board.has_marks else {0: "Black to move", 1: "White to move"}
@@ -190,7 +250,7 @@ class GameDataset(ConceptDataset):
         return Example(turn, "\n".join(picture))
 
     def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:
-        game, position = self._agent.game, self.played.positions[row : row + 1]
+        game, position = self.agent.game, self.played.positions[row : row + 1]
         if not (game.rules.pieces and len(present := np.flatnonzero(game.pieces(position)))):
             return None
         names = game.rules.pieces.names
@@ -198,7 +258,7 @@ class GameDataset(ConceptDataset):
         return [names[piece] for piece in present.tolist()], game.observe(ablated)
 
     def earlier_networks(self) -> Mapping[str, nn.Module]:
-        game, folder = self._agent.game, self._agent.folder
+        game, folder = self.agent.game, self.agent.folder
         saved = snapshots_in(folder) if folder else {}
         return {
             f"iteration {when}": load_network(path, game, deepcopy(self.model))

@@ -13,7 +13,8 @@ from plylens.envs.positions import Positions
 from plylens.explain.concepts.activations.inputs import digest
 from plylens.progress import progress_bar
 
-STAGE, CAN_WIN, MUST_BLOCK = "moves played", "can win now", "must block"
+STAGE, SEAT = "moves played", "in the first seat"
+CAN_WIN, MUST_BLOCK = "can win now", "must block"
 RANDOM_SHARE = 0.2  # of the moves. A good player alone would seldom be offered a win, or vary its play
 GAMES_A_ROUND = CompiledOrPlain(256, 32)
 MAX_MOVES_TWO_DEEP = CompiledOrPlain(40, 8)  # on average
@@ -97,6 +98,6 @@ def named_features(game: Game, positions: Positions, urgent: dict[str, np.ndarra
     general = {name: np.any(moves, axis=1) for name, moves in urgent.items()} | {
         STAGE: positions["ply"],
         "legal moves": game.legal(positions).sum(axis=1),
-        "in the first seat": positions["player"] == 0,
+        SEAT: positions["player"] == 0,
     }
     return {name: column.astype(float) for name, column in general.items()} | game.features(positions)

@@ -46,6 +46,8 @@ class Tcav:
     """For a slope that is negligible beside the random concepts', corrected for the number of tests."""
     vector: np.ndarray = field(repr=False, compare=False)
     """Of length 1, among the layer's pooled activations."""
+    relative: bool = False
+    """Whether the concepts partition the inputs, so that the median concept's slope was subtracted."""
 
     @property
     def significant(self) -> bool:
@@ -154,6 +156,7 @@ class TcavTester:
                 slope=float(own.mean() / (typical or 1)),
                 p=_p_value(own, typical),
                 vector=vectors.whole @ self._project.components,
+                relative=exclusive,
             )
         return results
 
