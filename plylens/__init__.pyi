@@ -61,6 +61,8 @@ from .explain.explanation import explain_move as explain_move
 from .explain.explanation import explain_moves as explain_moves
 from .explain.interop import PolicyClassifier as PolicyClassifier
 from .explain.interop import PolicyModule as PolicyModule
+from .explain.intervention import Intervention as Intervention
+from .explain.intervention import intervene as intervene
 from .explain.motif_report import MotifReport as MotifReport
 from .explain.motif_report import find_motifs as find_motifs
 from .explain.moves.methods.minimal_sets import counterfactual as counterfactual
