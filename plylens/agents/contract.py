@@ -1,6 +1,7 @@
 """The agent contract: a batch of positions in, one `Analysis` out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from plylens.envs.chance import Seed, sample
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions
+from plylens.envs.positions import Positions, movers_entry
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,6 +31,14 @@ class Analysis:
     """[rows, moves]: each move's value if the agent searched, and NaN where it learned nothing of a move."""
     variation: np.ndarray | None = None
     """[rows, plies]: the expected line of play, padded with -1, if the agent searched."""
+    plies: np.ndarray | None = None
+    """[rows, moves]: where `q` is proven, how many plies the game lasts with that move. Elsewhere 0.
+
+    The winner takes the shortest way that is proven, and the loser the longest.
+    """
+
+    def take(self, rows: np.ndarray) -> "Analysis":
+        return replace(self, **{name: part[rows] for name, part in vars(self).items() if part is not None})
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,27 @@ class Agent(Protocol):
         """[rows]: the moves that it plays."""
         return self.analyze(positions, rng).move
 
+    def analyze_only(self, positions: Positions, moves: np.ndarray, rng: Seed = None) -> Analysis:
+        """Analyse each position as if `moves` [rows] held its only legal move.
+
+        By default that is an analysis of the position after it. It has no `value` where that position would
+        show luck, or the view of a player whose interest is not known.
+        """
+        game, policy = self.game, np.eye(self.game.moves, dtype=np.float32)[moves]
+        if not (game.predictable and (game.zero_sum or game.players == 1)):
+            return Analysis(moves, policy)
+        after, replies = game.step(positions, moves), np.full((len(moves), 1), -1)
+        value = movers_entry(positions, after["returns"] - positions["returns"])
+        if len(rows := np.flatnonzero(~game.finished(after))):
+            found = self.analyze(after[rows], rng)
+            if found.value is None:
+                return Analysis(moves, policy)
+            value[rows] += np.where(after["player"] == positions["player"], 1, -1)[rows] * found.value
+            lines = found.move[:, None] if found.variation is None else found.variation
+            replies = replies.repeat(lines.shape[1], axis=1)
+            replies[rows] = lines
+        return Analysis(moves, policy, value, variation=np.column_stack([moves, replies]))
+
     def searching(self, simulations: int) -> "Agent":
         """The same agent with another budget for its search, or itself if it has none to set."""
         return self
@@ -77,6 +107,10 @@ class Agent(Protocol):
     def alone(self) -> "Agent":
         """Its network without search, or itself if it has none."""
         return self
+
+    def under_symmetries(self) -> Sequence["Agent"]:
+        """Itself, and if it is a network alone, the same network shown each symmetry of the position."""
+        return [self]
 
     def without_noise(self) -> "Agent":
         """The same agent without any random moves that weaken it on purpose."""

@@ -40,7 +40,7 @@ class NetworkAgent(Agent):
         device: torch.device | None = None,
     ) -> None:
         self.game, self.title, self._algorithm = load_game(game), name, algorithm or Puct()
-        self.folder = folder
+        self.folder, self._symmetry = folder, 0
         self.evaluate = NetworkEvaluator(self.game, network, device=device)
         self.network: nn.Module = self.evaluate.network
         self._fast: list[NetworkEvaluator] = []  # made when first needed, and shared with its copies
@@ -58,6 +58,12 @@ class NetworkAgent(Agent):
     def alone(self) -> "NetworkAgent":
         return self.searching(0)
 
+    def under_symmetries(self) -> list["NetworkAgent"]:
+        views = [copy(self) for _ in range(1 if self._search else len(self.game.symmetries[0]))]
+        for symmetry, view in enumerate(views):
+            view._symmetry = symmetry
+        return views
+
     def _search_with(self, simulations: int) -> None:
         check_count("simulations", simulations, 0, MAX_SIMULATIONS)
         game, self.name, self.simulations = self.game, f"{self.title}:simulations={simulations}", simulations
@@ -73,10 +79,23 @@ class NetworkAgent(Agent):
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
         return self.analyze_masked(positions, self.game.legal(positions), rng)
 
+    def analyze_only(self, positions: Positions, moves: np.ndarray, rng: Seed = None) -> Analysis:
+        if self._search:
+            return self._search.analyze_only(positions, moves, rng)
+        return super().analyze_only(positions, moves, rng)
+
     def analyze_masked(self, positions: Positions, legal: np.ndarray, rng: Seed = None) -> Analysis:
         if self._search:
             return self._search.analyze(positions, rng)
         self.game.check_unfinished(positions)
-        logits, values = self.evaluate(self.game.observe(positions))
+        seen = self.game.observe(positions)
+        if self._symmetry:
+            entries, moves = (each[self._symmetry] for each in self.game.symmetries)
+            logits, values = self.evaluate(
+                seen.reshape(len(seen), -1).take(entries, axis=1).reshape(seen.shape)
+            )
+            logits = logits.take(np.argsort(moves), axis=1)
+        else:
+            logits, values = self.evaluate(seen)
         policy = masked_softmax(logits, legal)
         return Analysis(policy.argmax(axis=1), policy, values[:, 0])

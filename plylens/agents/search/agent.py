@@ -6,9 +6,10 @@ from plylens.agents.contract import Agent, Analysis, Capabilities
 from plylens.agents.search.binding import check_policy
 from plylens.agents.search.driver import Evaluator, Search
 from plylens.agents.search.policies import SearchPolicy
+from plylens.agents.search.proofs import with_best_lengths
 from plylens.agents.search.result import SearchResult
 from plylens.envs.chance import Seed
-from plylens.envs.game import Game
+from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.errors import check_count
 from plylens.progress import progress_bar
@@ -16,6 +17,9 @@ from plylens.progress import progress_bar
 MAX_SIMULATIONS = 10_000_000
 MAX_TREES = 512
 MAX_NODES, MAX_EDGES = 2**19, 2**24  # over all the trees that are searched together
+STEPS_A_SIMULATION = CompiledOrPlain(
+    64, 2
+)  # that a won or lost position may spend on the lengths of its proofs
 
 
 class SearchAgent(Agent):
@@ -39,6 +43,18 @@ class SearchAgent(Agent):
         return SearchAgent(self.game, self.evaluator, self.policy, simulations, self.name.rpartition(":")[0])
 
     def analyze(self, positions: Positions, rng: Seed = None) -> Analysis:
+        found = self._search(positions, None, rng)
+        if self.game.foreign or not self.policy.proofs:
+            return found
+        return with_best_lengths(
+            self.game, positions, found, STEPS_A_SIMULATION.of(self.game) * self.simulations
+        )
+
+    def analyze_only(self, positions: Positions, moves: np.ndarray, rng: Seed = None) -> Analysis:
+        self.game.step(positions, moves, 0)  # refuses illegal ones
+        return self._search(positions, np.asarray(moves), rng)
+
+    def _search(self, positions: Positions, only: np.ndarray | None, rng: Seed) -> Analysis:
         self.game.check_unfinished(positions)
         rng = np.random.default_rng(rng)
         branching = int(self.game.legal(positions[:MAX_TREES]).sum(axis=1).max(initial=1))
@@ -49,9 +65,9 @@ class SearchAgent(Agent):
         )
         parts = []
         with progress_bar(len(positions), "positions") as bar:
-            for part in np.split(positions, range(rows, len(positions), rows)):
-                parts.append(search.run(part, rng))
+            for part in np.split(np.arange(len(positions)), range(rows, len(positions), rows)):
+                parts.append(search.run(positions.take(part), rng, only=None if only is None else only[part]))
                 bar.update(len(part))
         found = SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
         value = movers_entry(positions, found.returns - positions["returns"])
-        return Analysis(found.move, found.policy, value, found.visits, found.q, found.variation)
+        return Analysis(found.move, found.policy, value, found.visits, found.q, found.variation, found.plies)

@@ -58,9 +58,20 @@ class Search:
         self._states = simulation.new_states(game, rows, hashed=self._params.proofs and not game.foreign)
 
     def run(
-        self, positions: Positions, rng: np.random.Generator, noise: np.ndarray | None = None
+        self,
+        positions: Positions,
+        rng: np.random.Generator,
+        noise: np.ndarray | None = None,
+        *,
+        only: np.ndarray | None = None,
     ) -> SearchResult:
-        """Search unfinished positions. `noise` [rows, moves] replaces the policy's own root noise."""
+        """Search unfinished positions.
+
+        `noise` [rows, moves] replaces the policy's own root noise. On the CPU, `only` [rows] gives each root
+        a single move to search.
+        """
+        excluded = False if only is None else np.arange(self.game.moves) != only[:, None]
+        self._params.excluded[: len(positions)] = excluded
         if noise is None and self.policy.noise:
             noise = self.policy.root_noise(self.game.legal(positions), rng)
         self._params.noise[: len(positions)] = 0 if noise is None else noise
@@ -131,6 +142,7 @@ def _parameters(game: Game, policy: SearchPolicy, simulations: int, rows: int) -
         temperature=float(policy.temperature),
         proofs=proofs,
         lookahead=lookahead if proofs and not foreign else (0, 0),
+        excluded=np.zeros((rows, game.moves), np.bool_),
         noise=np.zeros((rows, game.moves), np.float32),
         scratch=np.empty((rows, game.moves), np.float32),
         target=np.empty((rows, game.moves), np.float32),

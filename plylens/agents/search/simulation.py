@@ -8,7 +8,16 @@ from plylens.agents.search.cache import EVALUATED, Batch, Cache, copy, hash_info
 from plylens.agents.search.hashing import hash_words, new_salts
 from plylens.agents.search.solver import look_ahead, solve
 from plylens.agents.search.steps import Params, back_up, select
-from plylens.agents.search.tree import MAX_NEW_NODES, ROOT, Trees, add_node, can_simulate, evaluate_leaf, find
+from plylens.agents.search.tree import (
+    MAX_NEW_NODES,
+    ROOT,
+    SEVERAL,
+    Trees,
+    add_node,
+    can_simulate,
+    evaluate_leaf,
+    find,
+)
 from plylens.envs.chance import STREAM
 from plylens.envs.compiler.specialise import rules
 from plylens.envs.game import Game
@@ -51,15 +60,16 @@ def descend(trees: Trees, params: Params, states: States, batch: Batch, row: int
     while True:
         if node == NONE:
             node = expand(trees, params, states, row, key, limit)
-        if rules.predictable and taken != NONE:
-            trees.edges[row, taken].child = node
+        if taken != NONE:
+            edge = trees.edges[row, taken]
+            edge.child = node if edge.child in (NONE, node) else SEVERAL
         if tree.leaf != NONE:
             break
         taken = select(trees, params, row, node, s.returns[s.player], rng)
         rules.play(s, trees.edges[row, taken].move, rng)
         if finished(s):
             break
-        node = trees.edges[row, taken].child
+        node = trees.edges[row, taken].child if rules.predictable else NONE
         if node == NONE:
             key = key_of(states, batch, row, free)
             node = NONE if key == NONE else find(trees, row, key)
@@ -86,13 +96,16 @@ def expand(trees: Trees, params: Params, states: States, row: int, key: int, lim
     """
     s, legal, tree = states.current[row, 0], states.legal[row], trees.status[row]
     fill_legal(s, legal)
+    for move in range(len(legal) if tree.nodes == ROOT else 0):
+        legal[move] &= not params.excluded[row, move]
     index = add_node(trees, row, s.player, legal, key)
     node, forced = trees.nodes[row, index], False
     plies = params.lookahead[0] if index == ROOT else params.lookahead[1]
     if plies:
         edges = trees.edges[row, node.first_edge : tree.edges]
-        playable = look_ahead(edges, states.current[row], legal, states.rngs[row], plies, params.win_value)
-        solve(node, edges, 0, params.win_value)
+        positions, rng = states.current[row], states.rngs[row]
+        playable, block = look_ahead(edges, positions, legal, rng, plies, params.win_value)
+        solve(node, edges, block, params.win_value)
         forced = playable == 1 or node.best != NONE
     if not forced or tree.nodes == limit:
         tree.leaf = index

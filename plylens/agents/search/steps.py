@@ -6,7 +6,7 @@ import numpy as np
 
 from plylens.agents.search.binding import BACK_UP, RECOMMEND, SELECT, policy
 from plylens.agents.search.policies import SearchContext
-from plylens.agents.search.solver import solve
+from plylens.agents.search.solver import is_as_good, solve
 from plylens.agents.search.tree import ROOT, Trees, most_visited, span
 from plylens.envs.chance import Stream
 from plylens.envs.kernels import NONE, clear
@@ -21,6 +21,7 @@ class Params(NamedTuple):
     temperature: float
     proofs: bool
     lookahead: tuple[int, int]  # how many plies the root looks for the game's end, and the other new nodes
+    excluded: np.ndarray  # [rows, moves]: what each root may not play
     noise: np.ndarray  # [rows, moves]
     scratch: np.ndarray  # [rows, moves]
     target: np.ndarray  # [rows, moves]: the policy target, by edge
@@ -59,7 +60,7 @@ def back_up(trees: Trees, params: Params, row: int, proven: bool) -> None:
     replaces all the estimates before it.
     """
     tree, returns = trees.status[row], trees.returns[row]
-    index, tree.method = tree.last, BACK_UP
+    index, plies, tree.method = tree.last, 0, BACK_UP
     while index != NONE:
         node = trees.nodes[row, index]
         edges = trees.edges[row, span(node)]
@@ -72,7 +73,8 @@ def back_up(trees: Trees, params: Params, row: int, proven: bool) -> None:
                 totals[player] = returns[player] * edge.visits if proven else totals[player] + returns[player]
         if proven:
             node.total += value * edge.visits - edge.total
-            edge.total, edge.exact = value * edge.visits, value
+            plies += 1
+            edge.total, edge.exact, edge.plies = value * edge.visits, value, plies
             if node.best == NONE:
                 solve(node, edges, node.chosen, params.win_value)
             proven = node.best == node.chosen
@@ -90,7 +92,7 @@ def recommend(trees: Trees, params: Params, row: int, target: np.ndarray) -> int
     edges = trees.edges[row, span(root)]
     if root.best != NONE:
         for index, edge in enumerate(edges):
-            target[index] = max(1, edge.visits) if edge.exact == edges[root.best].exact else 0
+            target[index] = max(1, edge.visits) if is_as_good(edge, edges[root.best]) else 0
         return most_visited(root, edges, params.win_value)
     clear(target)
     tree.method, context = RECOMMEND, context_of(params, row, True, len(edges))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plylens.agents.search.solver import is_lost
+from plylens.agents.search.solver import is_as_good, is_lost
 from plylens.envs.dtypes import Record, record
 from plylens.envs.kernels import NONE, count_legal
 
 ROOT = 0
+SEVERAL = -2  # the child of an edge that chance or secrets have led to more than one node
 MAX_NEW_NODES = 4  # in one simulation, which passes through forced and solved positions
 PROOF_SIMULATIONS = 8  # beyond the budget, in which a root that is proven at the last moment plays its proof
 
@@ -46,12 +47,13 @@ NODE = record(
 )
 EDGE = record(
     move=np.int32,
-    child=np.int32,
+    child=np.int32,  # where it leads, or SEVERAL
     visits=np.int32,
     prior=np.float32,
     logit=np.float32,
     total=np.float32,  # of what its mover earned from here on, over all visits
     exact=np.float32,  # what that is under best play, or NaN until it is proven
+    plies=np.int32,  # how long its proof lasts, from this move to the end of the game
 )
 
 
@@ -184,7 +186,7 @@ def most_visited(node: Record, edges: np.ndarray, win_value: float) -> int:
     """Return the most visited of the edges that are not known to be worse than another."""
     best, best_rank = 0, (-1, -np.inf, 0.0)
     for index, edge in enumerate(edges):
-        worse = is_lost(edge, win_value) if node.best == NONE else edge.exact != edges[node.best].exact
+        worse = is_lost(edge, win_value) if node.best == NONE else not is_as_good(edge, edges[node.best])
         rank = int(edge.visits), float(edge.total), float(edge.prior)
         if not worse and rank > best_rank:
             best, best_rank = index, rank

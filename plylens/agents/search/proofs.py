@@ -1,0 +1,136 @@
+"""Proofs of exact length, by iterative deepening, as in a chess engine's search for mate.
+
+MCTS-Solver stops at the first win that it proves, which need not be the shortest.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plylens.agents.contract import Analysis
+from plylens.agents.search.alpha_beta import BEST, WORST, Stack, move_value, new_stack
+from plylens.envs.game import Game
+from plylens.envs.kernels import NONE
+from plylens.envs.positions import Positions, copy_of
+
+MAX_DEPTH, MAX_ENTRIES = 42, 2**16
+
+
+class Proofs(NamedTuple):
+    q: np.ndarray  # [rows, moves]: what the mover earns under best play, or NaN
+    plies: np.ndarray  # [rows, moves]: how long the game then lasts, or 0
+    depth: np.ndarray  # [rows]: every proof of up to this many plies has been found
+
+
+def can_prove(game: Game) -> bool:
+    """Whether a position has one value under best play."""
+    return game.predictable and game.can_look_ahead and (game.zero_sum or game.players == 1)
+
+
+def prove(
+    game: Game, positions: Positions, moves: np.ndarray, steps: int, depth: int | np.ndarray = MAX_DEPTH
+) -> Proofs:
+    """Prove what it can of `moves` [rows, moves], to `depth` plies and in `steps` steps a position."""
+    depths = np.minimum(np.full(len(positions), depth, np.int64), MAX_DEPTH)
+    found = Proofs(np.full(moves.shape, np.nan, np.float32), np.zeros(moves.shape, np.int32), 0 * depths)
+    if can_prove(game) and moves.any():
+        deepest = int(depths.max())
+        stack = new_stack(game, deepest, min(MAX_ENTRIES, 1 + steps // 4, 4**deepest))
+        win, moves = game.rules.max_return * 0.999999, np.ascontiguousarray(moves)
+        game.kernel(deepen)(copy_of(positions), moves, depths, steps, win, stack, found)
+    return found
+
+
+def deepen(
+    roots: np.ndarray,
+    moves: np.ndarray,
+    depths: np.ndarray,
+    steps: int,
+    win: float,
+    stack: Stack,
+    found: Proofs,
+) -> None:
+    for row in range(len(roots)):
+        root, stack.steps[0] = roots[row], steps
+        for depth in range(1, depths[row] + 1):
+            for move in range(moves.shape[1]):
+                if moves[row, move] and found.plies[row, move] == 0:
+                    low = high = np.nan
+                    for unfinished in (WORST, BEST):  # as a loop, the search is compiled only once
+                        low, high = high, move_value(stack, root, move, depth, -win, win, unfinished)
+                    if stack.steps[0] >= 0 and (low >= win or high <= -win or low == high):
+                        found.q[row, move] = (low if low >= win else high) - root.returns[root.player]
+                        found.plies[row, move] = depth
+            if stack.steps[0] < 0:
+                break
+            found.depth[row] = depth
+
+
+def with_proofs(found: Analysis, proofs: Proofs) -> Analysis:
+    """Put exact values and lengths in the place of an analysis' estimates and bounds."""
+    proven = proofs.plies > 0
+    q = np.where(proven, proofs.q, np.nan if found.q is None else found.q)
+    return replace(
+        found, q=q, plies=np.where(proven, proofs.plies, 0 if found.plies is None else found.plies)
+    )
+
+
+def best_proven(q: np.ndarray, plies: np.ndarray) -> np.ndarray:
+    """Mark the proven moves [..., moves] that earn most: soonest if that is a gain, and else latest."""
+    values = np.where(plies > 0, q, -np.inf)
+    best = (plies > 0) & (values == values.max(axis=-1, keepdims=True))
+    delays = np.where(best, np.sign(q) * plies, np.inf)
+    return best & (delays == delays.min(axis=-1, keepdims=True))
+
+
+def with_best_lengths(game: Game, positions: Positions, found: Analysis, steps: int) -> Analysis:
+    """Where a search has proven a win or a loss, look for a shorter win or a longer defence."""
+    assert found.q is not None and found.plies is not None and found.variation is not None
+    chosen = np.arange(len(positions)), found.move
+    is_decided = (np.abs(found.q[chosen]) >= game.rules.max_return) & (found.plies[chosen] > 2)
+    if not (is_decided.any() and can_prove(game)):
+        return found
+    moves = game.legal(positions)
+    is_decided &= (found.q[chosen] > 0) | (moves == (found.plies > 0)).all(axis=1)
+    proofs = prove(
+        game, positions, moves & is_decided[:, None], steps, is_decided * (found.plies[chosen] - 1)
+    )
+    exact = with_proofs(found, proofs)
+    assert exact.q is not None and exact.plies is not None
+    best = best_proven(exact.q, exact.plies)
+    for row in np.flatnonzero(is_decided):
+        weights = best[row] * (found.policy[row] if best[row, found.move[row]] else 1)
+        found.policy[row] = weights / weights.sum()
+        found.move[row] = move = found.move[row] if best[row, found.move[row]] else weights.argmax()
+        if proofs.plies[row, move]:
+            line = proof_line(game, positions[[row]], move, proofs.plies[row, move], steps)
+            found.variation[row] = (line + [NONE] * MAX_DEPTH)[: found.variation.shape[1]]
+    return exact
+
+
+def proof_line(game: Game, position: Positions, move: int, plies: int, steps: int) -> list[int]:
+    """Play out a move's proof of `plies` plies, as far as `steps` steps a position allow.
+
+    Of equally long defences it takes one that plays where the opponent would have won.
+    """
+    line, position = [int(move)], game.step(position, [move])
+    while len(line) < plies and not game.finished(position)[0]:
+        legal = game.legal(position)
+        (q,), (lengths,), _ = prove(game, position, legal, steps, plies - len(line))
+        if not (best := best_proven(q, lengths)).any() or (q[best][0] < 0 and not lengths[legal[0]].all()):
+            break
+        if q[best][0] < 0 and best.sum() > 1:
+            best = _blocks(game, position, best, int(lengths[best][0]) - 1, steps)
+        line.append(int(best.argmax()))
+        position = game.step(position, line[-1:])
+    return line
+
+
+def _blocks(game: Game, position: Positions, defences: np.ndarray, plies: int, steps: int) -> np.ndarray:
+    """Mark those of the `defences` [moves] that most often win for the opponent after the others."""
+    after = game.step(position.repeat(defences.sum()), defences.nonzero()[0])
+    replies = prove(game, after, game.legal(after), steps // len(after), plies).q > 0
+    counts = np.where(defences, replies.sum(axis=0), -1.0)
+    counts[defences] -= replies.sum(axis=1) / (game.moves + 1)  # failing that, the fewest wins left
+    return defences & (counts == counts[defences].max())
