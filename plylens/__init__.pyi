@@ -1,4 +1,5 @@
 from . import gui as gui
+from .agents.analysis import analyze as analyze
 from .agents.contract import Agent as Agent
 from .agents.contract import Analysis as Analysis
 from .agents.contract import Capabilities as Capabilities
@@ -65,11 +66,13 @@ from .explain.intervention import Intervention as Intervention
 from .explain.intervention import intervene as intervene
 from .explain.motif_report import MotifReport as MotifReport
 from .explain.motif_report import find_motifs as find_motifs
+from .explain.moves.methods.local_lime import local_lime as local_lime
 from .explain.moves.methods.minimal_sets import counterfactual as counterfactual
 from .explain.moves.methods.minimal_sets import sufficient_set as sufficient_set
 from .explain.moves.methods.registry import register_method as register_method
 from .explain.moves.methods.shapley import shapley as shapley
 from .explain.moves.methods.subset_lime import subset_lime as subset_lime
+from .explain.moves.reasons.result import Reason as Reason
 from .explain.reports.pages import save_explanations as save_explanations
 from .explain.review import Review as Review
 from .explain.review import review_game as review_game

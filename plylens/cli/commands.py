@@ -97,13 +97,18 @@ def analyze(
     *,
     moves: Moves = None,
     positions: PositionsFile = None,
+    every_move: bool = False,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Show an agent's best move, policy and value."""
+    """Show an agent's best move, policy and value, and the moves that are proven to win, draw or lose.
+
+    Args:
+        every_move: Search each legal move by itself, and give its value.
+    """
     loaded = plylens.load_game(game)
     lists, batch = _positions(loaded, moves, positions, seed)
-    analysis = plylens.load_agent(loaded, agent).analyze(batch, seed)
+    analysis = plylens.analyze(loaded, agent, batch, every_move=every_move, seed=seed)
     for report in reports.analyses(loaded, lists, batch, analysis, with_text=not json):
         report.show(json)
 
@@ -121,7 +126,7 @@ def explain(
     method: MethodName = DEFAULT_METHOD,
     regions: Literal["rows", "columns"] | None = None,
     budget: int | None = None,
-    tolerance: float = 0.0,
+    tolerance: float | None = None,
     signed: bool = False,
     image: Path | None = None,
     html: HtmlFile = None,
@@ -129,7 +134,7 @@ def explain(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Show which pieces an agent's move rests on.
+    """Give the reason for an agent's move, and the pieces that it rests on.
 
     Args:
         move: The move to explain. The default is the agent's best.
@@ -138,8 +143,9 @@ def explain(
         regions: Credit whole rows or columns.
         budget: The most subsets to score in each position.
         tolerance: The share of the probability that a sufficient set may lose.
+            Without it, a network gets an anchor.
         signed: Show subset-LIME's signed values instead of its shares.
-        image: Save a heat map to this PNG or SVG file. Several positions get numbered files.
+        image: Save a picture to this PNG or SVG file. Several positions get numbered files.
     """
     loaded = plylens.load_game(game)
     lists, batch = _positions(loaded, moves, positions, seed)
@@ -186,7 +192,7 @@ def review(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Judge every move of a game, and explain the mistakes.
+    """Grade every move of a game, and show the better line and the refutation for each mistake.
 
     Args:
         threshold: The least value that a mistake loses, where a win is worth 1.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from math import isnan
+from math import inf, isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import plylens
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from plylens.envs.positions import Positions
 
 MAX_MOVES_SHOWN = 10
+VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
 
 
 class Report(NamedTuple):
@@ -90,6 +91,8 @@ def _cross_table(result: Tournament) -> list[str]:
 def analyses(
     game: Game, lists: list[str], positions: Positions, analysis: Analysis, *, with_text: bool
 ) -> Iterator[Report]:
+    from plylens.agents.analysis import outcomes  # --help does not wait for this
+
     names = game.notation.names
     for row, legal in enumerate(game.legal(positions)):
         moves = (legal | (analysis.policy[row] > 0)).nonzero()[0]
@@ -99,11 +102,18 @@ def analyses(
             "policy": {names[move]: float(analysis.policy[row, move]) for move in moves},
             "value": None if analysis.value is None else float(analysis.value[row]),
         }
-        if analysis.visits is not None and analysis.q is not None and analysis.variation is not None:
+        position, q, data["outcomes"] = positions[row : row + 1], analysis.q, {}
+        if analysis.visits is not None and analysis.variation is not None:
             data["visits"] = {names[move]: int(analysis.visits[row, move]) for move in moves}
-            data["q"] = {names[m]: float(analysis.q[row, m]) for m in moves if not isnan(analysis.q[row, m])}
             data["variation"] = [names[move] for move in analysis.variation[row] if move >= 0]
-        board = plylens.position_text(game, positions[row : row + 1]) if with_text else ""
+        if q is not None:
+            data["q"] = {names[move]: float(q[row, move]) for move in moves if not isnan(q[row, move])}
+        if q is not None and analysis.plies is not None:
+            proven = outcomes(game, position, q[row], analysis.plies[row]).items()
+            data["outcomes"] = {
+                names[move]: {"result": result, "plies": plies} for move, (result, plies) in proven
+            }
+        board = plylens.position_text(game, position) if with_text else ""
         yield Report(data, f"{board}\n\n{_analysis_text(data)}\n")
 
 
@@ -116,11 +126,16 @@ def _analysis_text(data: dict[str, Any]) -> str:
     lines = [f"Best move {data['move']}{value}"]
     if len(data.get("variation", ())) > 1:
         lines.append(f"Expected line: {' '.join(data['variation'])}")
-    ranked = sorted(data["policy"].items(), key=lambda item: -item[1])[:MAX_MOVES_SHOWN]
-    width = max(len(name) for name, _ in ranked)
-    for name, probability in ranked:
-        searched = (
-            f"  {data['visits'][name]:7} visits  {data['q'][name]:+.2f}" if name in data.get("q", ()) else ""
-        )
-        lines.append(f"  {name:{width}}  {probability:6.1%}{searched}")
+    values, visits = data.get("q", {}), data.get("visits", {})
+    ranked = sorted(data["policy"], key=lambda name: (-data["policy"][name], -values.get(name, -inf)))
+    ranked = ranked if len(values) == len(ranked) else ranked[:MAX_MOVES_SHOWN]
+    width = max(map(len, ranked))
+    for name in ranked:
+        columns = [f"{name:{width}}", f"{data['policy'][name]:6.1%}"]
+        if name in values:
+            columns += [f"{visits[name]:7} visits"] if visits else []
+            columns.append(f"{values[name]:+.2f}")
+        if outcome := data["outcomes"].get(name):
+            columns.append(f"{VERBS[outcome['result']]} in {outcome['plies']}")
+        lines.append(f"  {'  '.join(columns)}")
     return "\n".join(lines)

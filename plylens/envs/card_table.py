@@ -20,6 +20,8 @@ class Tile:
     badges: tuple[str, ...] = ()
     piece: str | None = None
     """The name under which explanations know it."""
+    label: str = ""
+    """What a sentence calls it, if the title leaves unsaid whose it is."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Generic, Self, TypeVar
@@ -247,6 +247,13 @@ class Game:
         A forced move named "pass" may be left out, as it is in Othello's transcripts.
         """
         return self._replay(moves, rng)[0][-1]
+
+    def batch(self, positions: Positions | Sequence[str], rng: Seed = 0) -> Positions:
+        """Take a batch as it is, or make one from one list of moves or several."""
+        if isinstance(positions, np.ndarray):
+            return positions
+        lists = [positions] if isinstance(positions, str) else positions
+        return np.concatenate([self.start(0), *(self.position(each, rng) for each in lists)])
 
     def history(self, moves: str, rng: Seed = 0) -> tuple[Positions, np.ndarray]:
         """As `position`, but return every position [plies + 1] and the moves [plies], passes included."""

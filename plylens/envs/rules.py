@@ -67,6 +67,11 @@ class Board:
         """Whether the first two players' pieces are X and O, and not coloured discs."""
         return self.style == "marks"
 
+    @property
+    def colours(self) -> tuple[str, ...]:
+        """Of two players' discs."""
+        return {"drops": ("Red", "Yellow"), "discs": ("Black", "White")}.get(self.style, ())
+
     def centre(self, row: float, column: float) -> tuple[float, float]:
         """Where a cell lies, with y upwards and neighbours 1 apart."""
         return (column + row / 2, -row * 3**0.5 / 2) if self.tiling == "hexagonal" else (column, -row)
@@ -160,6 +165,11 @@ class Interpretation:
     pieces: Pieces | None = None
     features: Mapping[str, Callable[[State], float]] = field(default_factory=dict)
     """Named facts about a position, from the mover's side."""
+    changes: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """By feature, a reason's words for its rise and its fall. If any are given, no other change is told.
+
+    They may hold {mover}, {opponent}, {before}, {after} and {by}.
+    """
     entries: Sequence[str] = ()
     """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
 

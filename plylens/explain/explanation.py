@@ -1,7 +1,7 @@
 """Explaining an agent in a game, or a model of one's own. Further keywords are the fields of `Options`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from plylens.explain.moves.methods.registry import Method, load_method
 from plylens.explain.moves.pipeline import explain_instances
 from plylens.explain.moves.query import Options
 from plylens.explain.moves.result import ExplanationData
+from plylens.explain.moves.searches import explain_search
 from plylens.explain.reports.text import explanation_text, summary
 from plylens.explain.targets.arrays import ArrayTarget
 from plylens.explain.targets.games import target_of
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Explanation(ExplanationData):
-    """The pieces that a move or a value rests on, and the ways to show that."""
+    """A move's reason, the pieces that a move or a value rests on, and the ways to show them."""
 
     @property
     def summary(self) -> str:
@@ -41,13 +42,18 @@ class Explanation(ExplanationData):
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         given = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
-        return given | {"summary": self.summary}
+        return given | {
+            "reason": self.reason and self.reason.to_dict(),
+            "network": self.network and asdict(self.network),
+            "labels": dict(self.piece_labels),
+            "summary": self.summary,
+        }
 
     def figure(self, *, signed: bool = False) -> "Figure":
-        """A heat map, or a bar chart where the pieces are not cells. `signed` shows `values`."""
-        from plylens.explain.reports.figures import heat_map  # matplotlib is slow to import
+        """A line or a heat map on the board, or else a bar chart. `signed` shows `values`."""
+        from plylens.explain.reports.figures import explanation_figure  # matplotlib is slow to import
 
-        return heat_map(self, signed=signed)
+        return explanation_figure(self, signed=signed)
 
     def save(self, path: str | Path, *, signed: bool = False) -> None:
         """Save a PNG or SVG picture, or a self-contained HTML page."""
@@ -82,12 +88,12 @@ def explain_moves(
 ) -> list[Explanation]:
     """Explain many positions, or lists of moves, at once. `device` is as for `load_agent`."""
     game, (method, options) = load_game(game), _parse(keywords)
-    if not isinstance(positions, np.ndarray):
-        lists = [positions] if isinstance(positions, str) else positions
-        positions = np.concatenate([game.start(0), *(game.position(each, options.seed) for each in lists)])
-    rng = np.random.default_rng(options.seed)
+    positions = game.batch(positions, options.seed).copy()
     agent = load_agent(game, agent, device=device).without_noise()
-    return explain_instances(target_of(agent, positions.copy(), rng), method, options, rng, Explanation)
+    if agent.capabilities.search and agent.capabilities.values and len(positions):
+        return explain_search(agent, positions, method, options, Explanation)
+    rng = np.random.default_rng(options.seed)
+    return explain_instances(target_of(agent, positions, rng), method, options, rng, Explanation)
 
 
 def explain_model(
@@ -128,5 +134,6 @@ def _parse(keywords: Mapping[str, Any]) -> tuple[Method, Options]:
     known = [field.name for field in fields(Options)]
     for name in keywords.keys() - known:
         raise unknown("option", name, known)
-    options = Options(**keywords)
+    papers: dict[str, Any] = {"method": "subset-lime"} if keywords.keys() & {"decay", "draw_moves"} else {}
+    options = Options(**papers | dict(keywords))
     return load_method(options.method), options

@@ -1,4 +1,4 @@
-"""A whole game, move by move: what each was worth, where value was lost, and why another was better."""
+"""A whole game, move by move: each one's grade, and for each fault the better line and the refutation."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.loading import GameLike, load_game
-from plylens.envs.positions import Positions, movers_entry
-from plylens.envs.render.text import player_name
+from plylens.envs.render.names import game_title, move_label, player_name
 from plylens.errors import PlylensError, check_number, check_seed
-from plylens.explain.explanation import Explanation, explain_moves
+from plylens.explain.explanation import Explanation
+from plylens.explain.moves import grades
+from plylens.explain.moves.grades import ReviewData, ReviewedMove
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD, MethodLike, load_method
-from plylens.explain.moves.result import ReviewData, ReviewedMove
-from plylens.explain.reports import text
+from plylens.explain.moves.query import Options
+from plylens.explain.moves.reasons.finder import find_reason
+from plylens.explain.moves.reasons.variations import Candidates, search_candidates, win_chance
+from plylens.explain.moves.searches import with_reasons
+from plylens.explain.reports.review_text import review_summary, review_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,10 +28,10 @@ if TYPE_CHECKING:
 class Review(ReviewData[Explanation]):
     @property
     def summary(self) -> str:
-        return text.review_summary(self)
+        return review_summary(self)
 
     def __str__(self) -> str:
-        return text.review_text(self)
+        return review_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON. Mistakes are given by their numbers."""
@@ -41,7 +44,7 @@ class Review(ReviewData[Explanation]):
         return value_graph(self)
 
     def save(self, path: str | Path) -> None:
-        """Save a self-contained HTML page, or the value graph as PNG or SVG."""
+        """Save a self-contained HTML page, or the graph of win chances as PNG or SVG."""
         from plylens.explain.reports.pages import review_page, save
 
         save(path, self.figure, lambda: review_page(self))
@@ -62,73 +65,74 @@ def review_game(
     device: str | None = None,
     seed: int = 0,
 ) -> Review:
-    """Judge each of a list of moves. A mistake loses over `threshold` times the game's `max_return`.
+    """Grade each of a list of moves. A mistake loses over `threshold` times the game's `max_return`.
 
-    A network explains the mistakes without its search, which would take minutes.
+    Where a fault's reason names no pieces, `method` finds them, in the agent's network if it has one.
     """
     game, method = load_game(game), load_method(method)
-    agent = load_agent(game, agent, device=device)
+    agent = load_agent(game, agent, device=device).without_noise()
     check_seed(seed)
     check_number("threshold", threshold, 0, 2)
-    positions, played = game.history(moves, seed)
+    history, played = game.history(moves, seed)
     if not len(played):
         raise PlylensError("There are no moves to review.")
-    zero_sum = game.zero_sum
-    best, expected, reached = _evaluate(agent, positions, played, zero_sum, seed)
-    lost = np.where(best == played, 0, np.maximum(expected - reached, 0))
+    positions = history[:-1]
+    found = agent.analyze(positions, seed)
+    candidates = list(search_candidates(agent, positions, found, [played], seed))
+    reviewed = [_judge(ply + 1, each, int(played[ply]), threshold) for ply, each in enumerate(candidates)]
 
-    names, movers = game.notation.names, positions["player"].tolist()
-    reviewed: list[ReviewedMove[Explanation]] = [
-        ReviewedMove(
-            ply + 1, movers[ply], names[move], names[best[ply]], _known(reached[ply]), _known(lost[ply])
+    if plies := [ply for ply, move in enumerate(reviewed) if move.grade in grades.SYMBOLS]:
+        best = np.array([game.notation.move(reviewed[ply].best) for ply in plies])
+        reasons = [
+            find_reason(candidates[ply], int(move), int(played[ply]))
+            for ply, move in zip(plies, best, strict=True)
+        ]
+        verdicts = replace(
+            found.take(np.array(plies)), move=best, policy=1.0 * (best[:, None] == np.arange(game.moves))
         )
-        for ply, move in enumerate(played)
-    ]
-    plies = [ply for ply in np.argsort(-lost, kind="stable") if lost[ply] > threshold * game.rules.max_return]
-    if plies and (game.rules.pieces or agent.capabilities.activations):
-        better, worse = ([names[move] for move in each[plies]] for each in (best, played))
-        explanations = explain_moves(
-            game, agent.alone, positions[plies], move=better, versus=worse, method=method, seed=seed
+        options = Options(versus=played[plies], seed=seed)
+        explanations = with_reasons(
+            agent, positions[plies], verdicts, reasons, method, options, Explanation, quickly=True
         )
         for ply, why in zip(plies, explanations, strict=True):
             reviewed[ply] = replace(reviewed[ply], why=why)
+
+    first, players = reviewed[0], range(game.players)
+    mistakes = [move for move in reviewed if move.why and move.grade != "inaccuracy"]
     return Review(
         game=str(game),
+        title=game_title(game),
         agent=agent.name,
-        players=[player_name(game, player) for player in range(game.players)],
-        zero_sum=zero_sum,
-        first_value=float(expected[0] if movers[0] == 0 else -expected[0]),
+        players=[player_name(game, player) for player in players],
+        zero_sum=game.zero_sum,
+        first_value=(first.value + first.lost) * (-1 if first.player else 1),
         moves=reviewed,
-        mistakes=[reviewed[ply] for ply in plies],
+        mistakes=sorted(mistakes, key=lambda move: -move.lost),
+        accuracy=[
+            grades.game_accuracy(
+                [each.accuracy for each in reviewed if each.player == player and each.accuracy is not None]
+            )
+            for player in players
+        ],
     )
 
 
-def _evaluate(
-    agent: Agent, positions: Positions, played: np.ndarray, zero_sum: bool, seed: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each ply's best move, and its mover's expected return with that move and with the one played."""
-    game, plies = agent.game, np.arange(len(played))
-    before, after = positions[:-1], positions[1:]
-    found = agent.analyze(before if game.finished(positions)[-1] else positions, seed)
-    if found.value is None:
-        raise PlylensError(
-            f"{agent.name} does not judge positions. Review with a trained agent, uct or minimax."
-        )
-    best, earned = found.move[plies], movers_entry(before, before["returns"])
-    if game.predictable and (zero_sum or game.players == 1):
-        # The next position gets a whole search, where a poor move gets only a few visits.
-        sign = np.where(after["player"] == before["player"], 1, -1)
-        following = sign * np.append(found.value[1:], 0)[plies]
-        reached = movers_entry(before, after["returns"]) + following
-    elif found.q is not None:  # the next position would show luck, or the view of another player
-        reached = earned + found.q[plies, played]
-    else:
-        raise PlylensError(
-            f"A review of {game} needs an agent that searches, to tell bad moves from bad luck."
-        )
-    expected = earned + (found.value[plies] if found.q is None else found.q[plies, best])
-    return best, expected, reached
-
-
-def _known(number: float) -> float | None:
-    return None if np.isnan(number) else float(number)
+def _judge(number: int, candidates: Candidates, played: int, threshold: float) -> ReviewedMove[Explanation]:
+    game, position, best = candidates.game, candidates.position, grades.best_move(candidates, played)
+    value, best_value = float(candidates.values[played]), float(candidates.values[best])
+    lost = max(best_value - value, 0)
+    has_choice = game.legal(position).sum() > 1
+    return ReviewedMove(
+        number=number,
+        player=candidates.mover,
+        move=game.notation.names[played],
+        best=game.notation.names[best],
+        label=move_label(game, position, played),
+        best_label=move_label(game, position, best),
+        grade=grades.grade(candidates, played, best, threshold),
+        value=value,
+        lost=lost,
+        win_chance=win_chance(game, value),
+        best_win_chance=win_chance(game, best_value),
+        accuracy=grades.move_accuracy(50 * lost / game.rules.max_return) if has_choice else None,
+    )

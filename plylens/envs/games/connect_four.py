@@ -146,4 +146,12 @@ def rules() -> Rules:
         board=board,
         pieces=board.pieces(remove, hides_owner=True),
         features=FEATURES,
+        changes={
+            "own threats": ("{mover} has a new three in a line", "a three of {mover}'s is blocked"),
+            "opponent's threats": (
+                "{opponent} has a new three in a line",
+                "a three of {opponent}'s is blocked",
+            ),
+            "lead in the centre": ("{mover} has gained in the centre", "{opponent} has gained in the centre"),
+        },
     )

@@ -43,9 +43,17 @@ def observe(s: State, player: int, out: np.ndarray) -> None:
         out[3 + 2 * ply + s.history[ply]] = 1
 
 
+def faces_a_bet(s: State) -> bool:
+    return s.ply > 0 and s.history[s.ply - 1] == BET
+
+
+def narrate(s: State, move: int) -> str:
+    return (("check", "bet"), ("fold", "call"))[int(faces_a_bet(s))][move]
+
+
 def describe(s: State, player: int) -> str:
     moves = " ".join(MOVES[move] for move in s.history[: s.ply])
-    return f"Player {player} holds the {CARDS[s.cards[player]]}. Moves: {moves or 'none'}."
+    return f"Player {player + 1} holds the {CARDS[s.cards[player]]}. Moves: {moves or 'none'}."
 
 
 def rules() -> Rules:
@@ -62,7 +70,9 @@ def rules() -> Rules:
         features={
             "holds the jack": lambda s: s.cards[s.player] == 0,
             "holds the king": lambda s: s.cards[s.player] == 2,
-            "faces a bet": lambda s: s.ply > 0 and s.history[s.ply - 1] == BET,
+            "faces a bet": faces_a_bet,
         },
+        entries=[*CARDS, *(f"{move} at move {ply}" for ply in (1, 2, 3) for move in MOVES)],
         describe=describe,
+        narrate=narrate,
     )

@@ -137,4 +137,14 @@ def rules(size: int = 8) -> Rules:
             "lead in moves": lambda s: count(playable(s, s.player)) - count(playable(s, 1 - s.player)),
             "must pass": lambda s: not playable(s, s.player),
         },
+        changes={
+            "lead in corners": ("{mover} takes a corner", "{opponent} takes a corner"),
+            "can take a corner": ("{mover} can take a corner", ""),
+            "opponent can take a corner": ("{opponent} can reach a corner", ""),
+            "lead in moves": (
+                "{mover}'s lead in legal moves rises from {before} to {after}",
+                "{mover}'s lead in legal moves falls from {before} to {after}",
+            ),
+            "must pass": ("{mover} must pass", ""),
+        },
     )

@@ -47,6 +47,7 @@ def rules(target: int = 100, players: int = 2) -> Rules:
             out[offset, 0] = (s.scores[seat] - target / 2) / POINTS_A_UNIT
             out[offset, 1] = s.at_stake / POINTS_A_UNIT if seat == s.player else 0
 
+    seats = ["own", *("opponent's" if players == 2 else f"opponent {n}'s" for n in range(1, players))]
     return Rules(
         state={"scores": (np.int32, players), "at_stake": np.int32},
         moves=["roll", "hold"],
@@ -62,5 +63,6 @@ def rules(target: int = 100, players: int = 2) -> Rules:
             "best rival's score": best_rival,
             "lead": lambda s: s.scores[s.player] - best_rival(s),
         },
+        entries=[f"{seat} {what}" for seat in seats for what in ("score", "points at stake")],
         describe=describe,
     )

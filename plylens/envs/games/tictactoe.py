@@ -69,4 +69,8 @@ def rules() -> Rules:
             "holds the centre": lambda s: s.board[4] == 1 + s.player,
             "opponent holds the centre": lambda s: s.board[4] == 2 - s.player,
         },
+        changes={
+            "holds the centre": ("{mover} takes the centre", ""),
+            "opponent holds the centre": ("{opponent} takes the centre", ""),
+        },
     )

@@ -1,7 +1,7 @@
 """Positions as pictures."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from plylens.envs.positions import Positions
 from plylens.envs.render.text import axis_names, position_text
 from plylens.envs.rules import EMPTY, NOBODY, Board
 
-INK, PAPER, GRID, GREY = "#1f2430", "#f1f3f6", "#b4bac4", "#9aa0aa"
+INK, PAPER, GRID, GREY, RING = "#1f2430", "#f1f3f6", "#b4bac4", "#9aa0aa", "#0072b2"
 PLAYER_COLOURS = (INK, "#ffffff", "#0072b2", "#009e73", "#cc79a7", "#f0e442")
+NAMED_COLOURS = {"Black": INK, "White": "#ffffff", "Red": "#d5362e", "Yellow": "#f5c531"}
 
 
 def position_pixels(game: Game, position: Positions, viewer: int | None = None) -> np.ndarray:
@@ -45,7 +46,7 @@ def draw_board(
     """Draw cells and pieces. `fills` and `labels` give colours and captions by cell name."""
     sides, turn = (6, 0.0) if board.tiling == "hexagonal" else (4, math.pi / 4)
     rows, columns = board.shape
-    font = text_scale * min(14.0, 70 / max(rows, board.centre(rows - 1, columns)[0]))
+    font = text_scale * _font(board)
     shapes: list[Patch] = []  # adding them one by one takes several times as long
     for (row, column), owner in np.ndenumerate(owners):
         name, (x, y) = board.cells[row][column], board.centre(row, column)
@@ -66,6 +67,46 @@ def draw_board(
     axes.set_axis_off()
 
 
+def piece_colour(board: Board, owner: int) -> str:
+    named = [NAMED_COLOURS[name] for name in board.colours]
+    return named[owner] if owner < len(named) else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)]
+
+
+def draw_line(
+    axes: Axes,
+    board: Board,
+    plies: Mapping[str, tuple[int, int]],
+    ringed: Sequence[str],
+    threats: Sequence[str],
+) -> None:
+    """Draw the pieces to come, by cell with their number and owner, and mark pieces and threats."""
+    centres = {name: board.centre(*divmod(cell, board.shape[1])) for cell, name in enumerate(board.names)}
+    shapes: list[Patch] = [Circle(centres[name], 0.44, fill=False, ec=RING, linewidth=3) for name in ringed]
+    shapes += [
+        Circle(centres[name], 0.42, fill=False, ec=INK, linestyle=":", linewidth=1.5) for name in threats
+    ]
+    for name, (number, owner) in plies.items():
+        shapes.append(
+            Circle(centres[name], 0.3 if number == 1 else 0.24, fc=piece_colour(board, owner), ec=INK)
+        )
+        ink = INK if owner == 1 else "white"
+        axes.text(
+            *centres[name],
+            str(number),
+            ha="center",
+            va="center_baseline",
+            color=ink,
+            size=0.9 * _font(board),
+            weight="bold",
+        )
+    axes.add_collection(PatchCollection(shapes, match_original=True), autolim=False)
+
+
+def _font(board: Board) -> float:
+    rows, columns = board.shape
+    return min(14.0, 70 / max(rows, board.centre(rows - 1, columns)[0]))
+
+
 def _draw_piece(
     axes: Axes, board: Board, x: float, y: float, owner: int, label: str, font: float
 ) -> list[Patch]:
@@ -75,7 +116,7 @@ def _draw_piece(
         ink = INK if is_mark or owner == 1 else "white"
         axes.text(x, y - 0.38 * is_mark, label, ha="center", va="center", color=ink, size=font * 0.9)
     if not is_mark:
-        colour = GREY if owner == NOBODY else PLAYER_COLOURS[owner % len(PLAYER_COLOURS)]
+        colour = GREY if owner == NOBODY else piece_colour(board, owner)
         return [Circle((x, y), 0.36, fc=colour, ec=INK)]
     for slope in (0.21, -0.21) if owner == 0 else ():
         axes.plot([x - 0.21, x + 0.21], [y - slope, y + slope], color=INK, linewidth=font / 3)

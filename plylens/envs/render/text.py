@@ -7,9 +7,10 @@ import numpy as np
 
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
+from plylens.envs.render.names import PLAYER_SYMBOLS, player_key
 from plylens.envs.rules import EMPTY, NOBODY, Board
 
-PLAYER_SYMBOLS = "XOABCDEFGHIJKLMN"
+DETERMINIZATIONS = 64
 
 
 def position_text(game: Game, position: Positions, viewer: int | None = None) -> str:
@@ -18,7 +19,7 @@ def position_text(game: Game, position: Positions, viewer: int | None = None) ->
     picture = position_picture(game, position, int(s.player) if viewer is None else viewer)
     if s.over:
         return f"{picture}\nThe game is over. Returns: {', '.join(f'{value:g}' for value in s.returns)}"
-    return f"{picture}\n{player_name(game, s.player)} to move"
+    return f"{picture}\n{player_key(game, s.player)} to move"
 
 
 def position_picture(game: Game, position: Positions, viewer: int) -> str:
@@ -29,8 +30,11 @@ def position_picture(game: Game, position: Positions, viewer: int) -> str:
     return np.array2string(game.observe(position, viewer)[0], precision=2)
 
 
-def player_name(game: Game, player: int) -> str:
-    return PLAYER_SYMBOLS[player] if game.rules.board else f"Player {player}"
+def visible_owners(game: Game, position: Positions, viewer: int | None = None) -> np.ndarray:
+    """[rows, columns]: the owners, with EMPTY where `viewer`, by default the mover, cannot be sure."""
+    samples = game.resample(position.repeat(DETERMINIZATIONS), 0, viewer) if game.rules.resample else position
+    owners = game.owners(samples)
+    return np.where((owners == owners[0]).all(axis=0), owners[0], EMPTY)
 
 
 def owner_symbols(owners: np.ndarray) -> list[str]:
@@ -38,18 +42,22 @@ def owner_symbols(owners: np.ndarray) -> list[str]:
     return [symbols[owner] for owner in owners.ravel()]
 
 
-def board_text(board: Board, labels: Sequence[str]) -> str:
+def board_text(board: Board, labels: Sequence[str], *, centred: bool = False) -> str:
     """Lay out one label a cell, with the rows' and columns' names beside them."""
     (row_names, column_names), columns = axis_names(board), board.shape[1]
     longest = max(len(label) for label in [*labels, *column_names])
-    width, margin = longest + (1 if longest == 1 else 3), max(map(len, row_names)) + 1
-    lines = [" " * margin + "".join(name.ljust(width) for name in column_names)]
+    width = longest + (1 if longest == 1 or centred else 3)
+    margin = max(map(len, row_names)) + 1
+
+    def line_of(name: str, cells: Sequence[str]) -> str:
+        return name.ljust(margin) + "".join(cell.center(longest * centred).ljust(width) for cell in cells)
+
+    lines = [line_of("", column_names)]
     for row, name in enumerate(row_names):
         indent = " " * (row * width // 2 if board.tiling == "hexagonal" else 0)
-        cells = "".join(label.ljust(width) for label in labels[row * columns : (row + 1) * columns])
-        lines.append(indent + name.ljust(margin) + cells)
+        lines.append(indent + line_of(name, labels[row * columns : (row + 1) * columns]))
     if board.column_moves:
-        lines.append(" " * margin + "".join(name.ljust(width) for name in board.column_moves))
+        lines.append(line_of("", board.column_moves))
     return "\n".join(line.rstrip() for line in lines)
 
 

@@ -51,6 +51,7 @@ def validate(rules: Rules) -> None:
             raise PlylensError(f"{name} must be written {forms}.")
     if not isinstance(rules.features, Mapping) or not all(map(callable, rules.features.values())):
         raise PlylensError('features must give each function a name, as in {"lead": lead}.')
+    _check_changes(rules)
     if not isinstance(rules.targets, Mapping):
         raise PlylensError('targets must give each Target a name, as in {"score": Target(score)}.')
     for name, target in rules.targets.items():
@@ -62,6 +63,21 @@ def validate(rules: Rules) -> None:
     state_bytes = sum(record(field=kind).itemsize for kind in rules.state.values())
     check_count("The state's size in bytes", state_bytes, 0, MAX_STATE_BYTES)
     check_randomness([rules.start, rules.step, rules.legal, rules.observe, rules.resample, rules.hand_over])
+
+
+def _check_changes(rules: Rules) -> None:
+    fields = dict.fromkeys(("mover", "opponent", "before", "after", "by"), "")
+    for name in rules.changes:
+        if name not in rules.features:
+            raise PlylensError(f"changes must be about `features`, and {name!r} is none.")
+        try:
+            rise, fall = rules.changes[name]
+            (rise + fall).format(**fields)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise PlylensError(
+                f"changes must give {name!r} two texts, for its rise and its fall, "
+                f"with only these in braces: {', '.join(fields)}."
+            ) from None
 
 
 def _check_shape(name: str, shape: tuple[int, ...]) -> None:

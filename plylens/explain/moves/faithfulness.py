@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from plylens.explain.moves.methods.local_lime import KEEP
 from plylens.explain.moves.methods.masks import ROUNDING, MaskScore, mask_keys, scores_of
 from plylens.explain.moves.methods.minimal_sets import overturning
 
 SUBSETS, REPEATS = 128, 32
-KEPT_BESIDE_A_COUNTERFACTUAL = 0.9  # with many more pieces gone, any decision would change
 
 
 class RecordedScore:
@@ -26,12 +26,17 @@ class RecordedScore:
         first, second = np.split(scores_of(self._score, np.concatenate([masks, masks])), 2)
         return np.sqrt(((first - second) ** 2).mean(axis=0) / 2)
 
-    def attribution_faithfulness(self, values: np.ndarray, *, exact: bool) -> np.ndarray:
+    def attribution_faithfulness(self, values: np.ndarray, *, exact: bool, local: bool) -> np.ndarray:
         """[instances]: the share of score variance that a sum of `values` [pieces, instances] explains.
 
         Exact values leave no subset unseen, and cannot overfit, so they are measured on all subsets.
+        `local` ones are measured near the position.
         """
-        calls = self.calls if exact else [self._unseen(np.full(len(values), 0.5))]
+        calls = (
+            self.calls
+            if exact and not local
+            else [self._unseen(np.full(len(values), KEEP if local else 0.5), fresh=not local)]
+        )
         masks, scores = map(np.concatenate, zip(*calls, strict=True))
         predicted, scores = (each - each.mean(axis=0) for each in (masks @ values, scores))
         agreement = np.maximum((predicted * scores).sum(axis=0), 0) ** 2
@@ -43,15 +48,23 @@ class RecordedScore:
         _, scores = self._unseen(np.where(kept, 1, 0.5))
         return float(np.clip(scores / whole, 0, 1).mean()) if abs(whole) > ROUNDING else 0.0
 
+    def precision(self, kept: np.ndarray, whole: float) -> float:
+        """How often the decision stands when the set is kept and a few other pieces go."""
+        _, leads = self._unseen(np.where(kept, 1, KEEP), fresh=False)
+        return float(((-1 if whole < -ROUNDING else 1) * leads >= -ROUNDING).mean())
+
     def robustness(self, removed: np.ndarray, whole: float) -> float:
         """How often the decision stays changed when a few other pieces go as well."""
-        _, leads = self._unseen(np.where(removed, 0, KEPT_BESIDE_A_COUNTERFACTUAL))
+        _, leads = self._unseen(np.where(removed, 0, KEEP))
         return float((overturning(whole)(leads) >= 0).mean())
 
-    def _unseen(self, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Score random masks that keep each piece with its own probability. Old ones serve if few are new."""
+    def _unseen(self, keep: np.ndarray, *, fresh: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Score random masks that keep each piece with its own probability.
+
+        `fresh` leaves out old ones, unless few are new. Near the position, those are the likeliest.
+        """
         masks = self._rng.random((4 * SUBSETS, len(keep))) < keep
         seen = mask_keys(np.concatenate([masks[:0], *(earlier for earlier, _ in self.calls)]))
         new = masks[~np.isin(mask_keys(masks), seen)]
-        masks = (new if len(new) >= SUBSETS // 8 else masks)[:SUBSETS]
+        masks = (new if fresh and len(new) >= SUBSETS // 8 else masks)[:SUBSETS]
         return masks, scores_of(self._score, masks)

@@ -41,15 +41,15 @@ class Options:
     seed: int = 0
     decay: float = 0.9
     """Subset-LIME: how much less a subset counts for each piece that it drops."""
-    tolerance: float = 0.0
-    """Sufficient sets: the share of the score that may be lost."""
+    tolerance: float | None = None
+    """Sufficient sets: the share of the score that may be lost. Without it, a network gets an anchor."""
     draw_moves: bool = False
     """Draw one move in each subset, instead of reading probabilities."""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0, MAX_SEED)
         check_number("decay", self.decay, 0.01, 1)
-        check_number("tolerance", self.tolerance, 0, 1)
+        check_number("tolerance", self.tolerance or 0, 0, 1)
         if self.value and (self.move is not None or self.versus is not None):
             raise PlylensError("Explain the value or a move, not both.")
 

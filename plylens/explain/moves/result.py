@@ -1,11 +1,24 @@
-"""Explanations and reviews as data, for the renderers in `reports`."""
+"""Explanations as data, for the renderers in `reports`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import cached_property
 
 from plylens.explain.moves.methods.registry import Form
+from plylens.explain.moves.reasons.result import Reason
 from plylens.explain.targets.contract import Diagram, ExplanationTarget, Kind
+
+
+@dataclass(frozen=True)
+class NetworkOpinion:
+    """What the network alone makes of the move that its search is asked about."""
+
+    move: str
+    """Its own choice."""
+    score: float
+    """As an explanation's."""
+    agrees: bool
+    """Whether it prefers the move just where the search does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +36,13 @@ class ExplanationData:
     forced: bool
     """Whether there was only one legal move."""
 
+    reason: Reason | None = None
+    """Of an agent that searches: what the move does, and what refutes the others."""
+    network: NetworkOpinion | None = None
+    """Given if the pieces below are the network's, though the move is the search's."""
+
     relevance: dict[str, float]
-    """By piece, the largest first: subset-LIME's shares, signed values, or equal shares in a set."""
+    """By piece, the largest first: shares, the sizes of `values`, or equal shares in a set."""
     values: dict[str, float] | None = None
     """Of an attribution method: what each piece adds to the score. Below zero, it argues against."""
     errors: dict[str, float] | None = None
@@ -53,32 +71,19 @@ class ExplanationData:
         target, instance = self.source
         return target.diagram(instance, None if self.of_value else target.notation.move(self.move))
 
+    @cached_property
+    def piece_labels(self) -> Mapping[str, str]:
+        """What a player calls the pieces, where that is not their name."""
+        target, instance = self.source
+        return target.piece_labels(instance)
 
-Why = TypeVar("Why", bound=ExplanationData)
+    @property
+    def attributed(self) -> tuple[Kind, float, bool]:
+        """Whose pieces these are, with their `score`, and whether they prefer the move."""
+        if self.network is None:
+            return self.explains, self.score, self.preferred
+        return "network", self.network.score, self.preferred == self.network.agrees
 
-
-@dataclass(frozen=True)
-class ReviewedMove(Generic[Why]):
-    number: int
-    player: int
-    move: str
-    best: str
-    value: float | None
-    """What the mover can expect from the whole game after it. None if the search learned nothing of it."""
-    lost: float | None
-    """How much more the best move was worth."""
-    why: Why | None = None
-    """For a mistake: why the best move and not this one."""
-
-
-@dataclass(frozen=True)
-class ReviewData(Generic[Why]):
-    game: str
-    agent: str
-    players: list[str]
-    zero_sum: bool
-    first_value: float
-    """For the first seat, before any move."""
-    moves: list[ReviewedMove[Why]]
-    mistakes: list[ReviewedMove[Why]]
-    """The costliest first."""
+    def move_phrase(self, move: str) -> str:
+        target, instance = self.source
+        return target.move_phrase(instance, target.notation.move(move))

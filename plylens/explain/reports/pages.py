@@ -10,9 +10,10 @@ import jinja2
 from matplotlib.figure import Figure
 
 from plylens.errors import PlylensError
-from plylens.explain.moves.result import ExplanationData, ReviewData
-from plylens.explain.reports import text
-from plylens.explain.reports.figures import heat_map, value_graph
+from plylens.explain.moves.grades import SYMBOLS, ReviewData
+from plylens.explain.moves.result import ExplanationData
+from plylens.explain.reports import review_text, text
+from plylens.explain.reports.figures import GRADE_COLOURS, explanation_figure, has_picture, value_graph
 from plylens.files import HTML, PNG, SVG, check_output, write_file
 
 MAX_CARDS = 500
@@ -30,7 +31,12 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals |= {"text": text, "embedded": embedded, "heat_map": partial(heat_map, captions=False)}
+TEMPLATES.globals |= {
+    "text": text,
+    "embedded": embedded,
+    "has_picture": has_picture,
+    "explanation_figure": partial(explanation_figure, captions=False),
+}
 
 
 def explanations_page(
@@ -48,7 +54,14 @@ def explanations_page(
 
 def review_page(review: ReviewData, *, whole_page: bool = True) -> str:
     page = TEMPLATES.get_template("review.html")
-    return page.render(review=review, graph=value_graph(review), whole_page=whole_page)
+    return page.render(
+        review=review,
+        graph=value_graph(review),
+        words=review_text,
+        symbols=SYMBOLS,
+        colours=GRADE_COLOURS,
+        whole_page=whole_page,
+    )
 
 
 def check_cards(count: int) -> None:

@@ -1,64 +1,132 @@
-"""Explanations and reviews as sentences, and as boards for a terminal."""
+"""Explanations as sentences, and as boards for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import NamedTuple
 
 from plylens.envs.render.text import board_text, owner_symbols
-from plylens.explain.moves.result import ExplanationData, ReviewData, ReviewedMove
+from plylens.explain.moves.reasons.result import Ply
+from plylens.explain.moves.reasons.wording import MAX_PLIES_TOLD, capitalised, listed, percent
+from plylens.explain.moves.result import ExplanationData
+from plylens.explain.targets.contract import Diagram
 
 MAX_LEADERS = 4  # pieces that a sentence names for, and against
+MIN_SHOWN = 0.15  # of the largest effect, below which a board stays blank
 KINDS = {"network": "the network alone", "search": "the search", "policy": "the agent's own policy"}
+SUBJECTS = {"network": "The network", "search": "The search"}
 MAX_LINES = 20
+
+
+class LineDiagram(NamedTuple):
+    """What a reason draws on a board."""
+
+    title: str
+    plies: Mapping[str, tuple[int, Ply]]  # by cell, with their numbers from 1
+    pieces: list[str]
+    threats: list[str]  # cells
+
+
+def line_diagrams(found: ExplanationData) -> list[LineDiagram]:
+    """The reason's line, and its foil's if it has one."""
+    if found.reason is None or found.of_value:
+        return []
+    reason, diagrams = found.reason, []
+    for variation in filter(None, (reason.main, reason.foil)):
+        numbered = list(enumerate(variation.line[:MAX_PLIES_TOLD], start=1))
+        plies = {ply.cell: (number, ply) for number, ply in reversed(numbered) if ply.cell}
+        is_main = variation is reason.main
+        pieces = (reason.pieces if found.form == "reason" else []) if is_main else variation.pieces
+        threats = [each.ply.cell for each in reason.threats if each.ply.cell and each.plies == 1 and is_main]
+        diagrams.append(LineDiagram(capitalised(found.move_phrase(variation.move)), plies, pieces, threats))
+    return diagrams
 
 
 def question(found: ExplanationData) -> str:
     if found.of_value:
         return f"Why a value of {found.score:+.2f}?"
-    return f"Why {found.move}?" if found.versus is None else f"Why {found.move} and not {found.versus}?"
+    foil = "" if found.versus is None else f" and not {found.move_phrase(found.versus)}"
+    return f"Why {found.move_phrase(found.move)}{foil}?"
 
 
 def claim(found: ExplanationData) -> str:
+    """What the pieces account for."""
+    (kind, score, _), move = found.attributed, found.move_phrase(found.move)
+    subject = SUBJECTS.get(kind, "The agent")
+    if found.network:
+        subject = f"The network alone {'agrees' if found.network.agrees else 'disagrees with the search'}: it"
     if found.of_value:
-        return f"{found.agent} values this at {found.score:+.2f}."
+        return f"{subject} values this at {score:+.2f}."
     if found.versus is None:
-        return f"{found.agent} gives {found.move} a probability of {found.score:.0%}."
-    side = "above" if found.score >= 0 else "below"
-    return f"{found.agent} puts {found.move} {side} {found.versus} by {abs(100 * found.score):.0f} points."
+        has_other_choice = found.network and found.network.move != found.move
+        choice = (
+            f", and prefers {found.move_phrase(found.network.move)}"
+            if found.network and has_other_choice
+            else ""
+        )
+        return f"{subject} gives {move} a probability of {percent(min(score, 1))}{choice}."
+    side = "above" if score >= 0 else "below"
+    return f"{subject} puts {move} {side} {found.move_phrase(found.versus)} by {abs(100 * score):.0f} points."
 
 
 def summary(found: ExplanationData) -> str:
+    return found.reason.sentences[0] if found.reason and not found.of_value else finding(found)
+
+
+def finding(found: ExplanationData) -> str:
+    """What the method says of the pieces."""
     if found.forced and not found.of_value:
-        return f"{found.move} is the only legal move."
+        return capitalised(f"{found.move_phrase(found.move)} is the only legal move.")
     if found.move == found.versus:
         return "The two moves are the same."
     if not found.relevance:
         return "There is no piece to credit."
-    if found.form == "sufficient":
-        return _sufficient(found)
+    if found.form in ("sufficient", "anchor"):
+        return _sufficient(found) if found.form == "sufficient" else _anchor(found)
     return _counterfactual(found) if found.form == "counterfactual" else _attribution(found)
+
+
+def paragraphs(found: ExplanationData) -> list[str]:
+    """The reason, and then what the method found, each if there is one."""
+    reason = [found.reason.text] if found.reason else []
+    return reason + [f"{claim(found)} {finding(found)}"] * has_attribution(found)
+
+
+def has_attribution(found: ExplanationData) -> bool:
+    """Whether a method has anything to add to the reason, if there is one."""
+    return found.reason is None or (
+        found.form != "reason" and (found.of_value or not found.forced) and bool(found.relevance)
+    )
 
 
 def footnote(found: ExplanationData) -> str:
     """The method, how thoroughly it ran, and how far to trust it."""
+    if not has_attribution(found):
+        return ""
     if found.pieces is None:
         how = f"over {'all' if found.exact else 'a sample of'} {found.subsets:,} subsets"
     elif found.exact:
         how = f"exact after {found.subsets:,} subsets"
     else:
         how = f"the best found in a bounded search of {found.subsets:,} subsets"
+    units = ", in log-odds" if found.form == "effects" and not found.of_value else ""
     trust = f"Faithfulness {found.faithfulness:.2f}." if found.informative else "Uninformative."
-    return f"{found.title}, {how}. It explains {KINDS[found.explains]}. {trust}"
+    return f"{found.title}{units}, {how}. It explains {KINDS[found.attributed[0]]}. {trust}"
 
 
 def shown_numbers(found: ExplanationData, *, signed: bool) -> tuple[dict[str, float], dict[str, str], bool]:
     """Return each piece's number and label, and whether the numbers have signs."""
-    if found.values is not None and (signed or found.form == "values"):
-        labels = {
-            name: f"{value:+.2f}".replace("0.", ".", abs(value) < 1) for name, value in found.values.items()
-        }
-        return found.values, labels, True
-    if found.pieces is not None:
-        return dict.fromkeys(found.pieces, 1.0), dict.fromkeys(found.pieces, ""), False
-    return found.relevance, {name: f"{share:.0%}" for name, share in found.relevance.items()}, False
+    if found.pieces is not None or found.form == "reason":
+        pieces = [name for name, share in found.relevance.items() if share]
+        return dict.fromkeys(pieces, 1.0), dict.fromkeys(pieces, ""), False
+    if found.values is None or (found.form == "shares" and not signed):
+        return found.relevance, {name: f"{share:.0%}" for name, share in found.relevance.items()}, False
+    floor = MIN_SHOWN * max(found.relevance.values(), default=0) if found.form == "effects" else -1
+    values = {name: value for name, value in found.values.items() if found.relevance[name] > floor}
+    return values, {name: _signed(value) for name, value in values.items()}, True
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.1f}" if abs(value) >= 0.995 else f"{value:+.2f}".replace("0.", ".")
 
 
 def _attribution(found: ExplanationData) -> str:
@@ -66,24 +134,29 @@ def _attribution(found: ExplanationData) -> str:
     largest = max(map(abs, values.values()))
     floors = {name: max(largest / 2, 2 * errors.get(name, 0)) for name in values}
     clear = {name: value for name, value in values.items() if abs(value) > floors[name]}
+    clear = {name: value for name, value in clear.items() if found.form != "effects" or found.relevance[name]}
     ranked = sorted(clear, key=lambda name: -round(abs(clear[name]), 9))
     if not found.informative:
         if len(values) == 1 and largest:
             ((name, value),) = values.items()
-            return f"{name} is the only piece, and it adds {value:+.2f}."
+            return capitalised(f"{_pieces(found, [name])} is the only piece, and it adds {value:+.2f}.")
         return "No piece matters more than another."
     shares = found.form == "shares" and all(
         found.relevance[name] > max(found.relevance.values()) / 4 for name in clear if clear[name] > 0
     )
-    helping = [
-        f"{name} ({found.relevance[name]:.0%})" if shares else f"{name} ({clear[name]:+.2f})"
+    figures = {
+        name: f"{found.relevance[name]:.0%}" if shares and clear[name] > 0 else _signed(clear[name])
         for name in ranked
-        if clear[name] > 0
-    ][:MAX_LEADERS]
-    hurting = [f"{name} ({clear[name]:+.2f})" for name in ranked if clear[name] < 0][:MAX_LEADERS]
+    }
+    helping, hurting = (
+        [f"{_pieces(found, [name])} ({figures[name]})" for name in ranked if sign * clear[name] > 0][
+            :MAX_LEADERS
+        ]
+        for sign in (1, -1)
+    )
     verbs = ("It is raised most by", "lowered by") if found.of_value else ("It rests most on", "held back by")
-    clauses = [f"{verbs[0]} {_listed(helping)}"] if helping else []
-    clauses += [f"{'is' if helping else 'It is'} {verbs[1]} {_listed(hurting)}"] if hurting else []
+    clauses = [f"{verbs[0]} {listed(helping)}"] if helping else []
+    clauses += [f"{'is' if helping else 'It is'} {verbs[1]} {listed(hurting)}"] if hurting else []
     return f"{', and '.join(clauses)}." if clauses else "Many pieces matter a little."
 
 
@@ -91,15 +164,28 @@ def _sufficient(found: ExplanationData) -> str:
     if found.of_value:
         outcome = f"make the value at least this {'high' if found.score >= 0 else 'low'}"
     elif found.versus is not None:
-        first, second = (found.move, found.versus)[:: 1 if found.preferred else -1]
-        outcome = f"make it prefer {first} to {second} as much"
+        outcome = "make it prefer {} to {} as much".format(*_by_preference(found))
     elif found.new_move == found.move:
-        outcome = f"make it play {found.move}"
+        outcome = f"make it play {found.move_phrase(found.move)}"
     else:
-        outcome = f"make {found.move} as likely"
+        outcome = f"make {found.move_phrase(found.move)} as likely"
     if not found.pieces:
         return f"No piece is needed to {outcome}."
-    return f"{_listed(found.pieces)} alone {'is' if len(found.pieces) == 1 else 'are'} enough to {outcome}."
+    verb = "is" if len(found.pieces) == 1 else "are"
+    return capitalised(f"{_pieces(found, found.pieces)} alone {verb} enough to {outcome}.")
+
+
+def _anchor(found: ExplanationData) -> str:
+    if found.of_value:
+        outcome = "the value keeps its sign"
+    elif found.versus is not None:
+        outcome = "it prefers {} to {}".format(*_by_preference(found))
+    else:
+        outcome = f"it {'plays' if found.attributed[2] else 'passes over'} {found.move_phrase(found.move)}"
+    outcome += f" in {percent(found.faithfulness)} of the subsets near this position."
+    if not found.pieces:
+        return f"No piece is needed: {outcome}"
+    return f"While {_pieces(found, found.pieces)} {'is' if len(found.pieces) == 1 else 'are'} kept, {outcome}"
 
 
 def _counterfactual(found: ExplanationData) -> str:
@@ -108,33 +194,69 @@ def _counterfactual(found: ExplanationData) -> str:
     if found.of_value:
         outcome = "the value is no longer above 0" if found.score > 0 else "the value changes sign"
     elif found.versus is not None:
-        first, second = (found.move, found.versus)[:: 1 if found.preferred else -1]
-        outcome = f"it no longer prefers {first} to {second}"
+        outcome = "it no longer prefers {} to {}".format(*_by_preference(found))
     elif found.new_move is None:
         outcome = "it has no move"
-    elif found.preferred:
-        outcome = f"it likes {found.new_move} at least as much as {found.move}"
+    elif found.attributed[2]:
+        outcome = "it likes {} at least as much as {}".format(
+            *map(found.move_phrase, (found.new_move, found.move))
+        )
     else:
-        outcome = f"it would play {found.move}"
-    return f"Without {_listed(found.pieces)}, {outcome}."
+        outcome = f"it would play {found.move_phrase(found.move)}"
+    return f"Without {_pieces(found, found.pieces)}, {outcome}."
 
 
-def _listed(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+def _by_preference(found: ExplanationData) -> list[str]:
+    return [found.move_phrase(move) for move in (found.move, found.versus or "")][
+        :: 1 if found.attributed[2] else -1
+    ]
+
+
+def _pieces(found: ExplanationData, names: list[str]) -> str:
+    return listed([found.piece_labels.get(name, name) for name in names])
 
 
 def explanation_text(found: ExplanationData, *, signed: bool = False) -> str:
-    parts = f"{claim(found)} {summary(found)}", _picture(found, signed), footnote(found)
+    parts = paragraphs(found)
+    if found.reason:
+        parts[1:1] = reason_boards(found)
+    if has_attribution(found):
+        parts += [_picture(found, signed), footnote(found)]
     return "\n\n".join(filter(None, parts))
+
+
+def reason_boards(found: ExplanationData) -> list[str]:
+    """Nothing, or the boards of the reason's lines side by side, over their key."""
+    if (diagram := found.diagram) is None or not (lines := line_diagrams(found)):
+        return []
+    boards = [[each.title] * (len(lines) > 1) + _line_board(diagram, each).splitlines() for each in lines]
+    width = max(map(len, boards[0])) + 6
+    rows = ["".join(part.ljust(width) for part in row).rstrip() for row in zip_longest(*boards, fillvalue="")]
+    key = [diagram.key, "(1) (2) number the line"]
+    key += ["[ ] is what it rests on"] * any(each.pieces for each in lines)
+    key += ["! is a threat"] * bool(set(lines[0].threats) - lines[0].plies.keys())
+    return ["\n".join([*rows, f"{'; '.join(filter(None, key))}."])]
+
+
+def _line_board(diagram: Diagram, line: LineDiagram) -> str:
+    cells = []
+    for name, symbol in zip(diagram.board.names, owner_symbols(diagram.owners), strict=True):
+        if name in line.plies and symbol == ".":
+            cells.append(f"({line.plies[name][0]})")
+        else:
+            cells.append(f"[{symbol}]" if name in line.pieces else "!" if name in line.threats else symbol)
+    return board_text(diagram.board, cells, centred=True)
 
 
 def _picture(found: ExplanationData, signed: bool) -> str:
     """On a board, * is the move, and the pieces of a set are in brackets."""
     diagram, (_, labels, _) = found.diagram, shown_numbers(found, signed=signed)
     if diagram is None:
-        lines = [f"{label:>5}  {name}" for name, label in labels.items() if label]
+        lines = [f"{label:>5}  {_pieces(found, [name])}" for name, label in labels.items() if label]
         more = [f"and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
         return "\n".join(lines[:MAX_LINES] + more)
+    if found.reason and not labels:
+        return ""
     by_cell = {cell: label for name, label in labels.items() for cell in found.regions[name]}
     cells, owners = [], diagram.owners
     for name, symbol, owner in zip(diagram.board.names, owner_symbols(owners), owners.flat, strict=True):
@@ -144,28 +266,4 @@ def _picture(found: ExplanationData, signed: bool) -> str:
             cells.append(symbol + by_cell[name].rjust(4) if by_cell[name] else f"[{symbol}]")
         else:
             cells.append(symbol)
-    if found.pieces:
-        cells = [cell if len(cell) > 1 else f" {cell} " for cell in cells]
-    return board_text(diagram.board, cells)
-
-
-def review_summary(review: ReviewData) -> str:
-    count = len(review.mistakes)
-    return f"{review.agent} finds {count or 'no'} mistake{'s' * (count > 1)} in {len(review.moves)} moves."
-
-
-def verdict(review: ReviewData, move: ReviewedMove) -> str:
-    played = f"{review.players[move.player]} played {move.move}"
-    return f"Move {move.number}: {played} and lost {move.lost:.2f}. Better was {move.best}."
-
-
-def review_text(review: ReviewData) -> str:
-    width = max(len(move.move) for move in review.moves)
-    lines = [review_summary(review), "Each value is for the player who moved.", ""]
-    for move in review.moves:
-        value = "    ?" if move.value is None else f"{move.value:+.2f}"
-        remark = f"  lost {move.lost:.2f}, better {move.best}" if move in review.mistakes else ""
-        lines.append(f"{move.number:3}. {review.players[move.player]} {move.move:{width}}  {value}{remark}")
-    for move in review.mistakes:
-        lines += ["", verdict(review, move), *([explanation_text(move.why)] if move.why else [])]
-    return "\n".join(lines)
+    return board_text(diagram.board, cells, centred=bool(found.pieces))

@@ -1,5 +1,6 @@
 """What a method explains: a batch of inputs, their removable pieces, and a model."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
@@ -22,6 +23,8 @@ class Diagram:
     """[rows, columns]"""
     marked: str | None = None
     """The cell in which the move puts a piece."""
+    key: str = ""
+    """Which side is which, and who is to move."""
 
 
 class ExplanationTarget(Protocol):
@@ -42,3 +45,13 @@ class ExplanationTarget(Protocol):
         """Analyse each of `instances` [rows] without the pieces in its row of `dropped` [rows, pieces]."""
 
     def diagram(self, instance: int, move: int | None) -> Diagram | None: ...
+
+    def under_symmetries(self) -> Sequence["ExplanationTarget"]:
+        """Itself, and then any views in which the model sees each input rearranged."""
+        return [self]
+
+    def piece_labels(self, instance: int) -> Mapping[str, str]:
+        return {}
+
+    def move_phrase(self, instance: int, move: int) -> str:
+        return self.notation.names[move]

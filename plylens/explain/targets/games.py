@@ -1,11 +1,17 @@
 """An agent in a game, asked about positions from which pieces have been removed."""
 
+from collections.abc import Mapping, Sequence
+from copy import copy
+
 import numpy as np
 
 from plylens.agents.contract import Agent, Analysis
+from plylens.envs.game import Game
 from plylens.envs.positions import Positions
+from plylens.envs.render.names import move_cell, move_label, move_phrase, piece_labels, player_key
+from plylens.envs.render.text import visible_owners
 from plylens.errors import PlylensError
-from plylens.explain.targets.arrays import ArrayTarget
+from plylens.explain.targets.arrays import ArrayTarget, Model
 from plylens.explain.targets.contract import Diagram, ExplanationTarget, Kind
 
 
@@ -17,13 +23,13 @@ def target_of(agent: Agent, positions: Positions, rng: np.random.Generator) -> E
 class GameTarget(ExplanationTarget):
     def __init__(self, agent: Agent, positions: Positions, rng: np.random.Generator) -> None:
         game, pieces, board = agent.game, agent.game.rules.pieces, agent.game.rules.board
-        assert pieces
         declared = agent.capabilities
         kind: Kind = "search" if declared.search else "network" if declared.activations else "policy"
-        self._agent, self._positions, self._rng, self._hides_owner = agent, positions, rng, pieces.hides_owner
+        self._agent, self._positions, self._rng = agent, positions, rng
+        self._hides_owner = pieces is not None and pieces.hides_owner
         self.name, self.kind, self.notation = agent.name, kind, game.notation
-        self.pieces = list(pieces.names)
-        self.present = game.pieces(positions)
+        self.pieces = list(pieces.names) if pieces else []
+        self.present = game.pieces(positions) if pieces else np.zeros((len(positions), 0), np.bool_)
         self.legal = game.legal(positions)
         by_chance = declared.search and not (agent.deterministic or declared.repeatable)
         self.noisy = by_chance or (self.kind != "network" and not game.predictable)
@@ -50,14 +56,53 @@ class GameTarget(ExplanationTarget):
     def diagram(self, instance: int, move: int | None) -> Diagram | None:
         if self.board is None:
             return None
-        game, position = self._agent.game, self._positions[instance : instance + 1]
-        owners, placed = game.owners(position)[0], []
-        if move is not None and game.predictable and self.legal[instance, move]:
-            after = game.owners(game.step(position, [move]))[0]
-            placed = np.flatnonzero((owners < 0) & (after >= 0)).tolist()
-        if move is not None and not placed and self.notation.names[move] in self.board.names:
-            placed = [self.board.names.index(self.notation.names[move])]
-        return Diagram(self.board, owners, self.board.names[placed[0]] if len(placed) == 1 else None)
+        game, position = self._agent.game, self._positions[[instance]]
+        marked = None if move is None else move_cell(game, position, move)
+        key = f"{player_key(game, position['player'][0])} to move"
+        return Diagram(self.board, visible_owners(game, position), marked, key)
+
+    def under_symmetries(self) -> Sequence[ExplanationTarget]:
+        views = [copy(self) for _ in self._agent.under_symmetries()]
+        for view, agent in zip(views, self._agent.under_symmetries(), strict=True):
+            view._agent = agent
+        return views
+
+    def piece_labels(self, instance: int) -> Mapping[str, str]:
+        return piece_labels(self._agent.game, self._positions[[instance]])
+
+    def move_phrase(self, instance: int, move: int) -> str:
+        return _move_phrase(self._agent.game, self._positions[[instance]], move)
+
+
+class ObservationTarget(ArrayTarget):
+    """A network that is asked about observations, whose entries and moves have the game's names."""
+
+    def __init__(self, game: Game, positions: Positions, model: Model, name: str) -> None:
+        seen = game.observe(positions)
+        super().__init__(
+            model,
+            seen,
+            baseline=game.observe(game.start(len(positions)), positions["player"])
+            if game.deterministic
+            else 0.0,
+            legal=game.legal(positions),
+            moves=game.notation.names,
+            name=name,
+            planes_last=False,
+            is_board=seen.ndim == 4,
+        )
+        self._game, self._positions = game, positions
+
+    def piece_labels(self, instance: int) -> Mapping[str, str]:
+        return {} if self.board else dict(zip(self.pieces, self._game.rules.entries, strict=False))
+
+    def move_phrase(self, instance: int, move: int) -> str:
+        return _move_phrase(self._game, self._positions[[instance]], move)
+
+
+def _move_phrase(game: Game, position: Positions, move: int) -> str:
+    is_legal = game.legal(position)[0, move]  # a subset may offer others
+    return move_phrase(game, move_label(game, position, move) if is_legal else game.notation.names[move])
 
 
 def _by_observation(agent: Agent, positions: Positions) -> ExplanationTarget:
@@ -73,20 +118,9 @@ def _by_observation(agent: Agent, positions: Positions) -> ExplanationTarget:
             f"{game} has no pieces to remove, so only a trained network can be explained in it."
         )
     alone = network_alone(agent, "to explain")
-    seen = game.observe(positions)
-    baseline = game.observe(game.start(len(positions)), positions["player"]) if game.deterministic else 0.0
 
     def model(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits, values = alone.evaluate(observations)
         return logits, values[:, 0]
 
-    return ArrayTarget(
-        model,
-        seen,
-        baseline=baseline,
-        legal=game.legal(positions),
-        moves=game.notation.names,
-        name=alone.name,
-        planes_last=False,
-        is_board=seen.ndim == 4,
-    )
+    return ObservationTarget(game, positions, model, alone.name)

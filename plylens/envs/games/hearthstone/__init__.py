@@ -64,6 +64,7 @@ def rules(
         slots=chosen.slots,
         pieces=features.PIECES,
         features=features.FEATURES,
+        changes=text.CHANGES,
         heuristic=features.heuristic,
         passes=("end", "keep"),
         describe=text.describe,

@@ -64,12 +64,6 @@ def scores_of(score: MaskScore, masks: np.ndarray) -> np.ndarray:
     return scores
 
 
-def weigh(weights: np.ndarray, scores: np.ndarray, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
-    """Sum the scores by `weights` [subsets, pieces]. Also return the errors that noise leaves in the sums."""
-    spread = np.multiply.outer(np.linalg.norm(weights, axis=0), np.broadcast_to(noise, scores.shape[1:]))
-    return weights.T @ scores, spread
-
-
 def without_rounding(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Rounding errors must not be scaled up into a finding."""
     return np.where(np.abs(values) > ROUNDING * np.abs(scores).max(axis=0), values, 0.0)

@@ -11,8 +11,9 @@ from plylens.errors import PlylensError, unknown
 from plylens.files import user_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Form: TypeAlias = Literal["shares", "values", "sufficient", "counterfactual"]
-"""What a method finds: shares of 1, signed values, a set of pieces to keep, or one to remove."""
+Form: TypeAlias = Literal["effects", "shares", "values", "sufficient", "anchor", "counterfactual", "reason"]
+"""What a method finds: signed effects with shares of their sizes, shares of 1, signed values, a set of pieces
+to keep, a set that holds the decision near the position, a set to remove, or the pieces of a reason."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Method:
     function: Callable[..., Any] | str
     """`function(score, pieces)`. A built-in one is imported on use, so that `--help` needs no NumPy."""
     form: Form = "values"
+    local: bool = False
+    """Whether it stays near the position, and scores log-odds."""
 
     @property
     def built_in(self) -> bool:
@@ -29,7 +32,7 @@ class Method:
 
     @property
     def finds_sets(self) -> bool:
-        return self.form in ("sufficient", "counterfactual")
+        return self.form in ("sufficient", "anchor", "counterfactual")
 
     def __call__(self, score: Callable[..., Any], pieces: int, **offered: Any) -> Any:
         """Run it, with those of the `offered` keywords that its function names."""
@@ -45,13 +48,17 @@ MethodLike: TypeAlias = str | Path | Callable[..., Any]
 METHODS = {
     method.name: method
     for method in (
+        Method("local-lime", "Local subset-LIME", "local_lime:local_lime", "effects", local=True),
         Method("subset-lime", "Subset-LIME", "subset_lime:subset_lime", "shares"),
         Method("shapley", "Shapley values", "shapley:shapley", "values"),
+        Method("sarfa", "SARFA", "sarfa:sarfa", "values", local=True),
         Method("sufficient", "Smallest sufficient set", "minimal_sets:sufficient_set", "sufficient"),
         Method("counterfactual", "Counterfactual", "minimal_sets:counterfactual", "counterfactual"),
     )
 }
 DEFAULT_METHOD = next(iter(METHODS))
+ANCHOR = Method("sufficient", "Sufficient set, as an anchor", "anchors:anchor", "anchor", local=True)
+"""What `sufficient` means for a network, unless a tolerance is given."""
 
 
 def register_method(function: Function, name: str | None = None, title: str | None = None) -> Function:

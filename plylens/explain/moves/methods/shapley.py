@@ -14,7 +14,6 @@ from plylens.explain.moves.methods.masks import (
     every_mask,
     mask_keys,
     scores_of,
-    weigh,
     without_rounding,
 )
 from plylens.explain.threads import one_blas_thread
@@ -33,7 +32,7 @@ def shapley(
     if 2**pieces <= budget:
         masks = every_mask(pieces)
         scores = scores_of(score, masks)
-        values, errors = weigh(_weights(masks), scores, noise)
+        values, errors = _weigh(_weights(masks), scores, noise)
         return Attribution(without_rounding(values, scores), errors, len(masks), exact=True)
 
     from plylens.explain.moves.methods.surrogate import surrogate_shapley  # SciPy is slow to import
@@ -49,6 +48,12 @@ def shapley(
         np.transpose(part).reshape(pieces, *scores.shape[1:]) for part in zip(*estimates, strict=True)
     )
     return Attribution(without_rounding(values, scores), errors, len(scores), exact=False)
+
+
+def _weigh(weights: np.ndarray, scores: np.ndarray, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+    """Sum the scores by `weights` [subsets, pieces]. Also return the errors that noise leaves in the sums."""
+    spread = np.multiply.outer(np.linalg.norm(weights, axis=0), np.broadcast_to(noise, scores.shape[1:]))
+    return weights.T @ scores, spread
 
 
 def _weights(masks: np.ndarray) -> np.ndarray:

@@ -14,7 +14,6 @@ from plylens.explain.moves.methods.masks import (
     check_sizes,
     every_mask,
     scores_of,
-    weigh,
     without_rounding,
 )
 
@@ -22,7 +21,7 @@ from plylens.explain.moves.methods.masks import (
 @dataclass(frozen=True)
 class Relevance(Attribution):
     shares: np.ndarray
-    """The paper's result: `values` less their minimum, scaled to a sum of 1. All zero if not informative."""
+    """Never negative, and with a sum of 1, or all zero if not informative."""
 
     @property
     def informative(self) -> np.ndarray:
@@ -43,7 +42,8 @@ def subset_lime(
 
     A subset counts `decay` times less for each piece that it drops. Up to a shift and a scale, that credit is
     the weighted mean score with the piece less that without it, which is what `values` holds. With more than
-    `budget` subsets, that many are sampled, and `values` are unbiased estimates.
+    `budget` subsets, that many are sampled, and `values` are unbiased estimates. `shares` are the paper's
+    result: `values` less their minimum, scaled.
     """
     check_number("decay", decay, 0.01, 1)
     check_sizes(pieces, budget)
@@ -51,11 +51,10 @@ def subset_lime(
     exact = 2**pieces <= budget
     masks = every_mask(pieces) if exact else np.random.default_rng(seed).random((budget, pieces)) < keep
     scores = scores_of(score, masks)
-    if exact:
-        weights = np.where(masks, keep, 1 - keep).prod(axis=1)
-        values, errors = weigh(weights[:, None] * (masks - keep) / (keep * (1 - keep)), scores, noise)
-    else:
-        values, errors = _cross_fit(masks, scores, keep)
+    keep_each = np.full(pieces, keep)
+    values, errors = (
+        exact_banzhaf(masks, scores, keep_each, noise) if exact else sampled_banzhaf(masks, scores, keep_each)
+    )
     found = Attribution(without_rounding(values, scores), errors, len(masks), exact)
 
     lowest = found.values.min(axis=0, initial=np.inf)
@@ -65,7 +64,23 @@ def subset_lime(
     return Relevance(**vars(found), shares=credit / np.where(credit.any(axis=0), credit.sum(axis=0), 1))
 
 
-def _cross_fit(masks: np.ndarray, scores: np.ndarray, keep: float) -> tuple[np.ndarray, np.ndarray]:
+def exact_banzhaf(
+    masks: np.ndarray, scores: np.ndarray, keep: np.ndarray, noise: Noise
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return values and errors from every subset. `keep` is [pieces], or has a column for each instance."""
+    kept, columns = masks.astype(np.float64), scores.reshape(len(masks), -1)
+    keep = keep if keep.ndim == 2 else keep[:, None]
+    weights, variance = np.exp(kept @ np.log(keep) + (1 - kept) @ np.log1p(-keep)), keep * (1 - keep)
+    weighted = weights * (columns - (weights * columns).sum(axis=0))
+    squares = (kept.T @ weights**2) * (1 - keep) ** 2 + ((1 - kept).T @ weights**2) * keep**2
+    values, errors = (
+        kept.T @ weighted / variance,
+        np.sqrt(squares) / variance * np.ones(columns.shape[1]) * noise,
+    )
+    return values.reshape(len(keep), *scores.shape[1:]), errors.reshape(len(keep), *scores.shape[1:])
+
+
+def sampled_banzhaf(masks: np.ndarray, scores: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fit slopes to one half of the sample, and correct them by their mean error on the other.
 
     The fit takes out the noise that each piece would add to the others. The correction removes its bias.
@@ -77,7 +92,7 @@ def _cross_fit(masks: np.ndarray, scores: np.ndarray, keep: float) -> tuple[np.n
     estimates, variances = [], []
     for (x, y), (test_x, test_y) in (halves, halves[::-1]):
         slopes = np.linalg.solve(x.T @ x + ridge, x.T @ y)
-        residuals, contrasts, count = test_y - test_x @ slopes, test_x[:, 1:].T / variance, len(test_y)
+        residuals, contrasts, count = test_y - test_x @ slopes, (test_x[:, 1:] / variance).T, len(test_y)
         correction = contrasts @ residuals / count
         estimates.append(slopes[1:] + correction)
         variances.append((contrasts**2 @ residuals**2 / count - correction**2) / (count - 1))

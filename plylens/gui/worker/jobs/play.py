@@ -7,7 +7,7 @@ from pathlib import Path
 from plylens.agents.catalog import DEFAULT_LEVEL, PRETRAINED, has_pretrained
 from plylens.envs.game import Game
 from plylens.envs.games.catalog import BUILT_IN
-from plylens.envs.render.text import player_name
+from plylens.envs.render.names import player_name
 from plylens.errors import PlylensError
 from plylens.gui.records import AUTO, Info, Moves, Ply, View
 from plylens.gui.saved_games import SavedGame

@@ -11,6 +11,8 @@ from plylens.envs.games.hearthstone.engine import moves, turns
 from plylens.envs.games.hearthstone.observation.view import view_of
 from plylens.envs.rules import State
 
+LABELS = {"c": "{} in hand", "f": "{}", "e": "the enemy's {}"}  # by the first letter of a piece's name
+
 
 def lay_out(s: State, player: int) -> CardTable:
     view = view_of(s, player)
@@ -94,6 +96,7 @@ def _tile(key: str, shape: Shape, it: Record, piece: str | None = None) -> Tile:
         hurt=bool(it.health < it.max_health),
         badges=card_badges if shape == "card" else tuple(badges(it)),
         piece=piece,
+        label=LABELS[key[0]].format(card.name) if piece else "",
     )
 
 

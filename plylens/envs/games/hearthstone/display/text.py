@@ -55,6 +55,19 @@ SCOPES = {Scope.NOT_SELF: "other", Scope.NOT_TARGET: "other", Scope.ADJACENT: "a
 WOUNDS = {Wound.DAMAGED: "wounded", Wound.UNDAMAGED: "unhurt", Wound.MORTAL: "dying"}
 ARTICLES = {"a other": "another", "a e": "an e", "a u": "an u"}
 
+CHANGES = {
+    "facing lethal": ("{opponent} has lethal on the board", "{opponent} no longer has lethal on the board"),
+    "facing taunt": ("", "no Taunt is in the way"),
+    "enemy health": ("", "the enemy hero falls from {before} to {after}"),
+    "own health": ("the hero rises from {before} to {after}", "the hero falls from {before} to {after}"),
+    "enemy minions": ("", "the enemy's minions fall from {before} to {after}"),
+    "own minions": (
+        "friendly minions rise from {before} to {after}",
+        "friendly minions fall from {before} to {after}",
+    ),
+    "cards in hand": ("the hand grows from {before} to {after} cards", ""),
+}
+
 
 def card_text(card: dsl.Card) -> str:
     parts = _keyword_names(card.keywords)

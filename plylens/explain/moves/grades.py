@@ -1,0 +1,93 @@
+"""A reviewed game as data, and how its moves are graded."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from plylens.explain.moves.reasons.variations import Candidates
+from plylens.explain.moves.result import ExplanationData
+
+Grade: TypeAlias = Literal["best", "good", "inaccuracy", "mistake", "blunder", "missed win"]
+Why = TypeVar("Why", bound=ExplanationData)
+
+LOSSES: dict[Grade, float] = {"blunder": 1.5, "mistake": 1.0, "inaccuracy": 0.5}  # in thresholds
+SYMBOLS: dict[Grade, str] = {"inaccuracy": "?!", "mistake": "?", "blunder": "??", "missed win": "??"}
+NOISE = 0.04  # in max returns: by this much another move's estimate must beat the agent's own choice
+PLAIN_WIN = 3  # plies: to pass over a win this short is a fault, however well one stands afterwards
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedMove(Generic[Why]):
+    number: int
+    player: int
+    move: str
+    best: str
+    label: str
+    best_label: str
+    """What a player calls the two."""
+    grade: Grade
+    value: float
+    """What the mover can expect from the whole game after it."""
+    lost: float
+    """How much more the best move was worth."""
+    win_chance: float | None
+    best_win_chance: float | None
+    """The mover's, with each of the two. A draw counts half. None in a game with stakes or scores."""
+    accuracy: float | None
+    """In percent. None if there was no choice."""
+    why: Why | None = None
+    """For an inaccuracy or worse: why the best move and not this one."""
+
+
+@dataclass(frozen=True)
+class ReviewData(Generic[Why]):
+    game: str
+    title: str
+    agent: str
+    players: list[str]
+    zero_sum: bool
+    first_value: float
+    """For the first seat, before any move."""
+    moves: list[ReviewedMove[Why]]
+    mistakes: list[ReviewedMove[Why]]
+    """With blunders and missed wins, the costliest first."""
+    accuracy: list[float | None]
+    """Each player's, in percent. None for one who never had a choice."""
+
+
+def best_move(candidates: Candidates, played: int) -> int:
+    """The agent's choice, unless a proof or a closer look prefers another. The move played wins ties."""
+    unit, values = candidates.game.rules.max_return, candidates.values
+
+    def rank(move: int) -> tuple[float, bool, bool, bool]:
+        is_proven = move in candidates.outcomes
+        benefit = NOISE * unit * (move == candidates.choice and not is_proven)
+        value = values[move] if is_proven else min(max(values[move] + benefit, -0.999 * unit), 0.999 * unit)
+        return value, bool(candidates.best_proven[move]), move == played, move == candidates.choice
+
+    best = max(candidates.moves, key=rank)
+    return played if best not in candidates.outcomes and values[played] >= values[best] else best
+
+
+def grade(candidates: Candidates, played: int, best: int, threshold: float) -> Grade:
+    if played == best:
+        return "best"
+    lost = (candidates.values[best] - candidates.values[played]) / candidates.game.rules.max_return
+    found: Grade = next((name for name, times in LOSSES.items() if lost > times * threshold), "good")
+    (result, plies), (reached, _) = (candidates.outcomes.get(move, (None, 0)) for move in (best, played))
+    return "missed win" if result == "win" != reached and (found != "good" or plies <= PLAIN_WIN) else found
+
+
+def move_accuracy(points_lost: float) -> float:
+    """Lichess' curve, from the percentage points of win chance that a move loses to a percentage."""
+    return min(max(103.1668 * math.exp(-0.04354 * points_lost) - 3.1669, 0), 100) if points_lost else 100.0
+
+
+def game_accuracy(accuracies: Sequence[float]) -> float | None:
+    """The mean of the arithmetic and harmonic means, so that many plain moves do not hide one blunder."""
+    if not accuracies:
+        return None
+    return float(np.mean(accuracies) + 1 / np.mean(1 / np.maximum(accuracies, 10))) / 2

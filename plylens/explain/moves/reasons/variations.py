@@ -1,0 +1,170 @@
+"""The candidate moves of a position, each with its value and the line that the search foresees."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from plylens.agents.analysis import PROOF_STEPS, MoveValues, line_of, outcomes, value_moves
+from plylens.agents.contract import Agent, Analysis
+from plylens.agents.search.proofs import best_proven, proof_line
+from plylens.envs.game import CompiledOrPlain, Game
+from plylens.envs.positions import Positions
+from plylens.envs.render.names import player_name
+from plylens.explain.moves.reasons import features, odds
+from plylens.explain.moves.reasons.lines import play, ply_of, winning_pieces
+from plylens.explain.moves.reasons.result import Variation
+from plylens.explain.moves.reasons.threats import pieces_of_win
+from plylens.progress import progress_bar
+
+CANDIDATES, UNPREDICTABLE_CANDIDATES = CompiledOrPlain(12, 3), 3  # besides those that are asked about
+ESTIMATED_PLIES = 6  # beyond which a line has had too few visits to be shown
+BATCH = 64  # positions whose candidates are searched together
+NEARLY_WON, MAX_EXTENSIONS = 0.95, 4
+
+
+class Candidates:
+    """One position's moves, the most tempting first."""
+
+    def __init__(
+        self, agent: Agent, position: Positions, values: MoveValues, row: int, moves: list[int], seed: int
+    ) -> None:
+        found = values.analysis
+        assert found.q is not None and found.plies is not None
+        self.agent, self.game, self.position, self._seed = agent, agent.game, position, seed
+        self.mover, self.choice = int(position["player"][0]), int(found.move[row])
+        self.moves = [move for move in moves if not np.isnan(found.q[row, move])]
+        self.values = found.q[row] + position["returns"][0, self.mover]
+        """[moves]: what the mover can expect from the whole game."""
+        self.outcomes = outcomes(self.game, position, found.q[row], found.plies[row])
+        self.best_proven = best_proven(found.q[row], found.plies[row])
+        self._depth = int(values.depth[row])
+        self._lines = {self.choice: line_of(found, row)} | {
+            move: values.lines[row, move] for move in moves if (row, move) in values.lines
+        }
+
+    @cached_property
+    def sides(self) -> tuple[str, str]:
+        """What a sentence calls the mover and the opponent."""
+        game = self.game
+        if game.rules.board and game.players == 2:
+            return player_name(game, self.mover), player_name(game, 1 - self.mover)
+        return "the mover", "the opponent" if game.players == 2 else "an opponent"
+
+    def variation(self, move: int) -> tuple[Variation, list[features.Change]]:
+        """Also return what it changes, for comparing with other variations."""
+        value, line = float(self.values[move]), self._lines.get(move, [move])
+        estimate = Variation(line=[], value=value, win_chance=win_chance(self.game, value))
+        if not self.game.predictable:
+            return self._sampled(estimate, line)
+        if move in self.outcomes and (proven := self._proven(estimate, line)):
+            return proven, []
+        game = self.game
+        positions = play(game, self.position, line := line[:ESTIMATED_PLIES])
+        line = line[: max(1, int((~positions["over"][1:]).sum()))]  # an end that is not proven is a guess
+        own = [
+            ply
+            for ply in range(len(line) + 1)
+            if positions["player"][ply] == self.mover and not positions["over"][ply]
+        ]
+        plies = [ply_of(game, positions[[ply]], each) for ply, each in enumerate(line)]
+        return replace(estimate, line=plies), features.changes(game, self.position, positions[own[-1:]])
+
+    def _proven(self, estimate: Variation, searched: list[int]) -> Variation | None:
+        """Play a proof to its end. One that does not give the result that it claims counts for nothing."""
+        game, steps, (result, plies) = self.game, PROOF_STEPS.of(self.game), self.outcomes[searched[0]]
+        exact = plies <= self._depth + 1
+        line = searched[: 1 if exact else max(1, plies - self._depth)]
+        before = play(game, self.position, line[:-1])[-1:]
+        line = line[:-1] + proof_line(game, before, line[-1], plies - len(line) + 1, steps)
+        for each in (line, searched):
+            positions = play(game, self.position, each)
+            if positions["over"][-1] and np.isclose(positions["returns"][-1, self.mover], estimate.value):
+                return replace(
+                    estimate,
+                    line=[ply_of(game, positions[[ply]], move) for ply, move in enumerate(each)],
+                    result=result,
+                    plies=plies,
+                    exact=exact,
+                )
+        return None
+
+    def with_pieces(self, variation: Variation) -> Variation:
+        line = [self.game.notation.move(move) for move in variation.moves]
+        if variation.result in ("win", "loss"):
+            return replace(variation, pieces=pieces_of_win(self.game, self.position, [], line))
+        if variation.odds.get("win") == 1:
+            return replace(variation, pieces=winning_pieces(self.game, self._samples, line, self.mover))
+        return variation
+
+    @cached_property
+    def _samples(self) -> Positions:
+        return odds.determinizations(self.game, self.position, np.random.default_rng(self._seed))
+
+    def _sampled(self, estimate: Variation, line: list[int]) -> tuple[Variation, list[features.Change]]:
+        game, samples, rng = self.game, self._samples, np.random.default_rng(self._seed)
+        turn = odds.play_turn(game, samples, line, rng)
+        # A tree ends where its visits run out, which may be short of a win that takes the whole turn.
+        hopeful = line[0] == self.choice and estimate.value >= NEARLY_WON * game.rules.max_return
+        for _ in range(MAX_EXTENSIONS * hopeful):
+            if turn.ends["over"].any() or (turn.ends["player"] != self.mover).any():
+                break
+            line = line[: len(turn.line)] + line_of(self.agent.analyze(turn.ends[:1], rng), 0)
+            turn, shorter = odds.play_turn(game, samples, line, rng), turn
+            if len(turn.line) <= len(shorter.line):
+                break
+        found = replace(
+            estimate,
+            line=turn.line,
+            odds=odds.odds_of(game, samples, turn.ends),
+            replies=odds.replies_to(self.agent, turn.ends, self.mover, rng),
+        )
+        return found, features.changes(game, samples[: odds.MIN_SAMPLES], turn.last[: odds.MIN_SAMPLES])
+
+
+def search_candidates(
+    agent: Agent, positions: Positions, found: Analysis, asked: list[np.ndarray], seed: int
+) -> Iterator[Candidates]:
+    """Search the moves that are `asked` about, each [rows], and those that the agent finds most tempting."""
+    with progress_bar(len(positions), "positions") as bar:
+        for rows in np.split(np.arange(len(positions)), range(BATCH, len(positions), BATCH)):
+            yield from _search_batch(
+                agent, positions[rows], found.take(rows), [each[rows] for each in asked], seed
+            )
+            bar.update(len(rows))
+
+
+def _search_batch(
+    agent: Agent, positions: Positions, found: Analysis, asked: list[np.ndarray], seed: int
+) -> list[Candidates]:
+    game, rows = agent.game, np.arange(len(positions))[:, None]
+    priors = agent.alone.analyze(positions, seed).policy if agent.capabilities.activations else 0
+    legal = game.legal(positions)
+    order = np.argsort(np.where(legal, -(priors + found.policy), np.inf), axis=1, kind="stable")
+    wanted = np.zeros_like(legal)
+    wanted[rows, order[:, : CANDIDATES.of(game) if game.predictable else UNPREDICTABLE_CANDIDATES]] = True
+    wanted[rows, np.column_stack([found.move, *asked])] = True
+    values = value_moves(agent, positions, found, wanted & legal, seed)
+    assert values.analysis.q is not None and values.analysis.plies is not None
+    wanted = wanted & legal | best_proven(values.analysis.q, values.analysis.plies) & (values.analysis.q >= 0)
+    return [
+        Candidates(agent, positions[[row]], values, row, order[row][wanted[row, order[row]]].tolist(), seed)
+        for row in range(len(positions))
+    ]
+
+
+def win_chance(game: Game, value: float) -> float | None:
+    """The chance of winning that a value stands for, in a game in which every win is worth the same."""
+    if (stakes := _stakes(game)) is None:
+        return None
+    loss, win = stakes
+    return min(max((value - loss) / (win - loss), 0), 1)
+
+
+@lru_cache(maxsize=16)
+def _stakes(game: Game) -> tuple[float, float] | None:
+    played = game.playthroughs
+    returns = played.ends["returns"][played.ends["over"]].round(5)
+    gains, losses = np.unique(returns[returns > 0]), np.unique(returns[returns < 0])
+    return (float(losses[0]), float(gains[0])) if played.zero_sum and len(gains) == len(losses) == 1 else None
