@@ -18,6 +18,7 @@ from plylens.explain.concepts.motifs.motif import (
     Family,
     Motif,
 )
+from plylens.explain.concepts.motifs.names import ALLOW_WIN
 
 MOVE = "move"
 SYMBOLS = {MOVE: "*", OWN: "X", OPPONENT: "O", EMPTY: "_", EDGE: "#", None: "."}
@@ -38,20 +39,21 @@ def headline(report: MotifAnalysis) -> str:
 
 
 def featured(report: MotifAnalysis) -> list[Family]:
-    """The families that have a name, and the most telling of the others."""
-    first = [
-        [each for each in report.families if each.avoid == avoid][:most] for avoid, most in FEATURED.items()
-    ]
-    return [each for each in report.families if each.name or each in first[each.avoid]]
+    """The most telling families of each sign, and the first of each name."""
+    chosen = {each.name: each.number for each in reversed(report.families) if each.name}
+    numbers = set(chosen.values())
+    for avoid, most in FEATURED.items():
+        numbers.update([each.number for each in report.families if each.avoid == avoid][:most])
+    return [each for each in report.families if each.number in numbers]
 
 
-def sentence(what: Family | Motif) -> str:
-    verb = "avoids playing" if what.avoid else "plays"
-    return (
-        f"{what.name[0].upper()}{what.name[1:]}: it {verb} {what.description}"
-        if what.name
-        else (f"It {verb} {what.description}")
-    )
+def sentence(family: Family) -> str:
+    name, where = family.name, family.description
+    if family.avoid:
+        return (
+            f"It avoids {name}, by not playing {where}" if name == ALLOW_WIN else f"It avoids playing {where}"
+        )
+    return f"{name[0].upper()}{name[1:]}: it plays {where}" if name else f"It plays {where}"
 
 
 def findings(report: MotifAnalysis, family: Family) -> list[str]:

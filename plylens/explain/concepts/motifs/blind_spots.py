@@ -8,12 +8,11 @@ import numpy as np
 
 from plylens.agents.contract import Agent
 from plylens.explain.concepts.motifs.discovery import examples, follows, measure, recurs
-from plylens.explain.concepts.motifs.mining import Miner
+from plylens.explain.concepts.motifs.mining import FORCED, Miner
 from plylens.explain.concepts.motifs.motif import BlindSpot, Motif, Pattern
 from plylens.explain.concepts.motifs.sample import Sample
 
-SIMULATIONS = 24
-SEARCHED_SHARE = 0.5  # of the positions
+SIMULATIONS = 16
 MIN_LOSS = 0.2  # of `max_return`, below which a different choice is a matter of taste
 MIN_OVERRULED, MIN_ERRORS = 0.05, 4  # as a share of a motif's positions, and in distinct games
 
@@ -21,23 +20,15 @@ MIN_OVERRULED, MIN_ERRORS = 0.05, 4  # as a share of a motif's positions, and in
 def find_blind_spots(
     agent: Agent, known: Sequence[Motif], learning: Sample, testing: Sample, rng: np.random.Generator
 ) -> list[BlindSpot]:
-    """Mine the forcing motifs of the search, add the network's own, and put the most overruled first."""
-    game, search = agent.game, agent.searching(SIMULATIONS)
-    learning, testing = (each.first(int(SEARCHED_SHARE * len(learning.rows))) for each in (learning, testing))
-    chosen = np.arange(game.moves) == search.analyze(learning.positions, rng).move[:, None]
-    miner, accept = Miner(learning.table, chosen, rng), partial(recurs, learning, policy=chosen)
-    mined = miner.cover(miner.search(avoid=False), False, accept, forcing=True)
+    """Mine the moves by which search overrules, add the network's own motifs, and put the worst first."""
+    chosen, _, errs = _overrule(agent, learning, rng)
+    mined = _forcing(learning.take(errs), chosen[errs], rng) if errs.any() else []
     own = {Pattern(motif.terms, motif.avoid): motif for motif in known}
-
-    found, alone = search.analyze(testing.positions, rng), agent.analyze(testing.positions, rng)
-    assert found.q is not None
-    chosen, everywhere = np.arange(game.moves) == found.move[:, None], np.arange(len(found.move))
-    # A move that was not even tried gave way to a proven win.
-    errs = ~(found.q[chosen] - found.q[everywhere, alone.move] < MIN_LOSS * game.rules.max_return)
+    chosen, policy, errs = _overrule(agent, testing, rng)
     spots = []
     for pattern in dict.fromkeys([*own, *mined]):
         rows, moves, followed = follows(testing, pattern, chosen)
-        overruled = followed & ~follows(testing, pattern, alone.policy)[2] & errs[rows]
+        overruled = followed & ~follows(testing, pattern, policy)[2] & errs[rows]
         if len(testing.one_a_game(rows[overruled])) >= MIN_ERRORS and overruled.mean() >= MIN_OVERRULED:
             (motif,) = measure([pattern], testing, chosen, rng)
             if pattern in own:
@@ -45,3 +36,19 @@ def find_blind_spots(
             shown = examples(testing, rows[overruled], moves[overruled], chosen)
             spots.append(BlindSpot(motif, float(overruled.mean()), shown))
     return sorted(spots, key=lambda spot: -spot.overruled)
+
+
+def _overrule(agent: Agent, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The search's move as a mask [rows, moves], the network's policy, and where its own move is worse."""
+    found, alone = (each.analyze(sample.positions, rng) for each in (agent.searching(SIMULATIONS), agent))
+    assert found.q is not None
+    rows = np.arange(len(found.move))
+    loss = found.q[rows, found.move] - found.q[rows, alone.move]
+    # The loss is NaN where the network's move was not even tried, since a proven win came first.
+    errs = (found.move != alone.move) & ~(loss < MIN_LOSS * sample.game.rules.max_return)
+    return np.arange(sample.game.moves) == found.move[:, None], alone.policy, errs
+
+
+def _forcing(sample: Sample, chosen: np.ndarray, rng: np.random.Generator) -> list[Pattern]:
+    miner, accept = Miner(sample.table, chosen, rng), partial(recurs, sample, policy=chosen)
+    return miner.cover(miner.search(avoid=False), False, accept, FORCED)

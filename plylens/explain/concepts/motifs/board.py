@@ -28,10 +28,12 @@ UNKNOWN = len(CONTENTS)  # a piece of nobody's, or any cell of a move that has n
 
 
 class BoardTable(MoveTable):
+    absent = CONTENTS.index(EDGE)
+
     def __init__(self, game: Game, positions: Positions) -> None:
         assert game.rules.board
         self.board = game.rules.board
-        self._offsets, self.symmetries = _window(game)
+        self._offsets, self.symmetries, self._turns = _window(game)
         self.terms = [_terms(down, right) for down, right in self._offsets.tolist()]
         gaps = self._offsets[:, None] - self._offsets
         self._gaps = np.sum(gaps @ METRICS[self.board.tiling] * gaps, axis=-1).tolist()  # squared
@@ -51,14 +53,25 @@ class BoardTable(MoveTable):
     def strays(self, items: Itemset) -> list[Item]:
         """Far from the move and the pieces, an empty cell or an edge tells only of the game's stage."""
         anchors = [column for column, value in items if CONTENTS[value] in (OWN, OPPONENT)]
-        if not anchors and len(items) > MAX_PLACE_ITEMS:
-            return [items[-1]]
+        empty = [item for item in items if CONTENTS[item[1]] == EMPTY]
+        if not anchors and (len(empty) > 1 or len(items) > MAX_PLACE_ITEMS):
+            return empty[-1:] or [items[-1]]
         return [
             (column, value)
             for column, value in items
             if (CONTENTS[value] == EMPTY and min(self._gaps[column][each] for each in [-1, *anchors]) > 2)
             or (CONTENTS[value] == EDGE and anchors and self._gaps[column][-1] > MAX_EDGE_DISTANCE**2)
         ]
+
+    def siblings(self, items: Itemset) -> list[Itemset]:
+        """The same shape in every orientation, and with the sides swapped."""
+        swapped = [
+            (column, 1 - value if CONTENTS[value] in (OWN, OPPONENT) else value) for column, value in items
+        ]
+        turned = (
+            [(order[c], value) for c, value in each] for order in self._turns for each in (items, swapped)
+        )
+        return sorted({self.images(each)[0] for each in turned})
 
     def pieces(self, entries: np.ndarray, names: Sequence[str]) -> np.ndarray:
         numbers = {name: number for number, name in enumerate(names)}
@@ -88,16 +101,19 @@ class BoardTable(MoveTable):
 
 
 @lru_cache(maxsize=8)
-def _window(game: Game) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets [columns, 2] that patterns may use, and how the game's symmetries permute them."""
+def _window(game: Game) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
+    """The offsets [columns, 2] that patterns may use, permuted by the game's symmetries and the tiling's."""
     assert game.rules.board
     group, symmetries = point_group(game.rules.board.tiling), board_symmetries(game)
     square = product(range(-REACH, REACH + 1), repeat=2)
     offsets = [each for each in square if 0 < np.abs(np.array(group) @ each).max() <= REACH]
     # Last comes the move's own cell, which is empty, unless moves capture.
     offsets.append((0, 0))
-    orders = [[offsets.index(tuple(matrix @ each)) for each in offsets] for matrix in symmetries]
-    return np.array(offsets), np.array(orders)
+
+    def orders(matrices: list[np.ndarray]) -> list[list[int]]:
+        return [[offsets.index(tuple(matrix @ each)) for each in offsets] for matrix in matrices]
+
+    return np.array(offsets), np.array(orders(symmetries)), orders(group)
 
 
 def _terms(down: int, right: int) -> list[Cell | None]:

@@ -17,8 +17,8 @@ from plylens.explain.targets.contract import ExplanationTarget
 from plylens.explain.targets.games import target_of
 
 MIN_GAMES = 20  # in which a motif is followed
-MIN_FACTOR, MIN_CHANGE = 1.4, 0.04  # in a move's probability, when its motif is broken
-MIN_RATIO = 3.0  # between that change and the control's
+MIN_FACTOR, MIN_CHANGE = 1.5, 0.05  # in a move's probability, when its motif is broken
+MIN_RATIO = 2.0  # between that change and the control's
 EXAMPLES = 3
 
 
@@ -99,7 +99,7 @@ def find_families(
         groups[table.family(motif)].append(motif)
     features = named_features(game, positions, urgent_moves(game, positions, rng)) if groups else {}
     scored = [(table.score(motifs, policy), motifs) for motifs in groups.values()]
-    scored.sort(key=lambda each: (each[1][0].avoid, -each[0].strength * each[0].support ** 0.25))
+    scored.sort(key=lambda each: (each[1][0].avoid, -each[0].strength * each[0].support ** (1 / 3)))
 
     families: list[Family] = []
     for number, (score, motifs) in enumerate(scored, start=1):
@@ -107,7 +107,7 @@ def find_families(
         feature, f1 = matching_feature(features, np.unique(table.rows[entries]))
         name = reason(game, positions.take(table.rows[entries]), table.moves[entries], motifs[0].avoid, rng)
         members = tuple(
-            replace(motif, number=first + place, family=number, name=motif.name or name or feature)
+            replace(motif, number=first + place, family=number, name=motif.name or feature)
             for place, motif in enumerate(sorted(motifs, key=lambda motif: -motif.precision))
         )
         families.append(Family(number, name or feature, motifs[0].description, members, score, feature, f1))

@@ -10,7 +10,7 @@ from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.positions import Positions
 
 WIN, BLOCK, DOUBLE_THREAT, THREAT = "win", "block", "double threat", "threat"
-STOP_DOUBLE_THREAT, ALLOW_WIN = "stop a double threat", "allow a win"
+STOP_DOUBLE_THREAT, ALLOW_WIN = "stop a double threat", "allowing a win"
 TRIALS = CompiledOrPlain(48, 12)
 MIN_SHARE = 0.75  # of a motif's moves, for a reason to be its name
 MIN_F1 = 0.8

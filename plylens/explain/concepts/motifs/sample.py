@@ -46,8 +46,8 @@ class Sample:
     def table(self) -> MoveTable:
         return move_table(self.game, self.positions)
 
-    def first(self, count: int) -> Self:
-        return self if count >= len(self.rows) else replace(self, rows=self.rows[:count])
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[rows])
 
     def occurrence(self, row: int, move: int) -> Occurrence:
         return Occurrence(self.played.moves_to(self.rows[row]), 0, self.game.notation.names[move])

@@ -27,7 +27,9 @@ def describe(cells: Sequence[Cell], tiling: str) -> str:
         return f"beside a line of {counted}"
     is_open = sum(cell.content == EMPTY and _on_line(cell, MOVE, step) for cell in cells) >= 2
     at_edge = any(cell.content == EDGE and abs(cell.down + cell.right) == 1 for cell in cells)
-    return f"in {'an open ' * is_open}line with {counted}{', on the edge' * at_edge}"
+    span = max(max(abs(a.down - b.down), abs(a.right - b.right)) for a, b in combinations([MOVE, *pieces], 2))
+    line = "a broken line" if span > len(pieces) else "an open line" if is_open else "line"
+    return f"in {line} with {counted}{', on the edge' * at_edge}"
 
 
 def line_through(pieces: Sequence[Cell]) -> tuple[int, int] | None:

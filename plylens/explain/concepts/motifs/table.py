@@ -29,6 +29,8 @@ class MoveTable(ABC):
     """[symmetries, columns]: the column that each becomes, with the identity first."""
     legal: np.ndarray
     """[positions, moves]"""
+    absent = -1
+    """The value, if any, which says that a column does not apply, as a cell that is off the board."""
 
     @abstractmethod
     def describe(self, pattern: Pattern) -> str:
@@ -40,6 +42,10 @@ class MoveTable(ABC):
 
     def strays(self, items: Itemset) -> list[Item]:
         """The items that make no sense beside the others."""
+        return []
+
+    def siblings(self, items: Itemset) -> list[Itemset]:
+        """Itemsets that are worth trying once this one has proved itself."""
         return []
 
     def pieces(self, entries: np.ndarray, names: Sequence[str]) -> np.ndarray:
