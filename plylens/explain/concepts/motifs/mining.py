@@ -17,8 +17,9 @@ from plylens.explain.concepts.motifs.table import Itemset, MoveTable
 MAX_SAMPLED = 500_000  # entries in which candidates are sought, counting each image under a symmetry
 MAX_ITEMS, BEAM, BRANCHING = 6, 40, 5
 MAX_MOTIFS = 32  # from one search
-MAX_NEAR_MISS = 0.6  # the share of a motif's strength that may survive the failure of one item
-MIN_LIFT = 1.3  # the factor by which each item must change the move's rate
+# The share of its strength that may survive the failure of one item: in a motif, and in a forcing one.
+MAX_NEAR_MISS, MAX_FORCING_NEAR_MISS = 0.6, 0.75
+MIN_LIFT = 1.25  # the factor by which each item must change the move's rate
 MIN_ODDS_RATIO = 3  # against a random player. A large motif needs one more for each further item
 FORCING = 0.6  # the strength of a motif that all but forces its move
 # Nats of evidence for each item: of a motif, of a forcing motif, and of a candidate.
@@ -186,7 +187,8 @@ class Pruner:
             return self(())
         surviving = near.strength(avoid) / strength + PRIOR / (near.offered + PRIOR)
         added = (fitting.lift / looser.lift) ** (-1 if avoid else 1)
-        spare = np.maximum(surviving / MAX_NEAR_MISS, MIN_LIFT / added)
+        most = MAX_FORCING_NEAR_MISS if strength >= FORCING and not avoid else MAX_NEAR_MISS
+        spare = np.maximum(surviving / most, MIN_LIFT / added)
         if dropped := self._table.strays(items) or ([items[spare.argmax()]] if spare.max() > 1 else []):
             return self(self._table.images(set(items) - set(dropped))[0])
         return self._grade(items, fitting)
