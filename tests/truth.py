@@ -71,3 +71,15 @@ def strength(agent):
 
     optimal = np.mean([choice[board] in best_moves(board) for board in boards])
     return optimal, losses("." * 9, "X") + losses("." * 9, "O")
+
+
+@cache
+def outcome(board, cell):
+    """A move's value and the plies that the game then lasts, if the winner hurries and the loser delays."""
+    after = put(board, cell)
+    if won(after) or not free(after):
+        return int(won(after)), 1
+    result, plies = max(
+        (outcome(after, reply) for reply in free(after)), key=lambda it: (it[0], -it[0] * it[1])
+    )
+    return -result, plies + 1

@@ -72,7 +72,9 @@ def test_explain_and_review_write_json_and_a_page(cli, tmp_path):
     assert found["pieces"] == ["a1", "b1", "c1"] and "a1, b1 and c1 alone" in page.read_text()
     (review,) = objects(cli("review", "connect_four", "minimax:depth=2", *line, "--html", page))
     assert (
-        review["mistakes"] == [6] and review["moves"][5]["best"] == "4" and "Better was 4" in page.read_text()
+        review["mistakes"] == [6]
+        and review["moves"][5]["best"] == "4"
+        and "Better was column 4" in page.read_text()
     )
 
 

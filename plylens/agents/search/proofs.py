@@ -87,24 +87,25 @@ def best_proven(q: np.ndarray, plies: np.ndarray) -> np.ndarray:
 def with_best_lengths(game: Game, positions: Positions, found: Analysis, steps: int) -> Analysis:
     """Where a search has proven a win or a loss, look for a shorter win or a longer defence."""
     assert found.q is not None and found.plies is not None and found.variation is not None
-    chosen = np.arange(len(positions)), found.move
-    is_decided = (np.abs(found.q[chosen]) >= game.rules.max_return) & (found.plies[chosen] > 2)
+    value, length = (each[np.arange(len(positions)), found.move] for each in (found.q, found.plies))
+    is_decided = (np.abs(value) >= game.rules.max_return) & (length > 1)
     if not (is_decided.any() and can_prove(game)):
         return found
     moves = game.legal(positions)
-    is_decided &= (found.q[chosen] > 0) | (moves == (found.plies > 0)).all(axis=1)
-    proofs = prove(
-        game, positions, moves & is_decided[:, None], steps, is_decided * (found.plies[chosen] - 1)
-    )
+    is_decided &= (value > 0) | (moves == (found.plies > 0)).all(axis=1)
+    proofs = prove(game, positions, moves & is_decided[:, None], steps, is_decided * (length - 1))
     exact = with_proofs(found, proofs)
     assert exact.q is not None and exact.plies is not None
     best = best_proven(exact.q, exact.plies)
     for row in np.flatnonzero(is_decided):
-        weights = best[row] * (found.policy[row] if best[row, found.move[row]] else 1)
+        position, choice = positions[[row]], found.move[row]
+        if value[row] < 0 and length[row] == 2:
+            best[row], _ = _blocks(game, position, best[row], 1, steps)
+        weights = best[row] * (found.policy[row] if best[row, choice] else 1)
         found.policy[row] = weights / weights.sum()
-        found.move[row] = move = found.move[row] if best[row, found.move[row]] else weights.argmax()
-        if proofs.plies[row, move]:
-            line = proof_line(game, positions[[row]], move, proofs.plies[row, move], steps)
+        found.move[row] = move = choice if best[row, choice] else weights.argmax()
+        if move != choice or proofs.plies[row, move]:
+            line = proof_line(game, position, move, exact.plies[row, move], steps)
             found.variation[row] = (line + [NONE] * MAX_DEPTH)[: found.variation.shape[1]]
     return exact
 
@@ -112,25 +113,30 @@ def with_best_lengths(game: Game, positions: Positions, found: Analysis, steps: 
 def proof_line(game: Game, position: Positions, move: int, plies: int, steps: int) -> list[int]:
     """Play out a move's proof of `plies` plies, as far as `steps` steps a position allow.
 
-    Of equally long defences it takes one that plays where the opponent would have won.
+    Of equally long lines it takes one in which the loser blocks a threat, and the winner carries out another.
     """
-    line, position = [int(move)], game.step(position, [move])
+    line, position, threats = [int(move)], game.step(position, [move]), np.zeros(game.moves)
     while len(line) < plies and not game.finished(position)[0]:
         legal = game.legal(position)
         (q,), (lengths,), _ = prove(game, position, legal, steps, plies - len(line))
         if not (best := best_proven(q, lengths)).any() or (q[best][0] < 0 and not lengths[legal[0]].all()):
             break
         if q[best][0] < 0 and best.sum() > 1:
-            best = _blocks(game, position, best, int(lengths[best][0]) - 1, steps)
-        line.append(int(best.argmax()))
+            best, threats = _blocks(game, position, best, int(lengths[best][0]) - 1, steps)
+        line.append(int(np.where(best, threats, -1).argmax()))
         position = game.step(position, line[-1:])
     return line
 
 
-def _blocks(game: Game, position: Positions, defences: np.ndarray, plies: int, steps: int) -> np.ndarray:
-    """Mark those of the `defences` [moves] that most often win for the opponent after the others."""
+def _blocks(
+    game: Game, position: Positions, defences: np.ndarray, plies: int, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark those of the `defences` [moves] that play a threat first, and then leave the fewest wins.
+
+    Also return how many of them each move [moves] wins against. A threat wins against all but one.
+    """
     after = game.step(position.repeat(defences.sum()), defences.nonzero()[0])
-    replies = prove(game, after, game.legal(after), steps // len(after), plies).q > 0
-    counts = np.where(defences, replies.sum(axis=0), -1.0)
-    counts[defences] -= replies.sum(axis=1) / (game.moves + 1)  # failing that, the fewest wins left
-    return defences & (counts == counts[defences].max())
+    wins = prove(game, after, game.legal(after), steps // len(after), plies).q > 0
+    merits, beaten = np.full(game.moves, -np.inf), wins.sum(axis=0)
+    merits[defences] = game.moves * (beaten[defences] >= max(1, len(after) - 1)) - wins.sum(axis=1)
+    return merits == merits.max(), beaten

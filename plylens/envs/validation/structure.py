@@ -67,11 +67,11 @@ def validate(rules: Rules) -> None:
 
 def _check_changes(rules: Rules) -> None:
     fields = dict.fromkeys(("mover", "opponent", "before", "after", "by"), "")
-    for name in rules.changes:
+    for name, words in rules.changes.items():
         if name not in rules.features:
             raise PlylensError(f"changes must be about `features`, and {name!r} is none.")
         try:
-            rise, fall = rules.changes[name]
+            rise, fall = [words] if isinstance(words, str) else words
             (rise + fall).format(**fields)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise PlylensError(

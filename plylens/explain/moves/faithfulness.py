@@ -32,15 +32,14 @@ class RecordedScore:
         Exact values leave no subset unseen, and cannot overfit, so they are measured on all subsets.
         `local` ones are measured near the position.
         """
-        calls = (
-            self.calls
-            if exact and not local
-            else [self._unseen(np.full(len(values), KEEP if local else 0.5), fresh=not local)]
-        )
+        keep = KEEP if local else 0.5
+        calls = self.calls if exact else [self._unseen(np.full(len(values), keep), fresh=not local)]
         masks, scores = map(np.concatenate, zip(*calls, strict=True))
-        predicted, scores = (each - each.mean(axis=0) for each in (masks @ values, scores))
-        agreement = np.maximum((predicted * scores).sum(axis=0), 0) ** 2
-        spreads = (predicted**2).sum(axis=0) * (scores**2).sum(axis=0)
+        weights = np.where(masks, keep, 1 - keep).prod(axis=1) if exact else np.ones(len(masks))
+        weights /= weights.sum()
+        predicted, scores = (each - weights @ each for each in (masks @ values, scores))
+        agreement = np.maximum(weights @ (predicted * scores), 0) ** 2
+        spreads = (weights @ predicted**2) * (weights @ scores**2)
         return np.minimum(agreement / np.where(spreads > 0, spreads, np.inf), 1)
 
     def sufficiency(self, kept: np.ndarray, whole: float) -> float:

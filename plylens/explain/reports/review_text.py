@@ -3,8 +3,9 @@
 from collections import Counter
 
 from plylens.explain.moves.grades import SYMBOLS, ReviewData, ReviewedMove
+from plylens.explain.moves.methods.registry import DEFAULT_METHOD
 from plylens.explain.moves.reasons.wording import listed, percent
-from plylens.explain.reports.text import reason_boards
+from plylens.explain.reports.text import explanation_text, reason_boards
 
 PLURALS = {"inaccuracy": "inaccuracies"}
 
@@ -36,11 +37,12 @@ def measure(review: ReviewData) -> str:
 
 
 def verdict(review: ReviewData, move: ReviewedMove) -> str:
-    played = move.why.move_phrase(move.move) if move.why else move.label
+    assert move.why
+    played, best = map(move.why.move_phrase, (move.move, move.best))
     article = "an" if move.grade == "inaccuracy" else "a"
+    fault = f"{review.players[move.player]} played {played}, {article} {move.grade}"
     fall = f"{measure(review)} falls from {worth(move, best=True)} to {worth(move)}"
-    side = review.players[move.player]
-    return f"Move {move.number}: {side} played {played}, {article} {move.grade}. The {fall}."
+    return f"Move {move.number}: {fault}. The {fall}. Better was {best}."
 
 
 def review_text(review: ReviewData) -> str:
@@ -55,6 +57,10 @@ def review_text(review: ReviewData) -> str:
             f"{move.number:3}. {side:{margin}} {label:{width}} {worth(move):>5}  {move.grade}{better}"
         )
     for move in review.mistakes:
-        if move.why and move.why.reason:
-            lines += ["", verdict(review, move), move.why.reason.text, *reason_boards(move.why)]
+        assert move.why and move.why.reason
+        lines += ["", verdict(review, move)]
+        if move.why.method in ("reason", DEFAULT_METHOD):
+            lines += [move.why.reason.text, *reason_boards(move.why)]
+        else:
+            lines.append(explanation_text(move.why))
     return "\n".join(lines)

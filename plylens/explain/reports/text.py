@@ -145,7 +145,7 @@ def _attribution(found: ExplanationData) -> str:
         found.relevance[name] > max(found.relevance.values()) / 4 for name in clear if clear[name] > 0
     )
     figures = {
-        name: f"{found.relevance[name]:.0%}" if shares and clear[name] > 0 else _signed(clear[name])
+        name: f"{found.relevance[name]:.0%}" if shares and clear[name] > 0 else f"{clear[name]:+.2f}"
         for name in ranked
     }
     helping, hurting = (

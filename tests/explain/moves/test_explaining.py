@@ -48,11 +48,11 @@ def middlegames(connect_four):
 def test_each_method_answers_each_question_with_the_planted_piece(planted, method, question, piece):
     found = explain_move(planted.game, planted, "1234", method=method, **question)
     assert next(iter(found.relevance)) == piece and piece in found.summary
-    assert found.informative and found.exact and found.faithfulness > 0.8
+    assert found.informative and found.faithfulness > 0.8 and found.exact != (method == "sufficient")
 
 
 def test_signed_values_show_the_piece_that_argues_against_a_move(planted):
-    found = explain_move(planted.game, planted, "1234", move="1")
+    found = explain_move(planted.game, planted, "1234", move="1", method="subset-lime")
     assert found.values["d1"] > 0.1 and found.values["b1"] < -0.1 and found.values["a1"] == 0
     assert found.relevance["b1"] == 0 < found.relevance["a1"]  # the paper's shares hide it
     assert "held back by b1" in found.summary and "O-." in found.text(signed=True)
@@ -68,7 +68,7 @@ def test_signed_values_show_the_piece_that_argues_against_a_move(planted):
     ],
 )
 def test_it_says_whether_it_explains_the_network_or_the_search(agent, explains):
-    found = explain_move("tictactoe", agent, "a1 c2 b1")
+    found = explain_move("tictactoe", agent, "a1 c2 b1", method="subset-lime")
     assert found.explains == explains and re.search(f"It explains the .*{explains}", str(found))
 
 
@@ -147,7 +147,8 @@ def test_faithfulness_is_low_where_pieces_do_not_add_up():
         return (inputs[:, :3].sum(axis=1) % 2) + 0.2 * inputs[:, 3]
 
     additive, tangled = (
-        plylens.explain_model(f, np.ones((1, 20)))[0] for f in (lambda x: x[:, 0] - x[:, 7], parity)
+        plylens.explain_model(f, np.ones((1, 20)), method="subset-lime")[0]
+        for f in (lambda x: x[:, 0] - x[:, 7], parity)
     )
     assert additive.faithfulness > 0.99 and tangled.faithfulness < 0.2
 
@@ -185,22 +186,6 @@ def test_explanations_change_when_the_weights_are_randomised(pretrained, middleg
     assert abs(agreement(explain_moves(game, scrambled, middlegames, budget=512, move=moves))) < 0.3
 
 
-def test_a_review_finds_the_solvers_mistakes_and_the_better_move():
-    review = review_game("tictactoe", "optimal", "b2 b1 a1 c3 c1 a3 b3 a2 c2")
-    assert [(move.number, move.move, move.lost) for move in review.mistakes] == [(2, "b1", 1), (5, "c1", 1)]
-    assert [move.value for move in review.moves] == [0, -1, 1, -1, 0, 0, 0, 0, 0]
-    first = review.mistakes[0]
-    assert first.best in ("a1", "c1", "a3", "c3") and (first.why.move, first.why.versus) == (first.best, "b1")
-    assert json.loads(json.dumps(review.to_dict(), allow_nan=False))["mistakes"] == [2, 5]
-
-
-def test_a_review_blames_no_one_for_the_dice():
-    reviews = [review_game("pig:target=20", "uct:simulations=2000", "roll", seed=seed) for seed in range(12)]
-    assert np.ptp([review.moves[0].value for review in reviews]) < 0.25
-    with pytest.raises(PlylensError, match="does not judge"):
-        review_game("tictactoe", "hard", "b2")
-
-
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
@@ -231,4 +216,4 @@ def test_pages_stand_alone_and_names_stay_text(tmp_path):
     ]
     for page in map(Page, texts):
         assert "script" not in page.tags and name in page.text
-        assert page.sources and all(source.startswith("data:image/png") for source in page.sources)
+        assert page.sources and all(source.startswith(("data:image/png", "#")) for source in page.sources)

@@ -92,7 +92,7 @@ def test_a_board_is_split_into_its_occupied_cells(planes_last):
         return 1.0 * planes[:, 1, 4, 1] * planes[:, 2].min(axis=(1, 2))
 
     (found,) = explain_model(model, np.moveaxis(board, 1, axis))
-    assert found.values == pytest.approx({"b5": 1, "b6": 0}) and "O100%" in str(found)
+    assert found.values == pytest.approx({"b5": 1, "b6": 0}) and "O+1.0" in str(found)
 
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN])

@@ -87,7 +87,7 @@ def sampled_banzhaf(masks: np.ndarray, scores: np.ndarray, keep: np.ndarray) -> 
     """
     pieces, variance = masks.shape[1], keep * (1 - keep)
     design = np.column_stack([np.ones(len(masks)), masks - keep])
-    ridge = np.diag([0] + [pieces**2 / len(masks)] * pieces)  # for samples barely larger than the board
+    ridge = np.diag([0, *4 * variance * pieces**2 / len(masks)])  # for samples barely larger than the board
     halves = [(design[half::2], scores[half::2]) for half in (0, 1)]
     estimates, variances = [], []
     for (x, y), (test_x, test_y) in (halves, halves[::-1]):

@@ -19,8 +19,11 @@ class Change(NamedTuple):
     after: float
 
 
-def changes(game: Game, before: Positions, after: Positions) -> list[Change]:
-    """The most telling first. Both are samples of a position, with the same mover, and must all agree."""
+def changes(game: Game, before: Positions, after: Positions, moves: int = 1) -> list[Change]:
+    """Those that are unusual for so many `moves` of one player, the most unusual first.
+
+    Both are samples of a position with that mover, and all the samples must agree.
+    """
     if not game.rules.features:
         return []
     old, new = (np.array(list(game.features(each).values())) for each in (before, after))
@@ -33,7 +36,7 @@ def changes(game: Game, before: Positions, after: Positions) -> list[Change]:
     return [
         found[index]
         for index in np.argsort(-sizes, kind="stable")
-        if sizes[index] >= 1 and _words(game, found[index])
+        if sizes[index] >= moves**0.5 and _words(game, found[index])
     ]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from plylens.agents.analysis import PROOF_STEPS
 from plylens.agents.search.proofs import best_proven, can_prove, proof_line, prove
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions
+from plylens.envs.positions import Positions, movers_entry
 from plylens.explain.moves.reasons.lines import NULL_MOVE, play, ply_of, winning_pieces
 from plylens.explain.moves.reasons.result import Ply, Threat
 
@@ -51,12 +51,15 @@ def pieces_of_win(game: Game, root: Positions, before: Sequence[int], line: Sequ
 def stopped(game: Game, root: Positions, move: int, threats: list[Threat]) -> list[Threat]:
     """Those of the opponent's `threats` whose move no longer wins as quickly after `move`."""
     after = game.step(root, [move])
-    if not threats or game.finished(after)[0] or after["player"] == root["player"]:
+    if game.finished(after)[0]:
+        return threats if movers_entry(root, after["returns"])[0] == 0 else []
+    if not threats or after["player"] == root["player"]:
         return []
     (q,), _, (depth,) = prove(game, after, game.legal(after), PROOF_STEPS.of(game), threats[0].plies)
     if depth < threats[0].plies:
         return []
-    return [each for each in threats if not q[game.notation.move(each.ply.move)] > 0]
+    wins = {ply_of(game, after, reply) for reply in np.flatnonzero(q > 0)}  # where pieces drop, cells differ
+    return [each for each in threats if each.ply not in wins]
 
 
 def forced_reply(game: Game, root: Positions, move: int, threats: list[Threat]) -> Ply | None:

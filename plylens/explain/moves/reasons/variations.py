@@ -69,7 +69,9 @@ class Candidates:
             if positions["player"][ply] == self.mover and not positions["over"][ply]
         ]
         plies = [ply_of(game, positions[[ply]], each) for ply, each in enumerate(line)]
-        return replace(estimate, line=plies), features.changes(game, self.position, positions[own[-1:]])
+        return replace(estimate, line=plies), features.changes(
+            game, self.position, positions[own[-1:]], max(1, len(own) - 1)
+        )
 
     def _proven(self, estimate: Variation, searched: list[int]) -> Variation | None:
         """Play a proof to its end. One that does not give the result that it claims counts for nothing."""

@@ -77,7 +77,11 @@ class Wording:
         if blocked and not (main.result == "loss" and main.plies <= 2):
             return "block", f"{move} blocks {self._their(blocked)}.", _pieces(blocked)
         if main.result == "win" and main.plies == 3 and made:
-            return "double threat", f"{move} makes a double threat: {self._fork(made)}.", main.pieces
+            return (
+                "double threat",
+                f"{move} makes a double threat: {self._fork(made)}.",
+                _pieces(made) if len(made) > 1 else main.pieces,
+            )
         if main.result == "win":
             return "forced win", f"{move} wins {self._length(main)} against any defence.", main.pieces
         if self._holds_out_longest():
@@ -88,7 +92,7 @@ class Wording:
             )
         if main.result == "loss":
             partly = f" blocks {self._their(blocked)}, but" if blocked else ""
-            return "loss", f"{move}{partly} {self._loses(main)}.", _pieces([*blocked, main])
+            return "loss", f"{move}{partly} {self._loses(main)}.", _pieces(blocked) or main.pieces
         if main.odds.get("win") == 1:
             how = "is lethal: it wins this turn" if len(main.line) > 1 else "wins on the spot"
             return "lethal", f"{move} {how}{self._with(main.pieces)}.", main.pieces
@@ -281,8 +285,8 @@ class Wording:
         return f"{self.opponent}'s threat to win {listed([self._way(each) for each in threats], 'or')}"
 
     def _way(self, threat: Threat) -> str:
-        how = self._at(threat.ply) if threat.plies == 1 else f"by a double threat {self._at(threat.ply)}"
-        return how + self._with(threat.pieces)
+        where = "there" if threat.ply.cell == self.found.main.move else self._at(threat.ply)
+        return f"{where if threat.plies == 1 else 'by a double threat ' + where}{self._with(threat.pieces)}"
 
     def _at(self, ply: Ply) -> str:
         return f"at {ply.cell}" if ply.cell else f"by {move_phrase(self.game, ply.label)}"
@@ -303,5 +307,5 @@ def _immediate(threats: list[Threat]) -> list[Threat]:
     return [each for each in threats if each.plies == 1]
 
 
-def _pieces(parts: Sequence[Threat | Variation]) -> list[str]:
-    return list(dict.fromkeys(piece for part in parts for piece in part.pieces))
+def _pieces(threats: list[Threat]) -> list[str]:
+    return list(dict.fromkeys(piece for threat in threats for piece in threat.pieces))

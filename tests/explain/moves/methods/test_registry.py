@@ -107,4 +107,4 @@ def test_help_lists_the_methods_without_importing_them():
         "assert not {'numpy', 'numba', 'torch'} & sys.modules.keys()"
     )
     shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "subset-lime, shapley, sufficient, counterfactual" in " ".join(shown.split())
+    assert "subset-lime, shapley, sarfa, sufficient, counterfactual" in " ".join(shown.split())

@@ -103,4 +103,6 @@ def test_without_its_own_line_the_hard_opponent_blocks():
 
 def test_a_counterfactual_for_another_move_says_what_it_would_take():
     found = explain_move("connect_four", "hard", "172737", move="7", method="counterfactual")
-    assert found.summary == f"Without {found.pieces[0]}, it would play 7." and found.pieces[0][1] == "1"
+    assert (
+        found.summary == f"Without {found.pieces[0]}, it would play column 7." and found.pieces[0][1] == "1"
+    )

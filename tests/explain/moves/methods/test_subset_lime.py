@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib.image
@@ -10,11 +11,12 @@ import pytest
 import torch
 
 import plylens
-from plylens import PlylensError, explain_move, subset_lime
+from plylens import PlylensError, subset_lime
 from plylens.envs.games import tictactoe as tictactoe_rules
 from tests import truth
 
 NAMES = [column + row for row in "123" for column in "abc"]
+explain_move = partial(plylens.explain_move, method="subset-lime")
 
 
 @pytest.mark.parametrize("decay", [0.5, 0.9, 1])
