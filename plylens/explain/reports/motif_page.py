@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from plylens.envs.game import Game
-from plylens.envs.render.figure import GRID, INK, PAPER, PLAYER_COLOURS, draw_board
-from plylens.envs.render.text import position_text
+from plylens.envs.render.figure import GRID, INK, PAPER, draw_board, piece_colour
+from plylens.envs.render.names import player_name
+from plylens.envs.render.text import position_picture, visible_owners
 from plylens.envs.rules import Board
 from plylens.explain.concepts.motifs.analysis import MotifAnalysis
 from plylens.explain.concepts.motifs.matching import match_motifs
@@ -18,7 +19,8 @@ from plylens.explain.concepts.motifs.motif import EDGE, OPPONENT, OWN, Family, M
 from plylens.explain.reports import motif_text
 from plylens.explain.reports.pages import TEMPLATES, embedded
 
-PLAY, AVOID, MARKED, OFF_BOARD = "#009e73", "#d55e00", "#fbe7a1", "#6b7280"
+PLAY, AVOID, MARKED = "#009e73", "#8e5ac8", "#a9d4f0"
+COLOURS = {"cell": PAPER, "grid": GRID, "ink": INK, "play": PLAY, "avoid": AVOID, EDGE: "#6b7280"}
 CELL_PIXELS = 24
 
 
@@ -60,12 +62,11 @@ def motif_context(report: MotifAnalysis) -> dict[str, Any]:
         "posed": lambda puzzle: picture(game, puzzle, {}),
         "family_puzzles": partial(family_puzzles, report),
         "history_figure": history_figure,
-        "colours": {
-            "cell": PAPER, "grid": GRID, "ink": INK, "play": PLAY, "avoid": AVOID, EDGE: OFF_BOARD,
-            OWN: PLAYER_COLOURS[0], OPPONENT: PLAYER_COLOURS[1],
-        },
+        "colours": COLOURS
+        | ({OWN: piece_colour(board, 0), OPPONENT: piece_colour(board, 1)} if board else {}),
+        "first_player": player_name(game, 0),
         "marks": bool(board and board.has_marks),
-    }  # fmt: skip
+    }
 
 
 def diagram(board: Board, motif: Motif) -> Diagram:
@@ -97,13 +98,14 @@ def example(game: Game, motif: Motif, where: Occurrence) -> Picture:
 
 def picture(game: Game, where: Occurrence | Puzzle, fills: Mapping[str, str]) -> Picture:
     position = game.position(where.moves, where.seed)
-    text, _, turn = position_text(game, position).rpartition("\n")
+    mover = int(position["player"][0])
+    text, turn = position_picture(game, position, mover), f"{player_name(game, mover)} to move"
     if not (board := game.rules.board):
         return Picture(None, text, turn)
-    if not board.has_marks:
-        turn = {0: "Black to move", 1: "White to move"}.get(position["player"][0], turn)
     figure = Figure(figsize=(2, 1.45 if board.tiling == "hexagonal" else 1.9))
-    draw_board(figure.add_axes((0, 0, 1, 1)), board, game.owners(position)[0], fills, {}, text_scale=0.65)
+    draw_board(
+        figure.add_axes((0, 0, 1, 1)), board, visible_owners(game, position), fills, {}, text_scale=0.65
+    )
     return Picture(embedded(figure), text, turn)
 
 

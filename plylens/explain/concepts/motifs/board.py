@@ -9,6 +9,7 @@ import numpy as np
 from plylens.envs import rules
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
+from plylens.envs.render.text import visible_owners
 from plylens.explain.concepts.motifs.geometry import (
     METRICS,
     NO_CELL,
@@ -41,7 +42,10 @@ class BoardTable(MoveTable):
         self.rows, self.moves = self.legal.nonzero()
         self.cells = move_cells(game, positions, self.rows, self.moves)
 
-        owners = game.owners(positions)
+        if game.rules.resample:  # a motif holds only what the mover can see
+            owners = np.stack([visible_owners(game, each) for each in positions[:, None]])
+        else:
+            owners = game.owners(positions)
         kinds = owners == positions["player"][:, None, None], owners >= 0, owners == rules.EMPTY
         grids = np.select(kinds, range(len(kinds)), UNKNOWN).astype(np.uint8)
         padded = np.pad(grids, [(0, 0), (REACH, REACH), (REACH, REACH)], constant_values=CONTENTS.index(EDGE))

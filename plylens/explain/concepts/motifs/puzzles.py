@@ -6,7 +6,6 @@ import numpy as np
 
 from plylens.agents.contract import Agent
 from plylens.envs.game import CompiledOrPlain
-from plylens.envs.positions import Positions, movers_entry
 from plylens.explain.concepts.motifs.motif import Motif, Puzzle
 from plylens.explain.concepts.motifs.sample import Sample
 
@@ -33,7 +32,9 @@ def find_puzzles(
     prior, analysis = agent.analyze(positions, rng).policy, search.analyze(positions, rng)
     priority = np.where(table.legal[rows], 2 * analysis.policy + prior + marked, -1)
     examined = table.legal[rows] & ((-priority).argsort(axis=1).argsort(axis=1) < MAX_MOVES)
-    values = _move_values(search, positions, examined, rng) / game.rules.max_return
+    values, (places, tried) = np.full(examined.shape, -np.inf), examined.nonzero()
+    values[examined] = search.analyze_only(positions.take(places), tried, rng).value
+    values /= game.rules.max_return
     solutions = values >= values.max(axis=1, keepdims=True) - TOLERANCE
     difficulty = (
         1 - (prior * solutions).sum(axis=1) / 2 - 0.5 ** (1 + positions["ply"] / positions["ply"].mean())
@@ -55,22 +56,6 @@ def find_puzzles(
             )
             found[motif.number].append(puzzle)
     return {number: _spread(puzzles) for number, puzzles in found.items()}
-
-
-def _move_values(
-    search: Agent, positions: Positions, moves: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """[rows, moves]: what each marked move earns in a zero-sum game, and minus infinity for the rest."""
-    game, (rows, columns) = search.game, moves.nonzero()
-    before = positions.take(rows)
-    after = game.step(before, columns, rng)
-    earned = movers_entry(before, after["returns"] - before["returns"]).astype(float)
-    if len(live := np.flatnonzero(~game.finished(after))):
-        sign = np.where(after["player"][live] == before["player"][live], 1, -1)
-        earned[live] += sign * search.analyze(after.take(live), rng).value
-    values = np.full(moves.shape, -np.inf)
-    values[rows, columns] = earned
-    return values
 
 
 def _spread(puzzles: list[Puzzle]) -> list[Puzzle]:
