@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from plylens.envs.card_table import CardTable
 
@@ -70,7 +70,10 @@ class Info:
     layout: Layout | None
     secret: bool
     """Whether some players know what others do not."""
+    zero_sum: bool
     max_return: float
+    measure: str
+    """What a worth states: "win chance", or in a game with stakes or scores "expected return"."""
     methods: dict[str, str]
     """The ways to explain a move, with their titles. The window starts with the first."""
 
@@ -116,15 +119,41 @@ class View:
     table: CardTable | None = None
 
 
+class Worth(NamedTuple):
+    """What a player can expect from the whole game."""
+
+    value: float
+    text: str
+    """Such as "62%", "+0.33" or "wins in 3"."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A move, and what follows it."""
+
+    plies: tuple[Ply, ...]
+    worth: Worth | None = None
+    pieces: tuple[str, ...] = ()
+    """The names of those that it rests on."""
+    threats: tuple[str, ...] = ()
+    """The names of the cells in which the move makes or stops a threat to win."""
+
+    @property
+    def move(self) -> str:
+        return self.plies[0].move
+
+
 @dataclass(frozen=True)
 class Candidate:
-    move: str
+    line: Line
     probability: float
     prior: float | None
     """The network's own probability, before any search."""
     visits: int | None
-    value: float | None
-    line: tuple[Ply, ...]
+
+    @property
+    def move(self) -> str:
+        return self.line.move
 
 
 @dataclass(frozen=True)
@@ -134,25 +163,38 @@ class PositionAnalysis:
     """The best first."""
 
 
-@dataclass(frozen=True)
+class Heat(NamedTuple):
+    weight: float  # from -1 to 1
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExplanationView:
-    question: str
-    sentence: str
-    footnote: str
-    heat: dict[str, tuple[float, str]]
-    """Each piece's weight from -1 to 1, and its label."""
+    heading: str
     view: View
     """The position that is explained."""
-    marked: Ply
+    lines: tuple[Line, ...]
+    """That of the move first, and then those of the others."""
+    remark: str = ""
+    """How the bot plays, where that is not by the search that gives the reason."""
+    reason: str = ""
+    finding: str = ""
+    """What a method says of the pieces."""
+    footnote: str = ""
+    heat: dict[str, Heat] = field(default_factory=dict)
+    """By piece."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What a player calls the pieces, where that is not their name."""
 
 
 @dataclass(frozen=True)
 class WhatIf:
     agent: str
-    pieces: tuple[str, ...]
+    pieces: dict[str, str]
+    """What a player calls each, by its name."""
     policy: dict[str, tuple[float, float]]
     """By move: with all pieces, and without the removed ones."""
-    value: tuple[float, float] | None
+    worth: tuple[Worth, Worth] | None
 
 
 @dataclass(frozen=True)
@@ -172,7 +214,14 @@ class ConceptMatch:
 
 
 @dataclass(frozen=True)
-class Mistake:
-    best: str
-    best_label: str
+class Mark:
+    """A review's judgement of a move."""
+
+    grade: str
+    symbol: str
+    worth: Worth
+    """For the mover, after it."""
     lost: float
+    accuracy: float | None
+    fault: ExplanationView | None
+    """For an inaccuracy or worse. Its lines are the better move's, and the refutation of this one."""

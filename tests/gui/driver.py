@@ -6,7 +6,9 @@ from PyQt5.QtCore import QEvent, QSettings, Qt, QTimer
 from PyQt5.QtWidgets import QApplication, QFileDialog
 
 from plylens.gui.records import PERSON, Setup
+from plylens.gui.saved_games import SavedGame
 from plylens.gui.session.game import Session
+from plylens.gui.widgets.bars import KEY
 from plylens.gui.widgets.window import Window
 
 PATIENCE = 300_000  # milliseconds: a game may have to be compiled
@@ -23,6 +25,10 @@ class Driver:
 
     def start(self, game, *seats, seed=0):
         self.session.start(Setup(str(game), seats or (PERSON,), seed))
+        self.settle()
+
+    def open(self, game, moves, *seats):
+        self.session.open(SavedGame(Setup(game, seats or (PERSON,), 0), None, (moves,), len(moves)))
         self.settle()
 
     def wait(self, done):
@@ -42,6 +48,11 @@ class Driver:
     def click_tile(self, key):
         table = self.stage.table
         self.qtbot.mouseClick(table, Qt.LeftButton, pos=table.spread.boxes[key].center().toPoint())
+
+    def click_row(self, table, key):
+        item = next(each for each in items_of(table) if each.data(0, KEY) == key)
+        self.qtbot.mouseClick(table.viewport(), Qt.LeftButton, pos=table.visualItemRect(item).center())
+        self.window.refresh()
 
     def click(self, move):
         """Play a move with the pointer, wherever that has to go for it."""
@@ -85,6 +96,14 @@ class Driver:
         self.window.hide()
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.DeferredDelete)
+
+
+def items_of(table):
+    return [table.topLevelItem(row) for row in range(table.topLevelItemCount())]
+
+
+def rows_of(table):
+    return [[item.text(index) for index in range(table.columnCount())] for item in items_of(table)]
 
 
 @contextmanager

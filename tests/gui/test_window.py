@@ -1,6 +1,7 @@
 """Playing in the app, through its widgets and a real worker process."""
 
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def test_a_whole_game_against_a_bot(app, game, hand):
     assert [node.ply.move for node in app.session.node.path()[1:] if node.ply.player == 0] == mine
     end = plylens.load_game(game).position(" ".join(app.session.node.moves), 5)[0]
     assert end.over and app.stage.status.text().startswith(
-        {1: "You win", 0: "It is a draw", -1: "random wins"}[np.sign(end.returns[0])]
+        {1: "You win", 0: "It is a draw", -1: "Random bot wins"}[np.sign(end.returns[0])]
     )
 
 
@@ -44,9 +45,10 @@ def test_a_whole_game_of_hearthstone_by_clicking_and_with_reasons(app):
         if len(mine) == 25:
             app.show_tab(1, "analyze")
             app.settle("explain")
-            assert (
-                "card1" in app.stage.table.marks.heat and "card1" not in app.window.panels[1].sentence.text()
-            )
+            why = app.controller.explanation.content
+            told = " ".join([why.heading, why.reason, why.finding, *why.labels.values()])
+            assert why.lines[0].plies[0].label in why.heading and "win chance" in why.reason
+            assert app.stage.table.marks.heat and not re.search(r"card\d|[fe]\dx|slot", told)
             app.show_tab(0, "analyze")
     assert [node.ply.move for node in app.session.node.path()[1:] if node.ply.player == 0] == mine
     assert all(any(part in move for move in mine) for part in ("slot", "xe", ":", "swap"))
@@ -104,7 +106,7 @@ def test_undo_redo_and_variations(app):
     assert listed.toPlainText().replace("\xa0", "").replace(" ", "") == "1.c3(a1)2.b2"
     listed.anchorClicked.emit(QUrl("#1"))
     app.settle()
-    assert app.session.node.moves == ("a1",) and app.stage.status.text() == "optimal is waiting"
+    assert app.session.node.moves == ("a1",) and app.stage.status.text() == "Optimal bot is waiting"
     app.qtbot.mouseClick(app.window.graph, Qt.LeftButton, pos=app.window.graph.point(2).toPoint())
     assert app.session.node.moves == ("a1", "b2")
 
@@ -143,7 +145,7 @@ def test_2000_random_interactions_never_crash_or_play_a_stale_move(app, monkeypa
         title
         for title in window.commands.actions
         if not title.endswith(("…", "colours"))
-        and title not in ("Quit", "Save", "Rematch", "How to play", "Concepts")
+        and title not in ("Quit", "Save", "Rematch", "How to play", "Concepts tab", "Motifs tab")
     ]
     app.controller.live, hurried, ask, answers = True, 0, session.worker.ask, []
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QMessageBox
 
 from tests.gui.driver import answer, choose_file
@@ -30,6 +31,51 @@ def test_a_saved_game_comes_back_with_its_dice_and_variations(app, tmp_path, mon
         "roll",
     ]
     assert not app.window.isWindowModified()
+
+
+def test_marks_come_back_and_a_damaged_one_is_dropped_alone(app, tmp_path, monkeypatch):
+    def reopen():
+        app.command("Open…")
+        app.settle()
+        return [node.mark for node in app.session.node.line()[1:]]
+
+    app.open("tictactoe", "b2 b1 b3 a1 c3 c1")
+    app.command("Review")
+    app.settle("review")
+    marks = [node.mark for node in app.session.node.line()[1:]]
+    app.click("a1")  # the marked line becomes a variation
+    choose_file(monkeypatch, path := tmp_path / "game.plylens")
+    app.command("Save")
+    reopen()
+    app.session.go(app.session.node.parent.children[1])
+    assert [node.mark for node in app.session.node.line()[1:]] == marks and not app.session.message
+
+    app.session.save(path)
+    record = json.loads(path.read_text())
+    sound = record["marks"][1]
+    better, refutation = sound["variations"]
+    damages = [{key: value} for key in sound for value in ({"a": 1}, [None])] + [
+        {"grade": "<b>brilliant"},
+        {"value": float("nan")},
+        {"accuracy": 1e9},
+        {"number": -1},
+        {"move": "c3"},
+        {"variations": []},
+        {"variations": [better | {"moves": "b2"}, refutation]},
+        {"variations": [better, refutation | {"moves": "z9"}]},
+    ]
+    for damage in damages:
+        record["marks"][1] = sound | damage
+        path.write_text(json.dumps(record))
+        assert reopen() == [marks[0], None, *marks[2:]] and "damaged" in app.session.message, damage
+    path.write_text(json.dumps(record | {"marks": "none"}))
+    assert reopen() == [None] * 6
+
+    record["marks"][1] = sound | {"reason": "<b>mine</b>"}
+    path.write_text(json.dumps(record))
+    reopen()
+    panel = app.show_tab(4, "accuracy")
+    assert panel.reason.text() == "<b>mine</b>" and panel.reason.textFormat() == Qt.PlainText
 
 
 @pytest.mark.parametrize(

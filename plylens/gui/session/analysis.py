@@ -11,15 +11,16 @@ from plylens.gui.records import (
     ConceptMatch,
     ExplanationView,
     Fitting,
-    Mistake,
-    Ply,
+    Line,
+    Mark,
     PositionAnalysis,
     WhatIf,
+    Worth,
 )
 from plylens.gui.session.game import Session
 from plylens.gui.session.move_tree import Node
 
-Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts"]
+Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts", "review"]
 Content = TypeVar("Content")
 
 SECRET = "This would show what your seat may not see."
@@ -43,11 +44,14 @@ class AnalysisController:
         self.live = True
         self.method: str | None = None
         """None stands for the first that is offered."""
-        self.with_search = False
         self.asked_move: str | None = None
         """The move to explain. None stands for the bot's last move."""
         self.pointed_move: str | None = None
-        """The candidate whose line is on show."""
+        """The move under the pointer, whose line is on show."""
+        self.chosen_move: str | None = None
+        """The move whose line is on show otherwise. None stands for an explanation's first."""
+        self.reviewed = self._node
+        """Where the move leads that the review speaks of: here, or one move on."""
         self.removed: frozenset[str] = frozenset()
         self.hinting = False
         self.analysis = Response[PositionAnalysis]("analyze")
@@ -55,6 +59,7 @@ class AnalysisController:
         self.what_if = Response[WhatIf]("what_if")
         self.fitting = Response[Fitting]("fit_concepts")
         self.concept_match = Response[ConceptMatch]("match_concept")
+        self.accuracy = Response[list[float | None]]("accuracy")
         self.notice = ""
         """News of a review or an export."""
         session.listeners.append(self._update)
@@ -79,9 +84,23 @@ class AnalysisController:
 
     @property
     def shown_explanation(self) -> ExplanationView | None:
-        """It is drawn only if its move is a candidate here, or the one that led here."""
+        """A review's, or one whose move is a candidate here or the one that led here."""
+        if self.topic == "review":
+            return self.mark.fault if self.mark else None
         current = self.asked_move or self.hides_from_people or self.last_move is self.session.node
         return self.explanation.content if current else None
+
+    @property
+    def mark(self) -> Mark | None:
+        """The review's judgement that is on show."""
+        return None if self.session.concealed else self.reviewed.mark
+
+    @property
+    def shown_line(self) -> Line | None:
+        if why := self.shown_explanation:
+            lines = {line.move: line for line in why.lines}
+            return lines.get(self.pointed_move or "") or lines.get(self.chosen_move or "", why.lines[0])
+        return next((each.line for each in self.candidates if each.move == self.pointed_move), None)
 
     @property
     def shown_removed(self) -> frozenset[str]:
@@ -99,12 +118,10 @@ class AnalysisController:
             return {move: without for move, (_, without) in what_if.policy.items()}
         return {each.move: each.probability for each in self.candidates}
 
-    @property
-    def pointed_line(self) -> tuple[Ply, ...]:
-        return next((each.line for each in self.candidates if each.move == self.pointed_move), ())
-
     def set(self, **options: Any) -> None:
         """Change attributes such as `topic` and `method`, and request anew where that is needed."""
+        if options.keys() & {"topic", "asked_move"}:
+            self.pointed_move = self.chosen_move = None
         vars(self).update(options)
         self.session.changed()
 
@@ -112,7 +129,7 @@ class AnalysisController:
         self.set(removed=self.removed ^ {piece})
 
     def review(self) -> None:
-        """Review the line on show, then go to its first mistake."""
+        """Review the line on show, then go to its first fault."""
         line = self.session.node.line()
         self._run("Reviewing the game…", "review", line[-1].moves, then=partial(self._reviewed, line))
 
@@ -121,12 +138,19 @@ class AnalysisController:
         saved = f"Saved {path.name}."
         self._run("Writing the review…", "save_review", moves, path, then=lambda _: self.set(notice=saved))
 
-    def visit_mistake(self, direction: int) -> None:
-        """Go to the position before the next mistake, or with -1 the previous one."""
-        here, line = len(self.session.node.moves), self.session.node.line()
-        positions = [node.parent for node in line if node.mistake and node.parent]
-        if ahead := [node for node in positions if direction * (len(node.moves) - here) > 0]:
-            self.session.go(ahead[::direction][0])
+    def visit_fault(self, direction: int) -> None:
+        """Go to the next inaccuracy or worse, or with -1 the previous one."""
+        here, line = len(self.reviewed.moves), self.session.node.line()
+        if ahead := [node for node in line if node.is_fault and direction * (len(node.moves) - here) > 0]:
+            self.visit(ahead[::direction][0])
+
+    def visit(self, node: Node) -> None:
+        """Go to the position before a move, where a better one can be tried, and show the move's review."""
+        node.promote()
+        self.session.go(node.parent or node)
+        if self.session.node is node.parent:
+            self._move_on()
+            self.set(reviewed=node, topic="why" if self.topic == "why" else "review")
 
     def _run(self, notice: str, job: str, *arguments: Any, then: Callable[[Any], object]) -> None:
         def failed(message: str) -> None:
@@ -137,14 +161,14 @@ class AnalysisController:
             self.session.worker.ask(job, job, info.setup, *arguments, then=then, failed=failed)
             self.set(notice=notice)
 
-    def _reviewed(self, line: list[Node], mistakes: dict[int, Mistake]) -> None:
+    def _reviewed(self, line: list[Node], marks: dict[int, Mark]) -> None:
         for node in line:
-            node.mistake = mistakes.get(len(node.moves))
-        noun = "mistake" if len(mistakes) == 1 else "mistakes"
-        self.set(notice=f"The review found {len(mistakes) or 'no'} {noun}.")
-        if mistakes:
+            node.mark = marks.get(len(node.moves))
+        self.session.unsaved = True
+        self.set(notice="", topic="review")
+        if faults := [node for node in line if node.is_fault]:
             line[-1].promote()
-            self.session.go(line[min(mistakes) - 1])
+            self.visit(faults[0])
 
     def _update(self) -> None:
         session, view = self.session, self.session.view
@@ -164,6 +188,7 @@ class AnalysisController:
         self._request(self.fitting, () if self._wants_concepts() else None, "")
         fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
         self._request(self.concept_match, here if fitted and self.topic == "concepts" else None, problem)
+        self._request(self.accuracy, self._accuracies() if ready and self.topic == "review" else None, "")
         if ready and self.live:
             self._fill_graph()
 
@@ -173,9 +198,20 @@ class AnalysisController:
         if node.path()[0] is not self._node.path()[0]:
             self.session.worker.cancel("review")
             self.notice = ""
-        mistake = node.children[0].mistake if node.children else None
-        self.asked_move = mistake.best if mistake else None
+        self.asked_move, self.chosen_move, self.reviewed = self._correction(node)[0], None, node
         self._node, self.removed, self.hinting = node, frozenset(), False
+
+    def _correction(self, node: Node) -> tuple[str | None, str | None]:
+        """If the move that follows is a fault, the better move and that one."""
+        mark = node.children[0].mark if node.children else None
+        return (mark.fault.lines[0].move, mark.fault.lines[1].move) if mark and mark.fault else (None, None)
+
+    def _accuracies(self) -> tuple[Any, ...]:
+        by_player: list[list[float]] = [[] for _ in (self.session.info.players if self.session.info else ())]
+        for node in self._node.line():
+            if node.ply and node.mark and node.mark.accuracy is not None:
+                by_player[node.ply.player].append(node.mark.accuracy)
+        return (tuple(map(tuple, by_player)),)
 
     def _wants_analysis(self) -> bool:
         session = self.session
@@ -199,19 +235,17 @@ class AnalysisController:
             worker.ask("evaluate", "evaluate", *request, then=note, failed=lambda _: note({}))
 
     def _why(self, here: tuple[Any, ...] | None, problem: str) -> tuple[tuple[Any, ...] | None, str]:
-        how = self.method, self.with_search
         if self.asked_move:
-            played = self._node.children[0] if self._node.children else None
-            corrects_mistake = played and played.mistake and played.mistake.best == self.asked_move
-            versus = played.moves[-1] if played and corrects_mistake else None
-            return here and (*here, self.asked_move, versus, *how), problem
+            better, played = self._correction(self._node)
+            versus = played if better == self.asked_move else None
+            return here and (*here, self.asked_move, versus, self.method), problem
         if self.hides_from_people:
             analysis = self.analysis.content
-            request = (*here, analysis.candidates[0].move, None, *how) if here and analysis else None
+            request = (*here, analysis.candidates[0].move, None, self.method) if here and analysis else None
             return request, problem or self.analysis.problem
         if last := self.last_move:
-            return (last.moves[:-1], last.moves[-1], None, *how), ""
-        return None, "Play a move, and this will show which pieces the answer rests on."
+            return (last.moves[:-1], last.moves[-1], None, self.method), ""
+        return None, "Play a move, and this will give the reason for the answer."
 
     def _request(self, response: Response[Any], arguments: tuple[Any, ...] | None, problem: str) -> None:
         """Send a request, unless it is the one last sent. With no arguments, cancel it."""
@@ -229,7 +263,7 @@ class AnalysisController:
         setattr(response, field, reply)
         self.session.changed()
 
-    def _valued(self, nodes: list[Node], values: dict[int, float]) -> None:
+    def _valued(self, nodes: list[Node], worths: dict[int, Worth]) -> None:
         for node in nodes:
-            node.valued, node.value = True, values.get(len(node.moves))
+            node.valued, node.worth = True, worths.get(len(node.moves))
         self.session.changed()

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from plylens.gui.records import Info, Ply, Setup, View
-from plylens.gui.saved_games import SavedGame, write_game
+from plylens.gui.records import Info, Mark, Ply, Setup, View
+from plylens.gui.saved_games import SavedGame, SavedMark, write_game
 from plylens.gui.session.move_tree import Node
 from plylens.gui.worker.client import Worker
 
 PACE = 0.3  # the least seconds for a bot's move, or twice that where only bots play
+DAMAGED_MARKS = "The game is whole, but damaged marks were left out. Review makes them anew."
 
 
 class Session:
@@ -80,7 +81,15 @@ class Session:
         shown = self.node.line()
         ends = [shown[-1], *(end for end in shown[0].ends() if end is not shown[-1])]
         lines = tuple(" ".join(end.moves) for end in ends)
-        write_game(path, SavedGame(self.info.setup, self.info.version, lines, len(self.node.moves)))
+        places = {
+            node: index for index, end in reversed(list(enumerate(ends))) for node in end.path() if node.mark
+        }
+        marks = tuple(
+            SavedMark.of(index, len(node.moves), node.moves[-1], node.mark)
+            for node, index in places.items()
+            if node.mark
+        )
+        write_game(path, SavedGame(self.info.setup, self.info.version, lines, len(self.node.moves), marks))
         self.path, self.unsaved = path, False
         self.changed()
 
@@ -141,17 +150,23 @@ class Session:
     def _counts(self, ply: Ply | None) -> bool:
         return bool(ply and (ply.player in self.people or not self.people))
 
-    def _opened(self, saved: SavedGame, path: Path | None, reply: tuple[Info, list[list[Ply]]]) -> None:
-        self.info, lines = reply
+    def _opened(
+        self,
+        saved: SavedGame,
+        path: Path | None,
+        reply: tuple[Info, list[list[Ply]], dict[tuple[int, int], Mark]],
+    ) -> None:
+        self.info, lines, marks = reply
         root = Node()
-        for line in lines:
+        for index, line in enumerate(lines):
             node = root
-            for ply in line:
+            for number, ply in enumerate(line, start=1):
                 node = node.child(ply)
+                node.mark = marks.get((index, number), node.mark)
         shown = root.line()[: saved.shown + 1][-1]
         self.path = path
         self.unsaved = self.paused = False
-        self.message = ""
+        self.message = DAMAGED_MARKS if len(marks) < len(saved.marks) else ""
         self._revealed_to = None
         self._browsing = bool(shown.children)
         self._arrive(shown)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from plylens.gui.records import Mistake, Moves, Ply, View
+from plylens.gui.records import Mark, Moves, Ply, View, Worth
 
 
 @dataclass(eq=False)
@@ -19,10 +19,15 @@ class Node:
     children: list[Node] = field(default_factory=list, repr=False)
     """The one that was visited last comes first."""
     view: View | None = None
-    value: float | None = None
+    worth: Worth | None = None
+    """For the seat that is graphed."""
     valued: bool = False
-    mistake: Mistake | None = None
-    """A review's verdict on `ply`."""
+    mark: Mark | None = None
+    """A review's judgement of `ply`."""
+
+    @property
+    def is_fault(self) -> bool:
+        return bool(self.mark and self.mark.fault)
 
     def child(self, ply: Ply) -> Node:
         for each in self.children:

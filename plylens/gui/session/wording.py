@@ -5,31 +5,34 @@ from pathlib import Path
 from plylens.agents.catalog import LEVELS, PRETRAINED, level_of
 from plylens.gui.records import PERSON, Info
 from plylens.gui.session.game import Session
-from plylens.gui.session.move_tree import Node
 from plylens.specs import parse_spec
 
-COLOURS = {"drops": ("Red", "Yellow"), "discs": ("Black", "White")}
+BOTS = {
+    PRETRAINED: "Pretrained bot",
+    "uct": "Tree search",
+    **{name: f"{name.title()} bot" for name in ("random", "medium", "hard", "greedy", "optimal", "minimax")},
+}
 
 
-def side_name(info: Info, seat: int) -> str:
-    colours = COLOURS.get(info.layout.style, ()) if info.layout and len(info.players) == 2 else ()
-    return colours[seat] if colours else info.players[seat]
+def agent_name(agent: str) -> str:
+    name, level = level_of(agent)
+    if level:
+        return f"{LEVELS[level].title} {'bot' if name in (PRETRAINED, 'uct') else Path(name).name}"
+    name = parse_spec(name)[0]
+    return BOTS.get(name, Path(name).name)
 
 
 def seat_name(info: Info, seat: int) -> str:
     """Who sits there."""
     if (occupant := info.setup.seats[seat]) == PERSON:
-        return "You" if len(info.setup.people) == 1 else side_name(info, seat)
-    name, level = level_of(occupant)
-    if level:
-        return f"{LEVELS[level].title} {'bot' if name in (PRETRAINED, 'uct') else Path(name).name}"
-    return Path(parse_spec(name)[0]).name
+        return "You" if len(info.setup.people) == 1 else info.players[seat]
+    return agent_name(occupant)
 
 
 def player_name(info: Info, seat: int) -> str:
     """The seat's name, unless another seat has the same."""
     names = [seat_name(info, each) for each in range(len(info.players))]
-    return names[seat] if names.count(names[seat]) == 1 else side_name(info, seat)
+    return names[seat] if names.count(names[seat]) == 1 else info.players[seat]
 
 
 def status(session: Session) -> str:
@@ -46,15 +49,6 @@ def status(session: Session) -> str:
     if session.view and view.table and view.table.prompt:
         return view.table.prompt
     return "Your move" if name == "You" else f"{name} to move"
-
-
-def verdict(info: Info, node: Node) -> str:
-    """What a review says about the move that follows a position."""
-    after = node.children[0] if node.children else None
-    if not (after and after.ply and after.mistake):
-        return ""
-    mover, lost, better = player_name(info, after.ply.player), after.mistake.lost, after.mistake.best_label
-    return f"{mover} played {after.ply.label} here and lost {lost:.2f}. Better was {better}."
 
 
 def _result(info: Info, returns: tuple[float, ...]) -> str:

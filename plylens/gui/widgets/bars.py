@@ -5,7 +5,7 @@ from html import escape
 from typing import NamedTuple
 
 from PyQt5.QtCore import QEvent, QModelIndex, QRectF, QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QPainter
+from PyQt5.QtGui import QBrush, QKeyEvent, QPainter, QResizeEvent
 from PyQt5.QtWidgets import (
     QHeaderView,
     QStyledItemDelegate,
@@ -67,18 +67,72 @@ class Bars(QTreeWidget):
         for number, (key, cells) in enumerate(rows):
             item = self.topLevelItem(number) or QTreeWidgetItem(self)
             item.setData(0, KEY, key)
-            item.setToolTip(0, f"<p>{escape(str(cells[0]))}</p>" if len(str(cells[0])) > LONG else "")
             for index, cell in enumerate(cells):
+                is_long = isinstance(cell, str) and len(cell) > LONG
+                item.setToolTip(index, f"<p>{escape(str(cell))}</p>" if is_long else "")
                 item.setText(index, cell.text if isinstance(cell, Bar) else cell)
                 item.setData(index, LENGTH, cell.length if isinstance(cell, Bar) else None)
-        if header := self.header():
-            metrics = self.fontMetrics()
-            widest = max((metrics.horizontalAdvance(str(cells[0])) for _, cells in rows), default=0)
-            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
-            header.resizeSection(0, min(max(widest + 14, 60), self.width() // 2))
+        self._fit_columns()
+
+    def name_column(self, index: int, title: str) -> None:
+        if titles := self.headerItem():
+            titles.setText(index, title)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Names and values get the room that they need, and the rest is shared."""
+        self._fit(0, self.width() * 2 // 5)
+        if self.columnCount() > 3:
+            self._fit(1, self.width() // 4)
+
+    def _fit(self, index: int, most: int) -> None:
+        header, metrics = self.header(), self.fontMetrics()
+        assert header
+        texts = [cell.text if isinstance(cell := cells[index], Bar) else cell for _, cells in self._rows]
+        widest = max(map(metrics.horizontalAdvance, texts), default=0)
+        header.setSectionResizeMode(index, QHeaderView.ResizeMode.Fixed)
+        header.resizeSection(index, min(max(widest + 16, header.sectionSizeHint(index), 50), most))
 
     def leaveEvent(self, event: QEvent | None) -> None:
         self.pointed.emit(None)
+
+
+class Choices(Bars):
+    """A table as high as its rows, of which a click or the arrow keys choose one."""
+
+    selected = pyqtSignal(str)
+
+    def __init__(self, *titles: str, wide: int = -1) -> None:
+        """Column `wide` takes the room that the others leave."""
+        super().__init__(*titles)
+        self._wide = wide % len(titles)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.itemClicked.connect(lambda item: self.selected.emit(item.data(0, KEY)))
+
+    def offer(self, rows: list[tuple[str, Sequence[Bar | str]]], chosen: str | None = None) -> None:
+        self.fill(rows)
+        self.setVisible(bool(rows))
+        for number, (key, cells) in enumerate(rows):
+            tint = QBrush(faded(theme_of(self.palette()).accent, 0.16)) if key == chosen else QBrush()
+            for index in range(len(cells)):
+                if item := self.topLevelItem(number):
+                    item.setBackground(index, tint)
+        if header := self.header():
+            self.setFixedHeight(header.sizeHint().height() + len(rows) * self.sizeHintForRow(0) + 2)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        before = self.currentItem()
+        super().keyPressEvent(event)
+        if (item := self.currentItem()) and item is not before:
+            self.selected.emit(item.data(0, KEY))
+
+    def _fit_columns(self) -> None:
+        for index in set(range(self.columnCount())) - {self._wide}:
+            self._fit(index, self.width() * 9 // 20)
 
 
 class BarDelegate(QStyledItemDelegate):

@@ -80,15 +80,15 @@ class Commands:
 
     def _add_analysis_menu(self) -> None:
         controller, tabs = self._window.controller, self._window.tabs
-        menu = self._menu("&Coach")
+        menu = self._menu("&Analysis")
         add = partial(self._add, menu)
         add("Hint", "Ctrl+I", lambda: controller.set(hinting=True), lambda: self._session.can_play)
         add("Review", "Ctrl+R", controller.review, self._has_begun)
-        add("Previous mistake", "Ctrl+[", partial(controller.visit_mistake, -1), self._has_mistakes)
-        add("Next mistake", "Ctrl+]", partial(controller.visit_mistake, 1), self._has_mistakes)
+        add("Previous mistake", "Ctrl+[", partial(controller.visit_fault, -1), self._has_faults)
+        add("Next mistake", "Ctrl+]", partial(controller.visit_fault, 1), self._has_faults)
         menu.addSeparator()
         for index in range(tabs.count()):
-            add(tabs.tabText(index), f"Ctrl+{index + 1}", partial(tabs.setCurrentIndex, index))
+            add(f"{tabs.tabText(index)} tab", f"Ctrl+{index + 1}", partial(tabs.setCurrentIndex, index))
 
     def _add_view_menu(self) -> None:
         window = self._window
@@ -120,8 +120,8 @@ class Commands:
     def _has_begun(self) -> bool:
         return len(self._session.node.line()) > 1
 
-    def _has_mistakes(self) -> bool:
-        return any(node.mistake for node in self._session.node.line())
+    def _has_faults(self) -> bool:
+        return any(node.is_fault for node in self._session.node.line())
 
     def _can_step(self) -> bool:
         return self._session.bots_turn and self._session.held and not self._session.thinking

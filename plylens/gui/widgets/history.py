@@ -6,11 +6,12 @@ from PyQt5.QtCore import QPointF, QRectF, Qt, QUrl
 from PyQt5.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt5.QtWidgets import QTextBrowser, QWidget
 
+from plylens.gui.records import Info
 from plylens.gui.session import wording
 from plylens.gui.session.game import Session
 from plylens.gui.session.move_tree import Node
 from plylens.gui.widgets.parts import fill_with, smooth_painter, write
-from plylens.gui.widgets.theme import Theme, faded, theme_of
+from plylens.gui.widgets.theme import GRADES, Theme, faded, theme_of
 
 MIN_PLIES = 10  # that the graph has room for
 MOVES_AROUND = 60  # that are listed on each side of the position on show
@@ -20,7 +21,7 @@ class ValueGraph(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.setFixedHeight(104)
+        self.setFixedHeight(92)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Value graph")
 
@@ -43,12 +44,11 @@ class ValueGraph(QWidget):
             if info is None:
                 return
             points = {
-                node: left + step * ply + height * min(max(node.value / info.max_return, -1), 1)
+                node: left + step * ply + height * min(max(value / info.max_return, -1), 1)
                 for ply, node in enumerate(line)
-                if node.value is not None
+                if (value := _value(info, node)) is not None
             }
-            name = wording.player_name(info, info.setup.side)
-            self._captions(painter, theme, "you" if name == "You" else name)
+            self._captions(painter, theme, info)
             if points:
                 self._curve(painter, theme, list(points.values()), baseline=left.y())
             here = left + step * len(self._session.node.moves)
@@ -56,10 +56,21 @@ class ValueGraph(QWidget):
             painter.drawLine(here + height, here - height)
             self._dots(painter, theme, points)
 
-    def _captions(self, painter: QPainter, theme: Theme, name: str) -> None:
-        box = QRectF(self.rect()).adjusted(8, 2, -8, -2)
-        write(painter, box, f"Good for {name}", theme.faint, 11, flags=Qt.AlignmentFlag.AlignTop)
-        write(painter, box, f"Bad for {name}", theme.faint, 11, flags=Qt.AlignmentFlag.AlignBottom)
+    def _captions(self, painter: QPainter, theme: Theme, info: Info) -> None:
+        box, align = QRectF(self.rect()).adjusted(8, 2, -8, -2), Qt.AlignmentFlag
+        name, node = wording.player_name(info, info.setup.side), self._session.node
+        name = "you" if name == "You" else name
+        write(painter, box, f"Good for {name}", theme.faint, 11, flags=align.AlignTop)
+        write(painter, box, f"Bad for {name}", theme.faint, 11, flags=align.AlignBottom)
+        if node.worth and node.worth.value == _value(info, node):  # a review's own figures are in its tab
+            write(
+                painter,
+                box,
+                f"{info.measure.capitalize()} {node.worth.text}",
+                theme.ink,
+                11,
+                flags=align.AlignRight,
+            )
 
     def _curve(self, painter: QPainter, theme: Theme, curve: list[QPointF], baseline: float) -> None:
         area = [QPointF(curve[0].x(), baseline), *curve, QPointF(curve[-1].x(), baseline)]
@@ -70,8 +81,8 @@ class ValueGraph(QWidget):
 
     def _dots(self, painter: QPainter, theme: Theme, points: dict[Node, QPointF]) -> None:
         for node, point in points.items():
-            if node.mistake or node is self._session.node:
-                fill_with(painter, theme.alarm if node.mistake else theme.accent)
+            if node.is_fault or node is self._session.node:
+                fill_with(painter, GRADES[node.mark.grade] if node.mark and node.is_fault else theme.accent)
                 painter.drawEllipse(point, 4, 4)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
@@ -81,6 +92,15 @@ class ValueGraph(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         self.mousePressEvent(event)
+
+
+def _value(info: Info, node: Node) -> float | None:
+    """For the seat that is graphed. A review has looked closer than the live analysis."""
+    judged = node if node.parent else next(iter(node.children), node)
+    if judged.mark and judged.ply and (info.zero_sum or judged.ply.player == info.setup.side):
+        value = judged.mark.worth.value + (0 if judged is node else judged.mark.lost)
+        return value if judged.ply.player == info.setup.side else -value
+    return node.worth.value if node.worth else None
 
 
 class MoveList(QTextBrowser):
@@ -93,7 +113,7 @@ class MoveList(QTextBrowser):
         self.setOpenLinks(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setPlaceholderText("The moves will be listed here.")
-        self.setMinimumHeight(50)
+        self.setFixedHeight(84)
         self.anchorClicked.connect(self._follow)
 
     def refresh(self) -> None:
@@ -108,9 +128,13 @@ class MoveList(QTextBrowser):
                 anchor += ' name="here"'
                 look = f"color: white; background: {theme.accent}"
             else:
-                look = f"color: {theme.alarm if node.mistake else colour}"
-            text = f" {node.ply.label}{'?' if node.mistake else ''} ".replace(" ", "\N{NO-BREAK SPACE}")
-            return f'<a {anchor} style="{look}; text-decoration: none">{escape(text)}</a>'
+                look = f"color: {GRADES[node.mark.grade] if node.mark and node.is_fault else colour}"
+            text, symbol = escape(node.ply.label).replace(" ", "&nbsp;"), ""
+            if mark := node.mark:
+                anchor += f' title="{mark.grade.capitalize()}: {mark.worth.text}"'
+                tint = "white" if node is here else GRADES[mark.grade]
+                symbol = f'<span style="color: {tint}">&#8288;{mark.symbol}</span>'
+            return f'<a {anchor} style="{look}; text-decoration: none">&nbsp;{text}{symbol}&nbsp;</a>'
 
         entries, first = [], max(1, len(here.moves) - MOVES_AROUND)
         for node in here.line()[first : len(here.moves) + MOVES_AROUND]:

@@ -4,10 +4,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from plylens.envs.card_table import CardTable
-from plylens.gui.records import Layout, View
+from plylens.gui.records import ExplanationView, Layout, Line, View
 from plylens.gui.session.analysis import AnalysisController
-from plylens.gui.widgets.board.painter import Picture
+from plylens.gui.widgets.board.painter import Badge, Picture
 from plylens.gui.widgets.cards.painter import Marks
+from plylens.gui.widgets.theme import GRADES
+
+THREAT = Badge("!", "#1f2430")
 
 
 def plain_picture(view: View) -> Picture:
@@ -16,24 +19,46 @@ def plain_picture(view: View) -> Picture:
 
 def picture_of(layout: Layout, view: View, controller: AnalysisController) -> Picture:
     cells = {option.move: option.cell for option in view.options if option.cell is not None}
-    pieces = {name: cell for cell, name in enumerate(layout.names)}
+    numbers = {name: cell for cell, name in enumerate(layout.names)}
     picture = replace(plain_picture(view), hint=cells.get(controller.hint or ""))
-    if (why := controller.shown_explanation) and why.view.owners:
-        heat = {pieces[piece]: shown for piece, shown in why.heat.items() if piece in pieces}
-        return replace(picture, owners=why.view.owners, heat=heat, marked=why.marked, winning=())
-    return replace(
-        picture,
-        removed=frozenset(pieces[piece] for piece in controller.shown_removed if piece in pieces),
-        odds={cells[move]: odds for move, odds in controller.policy.items() if move in cells},
-        line=controller.pointed_line,
+    line, mark = controller.shown_line, controller.mark
+    if (why := controller.shown_explanation) and why.view.owners and line:
+        picture = replace(_explained(why, line, numbers), hint=picture.hint)
+        is_played = controller.topic == "review" and line is why.lines[-1]
+        graded = line.plies[0].cell if is_played else None
+    else:
+        mark, graded = controller.session.node.mark, view.last_cell
+        picture = replace(
+            picture,
+            removed=frozenset(numbers[piece] for piece in controller.shown_removed if piece in numbers),
+            odds={cells[move]: odds for move, odds in controller.policy.items() if move in cells},
+            line=line.plies if line else (),
+        )
+    if mark and graded is not None:
+        return replace(picture, badges={**picture.badges, graded: Badge(mark.symbol, GRADES[mark.grade])})
+    return picture
+
+
+def _explained(why: ExplanationView, line: Line, numbers: dict[str, int]) -> Picture:
+    """The pieces' effects are those on the first line's move, so no other line has them."""
+    heat = why.heat if line is why.lines[0] else {}
+    return Picture(
+        why.view.owners or (),
+        line=line.plies,
+        heat={numbers[piece]: shown for piece, shown in heat.items() if piece in numbers},
+        rings=frozenset(numbers[piece] for piece in line.pieces if piece in numbers),
+        badges={numbers[cell]: THREAT for cell in line.threats if cell in numbers},
     )
 
 
 def table_of(table: CardTable, controller: AnalysisController) -> tuple[CardTable, Marks]:
-    if (why := controller.shown_explanation) and why.view.table:
-        table = why.view.table
-        heat = {tile.key: why.heat[tile.piece] for tile in table.tiles if tile.piece in why.heat}
-        return table, Marks(heat=heat, shown=table.clicks.get(why.marked.move, ()))
+    if (why := controller.shown_explanation) and why.view.table and (line := controller.shown_line):
+        table, heat = why.view.table, why.heat if line is why.lines[0] else {}
+        return table, Marks(
+            heat={tile.key: heat[tile.piece] for tile in table.tiles if tile.piece in heat},
+            rings=frozenset(tile.key for tile in table.tiles if tile.piece in line.pieces),
+            shown=table.clicks.get(line.move, ()),
+        )
     odds, policy = defaultdict[str, float](float), controller.policy
     for move in policy.keys() & table.clicks.keys():
         odds[table.clicks[move][0]] += policy[move]

@@ -13,7 +13,7 @@ from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.board.widget import CONFIRM, BoardWidget
 from plylens.gui.widgets.cards.widget import TableWidget
 from plylens.gui.widgets.overlays import picture_of, table_of
-from plylens.gui.widgets.parts import CENTRED, button, column, label, row, say, smooth_painter, write
+from plylens.gui.widgets.parts import CENTRED, button, column, label, row, smooth_painter, write
 from plylens.gui.widgets.theme import faded, piece_colour, theme_of
 
 MAX_BUTTONS, BUTTONS_A_ROW = 24, 6
@@ -30,7 +30,7 @@ class Stage(QWidget):
         self._forget.setSingleShot(True)
         self._forget.timeout.connect(partial(self._type, ""))
 
-        self.status, self._verdict = label(scale=1.45, bold=True), label()
+        self.status = label(scale=1.45, bold=True)
         self._seats, self.moves = Seats(), MoveButtons(controller)
         self.board, self.table = BoardWidget(), TableWidget()
         for control in (self.board, self.table):
@@ -51,12 +51,11 @@ class Stage(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         header = row((self.status, 1), self._seats)
         footer = row(None, self.curtain, self.moves, None)
-        self.setLayout(column(header, self._verdict, (self.scene, 1), footer, margin=14))
+        self.setLayout(column(header, (self.scene, 1), footer, margin=14))
 
     def refresh(self) -> None:
         session, info, view = self._session, self._session.info, self._session.view
         self.status.setText(f"Move: {self._typed}" if self._typed else wording.status(session))
-        say(self._verdict, wording.verdict(info, session.node) if info else "")
         self._seats.show_seats(info, session.node.view)
         self.board.picking = self.table.picking = self._controller.topic == "what if"
         self.curtain.setVisible(session.concealed)
@@ -71,7 +70,8 @@ class Stage(QWidget):
             self.table.show_table(table, marks, playable=bool(options) and table == view.table)
             self._bring(self.table)
         elif view:
-            self._show_text(view.text)
+            why = self._controller.shown_explanation
+            self._show_text((why.view if why and self._controller.topic == "review" else view).text)
         on_board = self.scene.currentWidget() is self.board
         if on_board:
             others = tuple(each for each in options if each.cell is None)
@@ -189,7 +189,7 @@ class Seats(QLabel):
     def _chip(self, info: Info, view: View | None, seat: int) -> Chip:
         name = wording.seat_name(info, seat)
         if info.layout is None and not (view and view.table) and name != info.players[seat]:
-            name = f"{seat}: {name}"  # the text view knows players by their numbers
+            name = f"{info.players[seat]}: {name}"  # the text view knows players by their numbers
         metrics = self.fontMetrics()
         name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 2 * self.WIDEST // len(info.players))
         colour = piece_colour(info.layout.style if info.layout else "marks", seat)

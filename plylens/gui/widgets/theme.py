@@ -12,6 +12,14 @@ PIECES = {
     "marks": ("#3b82f6", "#f2711c"),
 }
 MORE_PIECES = "#12a594", "#ab4aba", "#978365", "#e93d82", "#46a758", "#00a2c7"
+GRADES = {
+    "best": "#12a06a",
+    "good": "#7d8798",
+    "inaccuracy": "#2b9bd9",
+    "mistake": "#d98a00",
+    "blunder": "#e0393e",
+    "missed win": "#c857a5",
+}
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,23 @@ from plylens.gui.session.game import Session
 from plylens.gui.widgets.commands import Commands
 from plylens.gui.widgets.documents import Documents
 from plylens.gui.widgets.history import MoveList, ValueGraph
-from plylens.gui.widgets.panels import AnalysisPanel, ConceptsPanel, WhatIfPanel, WhyPanel
+from plylens.gui.widgets.panels.analysis import AnalysisPanel
+from plylens.gui.widgets.panels.concepts import ConceptsPanel
+from plylens.gui.widgets.panels.review import ReviewPanel
+from plylens.gui.widgets.panels.what_if import WhatIfPanel
+from plylens.gui.widgets.panels.why import WhyPanel
 from plylens.gui.widgets.parts import button, column, label, row, say
 from plylens.gui.widgets.stage import Stage
 from plylens.gui.widgets.theme import DARK, LIGHT, apply_theme, theme_of
 
 TOPICS: tuple[Topic, ...] = get_args(Topic)
-PANELS = {"Analysis": AnalysisPanel, "Why?": WhyPanel, "What if": WhatIfPanel, "Concepts": ConceptsPanel}
+PANELS = {
+    "Analysis": AnalysisPanel,
+    "Why?": WhyPanel,
+    "What if": WhatIfPanel,
+    "Concepts": ConceptsPanel,
+    "Review": ReviewPanel,
+}
 MAX_MESSAGE = 600  # characters
 
 
@@ -99,17 +109,17 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         side = QWidget()
-        side.setLayout(column((self.tabs, 4), self.graph, (self.move_list, 1), self._notice, margin=10))
+        side.setLayout(column((self.tabs, 1), self.graph, self.move_list, self._notice, margin=10))
         side.setMinimumWidth(380)
         self._splitter = QSplitter()
         self._splitter.setChildrenCollapsible(False)
         for part in (self.stage, side):
             self._splitter.addWidget(part)
         self._splitter.setStretchFactor(0, 1)
-        self._splitter.setSizes([760, 480])
+        self._splitter.setSizes([720, 520])
         body = QWidget()
         body.setLayout(column(self._banner, (self._splitter, 1)))
         self.setCentralWidget(body)
-        self.resize(1200, 700)
+        self.resize(1240, 760)
         self.restoreGeometry(self._settings.value("geometry", QByteArray(), QByteArray))
         self._splitter.restoreState(self._settings.value("split", QByteArray(), QByteArray))

@@ -15,13 +15,13 @@ from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError
 from plylens.gui.worker.client import Reply, Request
 from plylens.gui.worker.context import Dropped, JobContext, ModelCache
-from plylens.gui.worker.jobs import analysis, concepts, explanation, play
+from plylens.gui.worker.jobs import analysis, concepts, explanation, play, review
 
 JOBS: dict[str, Callable[..., Any]] = {
     job.__name__: job
     for job in (
         *(play.open_game, play.show, play.make_move, play.choose),
-        *(analysis.analyze, analysis.evaluate, analysis.review, analysis.save_review),
+        *(analysis.analyze, analysis.evaluate, review.review, review.accuracy, review.save_review),
         *(explanation.explain, explanation.what_if, concepts.fit_concepts, concepts.match_concept),
     )
 }

@@ -13,6 +13,7 @@ from plylens.agents.loading import load_agent
 from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.loading import load_game
 from plylens.envs.positions import Positions
+from plylens.envs.render.names import game_title
 from plylens.errors import PlylensError
 from plylens.explain.moves.methods.registry import METHODS, Method, load_method
 from plylens.gui.records import PERSON, Moves, Setup, UserObjects
@@ -88,7 +89,9 @@ class JobContext:
             return self.agent(PRETRAINED)
         if game.can_look_ahead:
             return self.agent(ROLLOUTS.of(game))
-        raise PlylensError(f"Nothing here can analyse {game}. Seat an agent from `plylens train`.")
+        raise PlylensError(
+            f"Nothing here can analyse {game_title(game)}. Seat an agent from `plylens train`."
+        )
 
     def history(self, moves: Moves) -> Positions:
         # A foreign position holds an object, which threads must not share.

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions, lead
-from plylens.envs.render.text import axis_names, position_picture
-from plylens.envs.rules import EMPTY, Board
+from plylens.envs.positions import Positions
+from plylens.envs.render.names import game_title, move_cell, move_label
+from plylens.envs.render.text import DETERMINIZATIONS, axis_names, position_picture, visible_owners
+from plylens.envs.rules import Board
 from plylens.errors import PlylensError
+from plylens.explain.moves.reasons.lines import winning_pieces
 from plylens.gui.records import Layout, Option, Owners, Ply, View
 
 CAPTION_DISTANCE = 0.82  # in cells, from the first column to the names of the rows
@@ -44,7 +46,7 @@ def view_of(game: Game, history: Positions, people: Sequence[int]) -> View:
     position, movers = history[-1:], history["player"].tolist()
     finished, is_shown = bool(game.finished(position)[0]), is_open(game, position, people)
     if not (finished or 0 <= movers[-1] < game.players):
-        raise PlylensError(f"The rules of {game} give the turn to player {movers[-1]}. Run `plylens check`.")
+        raise PlylensError(f"{game_title(game)} gives the turn to player {movers[-1]}. Run `plylens check`.")
     viewer = _viewer(movers[:-1] if finished else movers, people)
     owners = owners_of(game, position, viewer)
     before = owners_of(game, history[-2:-1], viewer) if len(history) > 1 else None
@@ -76,9 +78,9 @@ def _text(game: Game, position: Positions, viewer: int) -> str:
     return str(position_picture(game, position, viewer))
 
 
-def _determinize(game: Game, position: Positions, seat: int, count: int = 64) -> Positions:
+def _determinize(game: Game, position: Positions, seat: int) -> Positions:
     """Sample what `seat` cannot see. The window shows only what all the samples agree on."""
-    return game.resample(position.repeat(count), 0, seat) if game.rules.resample else position
+    return game.resample(position.repeat(DETERMINIZATIONS), 0, seat) if game.rules.resample else position
 
 
 def check_pieces_visible(game: Game, position: Positions) -> None:
@@ -92,34 +94,18 @@ def check_pieces_visible(game: Game, position: Positions) -> None:
 def owners_of(game: Game, position: Positions, viewer: int) -> Owners | None:
     if game.rules.board is None or (hides_information(game) and not game.rules.resample):
         return None
-    samples = game.owners(_determinize(game, position, viewer))
-    return tuple(np.where((samples == samples[0]).all(axis=0), samples[0], EMPTY).ravel().tolist())
+    return tuple(visible_owners(game, position, viewer).ravel().tolist())
 
 
-def label_of(game: Game, position: Positions, move: int) -> str:
-    return game.rules.narrate(position[0], int(move)) if game.rules.narrate else game.notation.names[move]
+def cell_number(game: Game, name: str | None) -> int | None:
+    return game.rules.board.names.index(name) if game.rules.board and name is not None else None
 
 
 def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) -> Ply:
     player = int(position["player"][0])
     may_hide = hides_information(game) and not game.rules.narrate
     public = not may_hide or all(_can_tell(game, position, move, seat) for seat in people if seat != player)
-    return Ply(game.notation.names[move], label_of(game, position, move) if public else "(hidden)", player)
-
-
-def expected_line(game: Game, position: Positions, line: Sequence[int]) -> tuple[Ply, ...]:
-    """Follow a line for as long as its positions can be foreseen."""
-    steps = []
-    for move in line:
-        name, label = game.notation.names[move], label_of(game, position, move)
-        player = int(position["player"][0])
-        if not game.predictable or hides_information(game):
-            return (Ply(name, label, player, _named_cell(game, move)),)
-        after = game.step(position, [move])
-        cell = _placed(owners_of(game, position, player), owners_of(game, after, player))
-        steps.append(Ply(name, label, player, cell))
-        position = after
-    return tuple(steps)
+    return Ply(game.notation.names[move], move_label(game, position, move) if public else "(hidden)", player)
 
 
 def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
@@ -141,21 +127,13 @@ def _options(game: Game, position: Positions, owners: Owners | None) -> tuple[Op
     if owners and moves and game.predictable:
         after = game.owners(game.step(position.repeat(len(moves)), moves))
         boards = [tuple(each.ravel().tolist()) for each in after]
-    named = [_named_cell(game, move) if owners else None for move in moves]
-    cells = [
-        _placed(owners, board) if cell is None else cell for cell, board in zip(named, boards, strict=True)
-    ]
+    cells = [cell_number(game, move_cell(game, position, move)) if owners else None for move in moves]
     uses = Counter(cells)
     cells = [cell if uses[cell] == 1 else None for cell in cells]
     return tuple(
-        Option(game.notation.names[move], label_of(game, position, move), cell, board)
+        Option(game.notation.names[move], move_label(game, position, move), cell, board)
         for move, cell, board in zip(moves, cells, boards, strict=True)
     )
-
-
-def _named_cell(game: Game, move: int) -> int | None:
-    names, name = game.rules.board.names if game.rules.board else [], game.notation.names[move]
-    return names.index(name) if name in names else None
 
 
 def _placed(before: Owners | None, after: Owners | None) -> int | None:
@@ -165,22 +143,12 @@ def _placed(before: Owners | None, after: Owners | None) -> int | None:
 
 
 def _winning_cells(game: Game, history: Positions, last_cell: int) -> tuple[int, ...]:
-    """Take the winner's pieces away one by one, and keep those without which the last move would not win."""
-    board, pieces = game.rules.board, game.rules.pieces
-    before, end = history[-2:-1], history[-1:]
-    if not (board and pieces and game.predictable and list(pieces.names) == board.names):
-        return ()
-    changed = np.flatnonzero(game.owners(before) != game.owners(end))
-    if len(changed) != 1 or lead(end, before["player"])[0] <= 0:
+    """Those of the last move, and of the pieces without which it would not have won."""
+    board, before, end = game.rules.board, history[-2:-1], history[-1:]
+    if not (board and game.predictable and (game.owners(before) != game.owners(end)).sum() == 1):
         return ()
     options = _options(game, before, owners_of(game, before, 0))
-    move = next(each.move for each in options if each.owners == owners_of(game, end, 0))
-    needed, cells = [last_cell], np.arange(len(board.names))
-    for cell in np.flatnonzero(game.owners(before) == before["player"][0]).tolist():
-        ablated = game.remove(before, cells == cell)
-        after, _ = game.step_or_forfeit(ablated, [game.notation.move(move)])
-        if after["over"][0] and lead(after, before["player"])[0] > 0:
-            before = ablated
-        else:
-            needed.append(cell)
-    return tuple(sorted(needed))
+    move = next(game.notation.move(each.move) for each in options if each.owners == owners_of(game, end, 0))
+    pieces = winning_pieces(game, before, [move], int(before["player"][0]))
+    cells = [cell for cell, name in enumerate(board.names) if name in pieces]
+    return tuple(sorted([last_cell, *cells])) if cells else ()

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from plylens.gui.records import Layout, Owners, Ply
+from plylens.gui.records import Heat, Layout, Owners, Ply
 from plylens.gui.widgets.parts import fill_with, write
 from plylens.gui.widgets.theme import Theme, faded, piece_colour
 
@@ -16,6 +17,13 @@ RADIUS = 0.41  # of a piece, in cells
 SHRUNK = 0.82  # its size on a heat map, so that the heat shows around it
 MIN_ODDS = 0.02  # that are worth showing
 NO_BRUSH, PERCENT = Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
+
+
+class Badge(NamedTuple):
+    """A sign in a cell's corner, such as a threat's or a grade's."""
+
+    text: str
+    colour: str
 
 
 @dataclass(frozen=True)
@@ -33,10 +41,11 @@ class Picture:
     odds: Mapping[int, float] = field(default_factory=dict)
     """The candidate moves' probabilities."""
     line: tuple[Ply, ...] = ()
-    heat: Mapping[int, tuple[float, str]] | None = None
-    """Each piece's weight from -1 to 1, and its label."""
-    marked: Ply | None = None
-    """The move that is explained."""
+    heat: Mapping[int, Heat] | None = None
+    """Given for any explanation, which is drawn on a plain board."""
+    rings: frozenset[int] = frozenset()
+    """The pieces that an explanation rests on."""
+    badges: Mapping[int, Badge] = field(default_factory=dict)
     removed: frozenset[int] = frozenset()
 
 
@@ -83,12 +92,12 @@ class BoardPainter:
             self._line(picture)
         elif picture.heat is None:
             self._legal_moves(picture)
-        if picture.marked and picture.marked.cell is not None:
-            self._piece(self._frame.centre(picture.marked.cell), picture.marked.player, size=SHRUNK)
-            self._ring(picture.marked.cell, self._theme.accent, 0.07)
-            self._label(picture.marked.cell, "why?", picture.marked.player, 0.22)
+        for cell in picture.rings:
+            self._ring(cell, self._theme.ink, 0.06)
         for cell, (_, text) in (picture.heat or {}).items():
             self._label(cell, text, picture.owners[cell], 0.24)
+        for cell, badge in picture.badges.items():
+            self._badge(cell, badge)
         for ringed, colour in ((picture.hint, self._theme.helps), (picture.cursor, self._theme.ink)):
             if ringed is not None:
                 self._ring(ringed, colour, 0.07)
@@ -172,10 +181,30 @@ class BoardPainter:
         write(painter, box.adjusted(-9, 0, 9, 0), f"{odds:.0%}", "white", size, bold=True)
 
     def _line(self, picture: Picture) -> None:
-        for number, step in enumerate(picture.line, start=1):
-            if step.cell is not None:
-                self._piece(self._frame.centre(step.cell), step.player, opacity=0.75, size=0.8)
-                self._label(step.cell, str(number), step.player, 0.32)
+        """Pale, since they are yet to be played. Where two plies share a cell, the earlier is drawn."""
+        plies = {ply.cell: (number, ply) for number, ply in reversed(list(enumerate(picture.line, start=1)))}
+        is_explained = picture.heat is not None
+        for cell, (number, ply) in plies.items():
+            if cell is None:
+                continue
+            solid = is_explained and number == 1
+            opacity = 1 if solid else 0.45 if self._layout.style == "marks" else 0.72
+            self._piece(self._frame.centre(cell), ply.player, opacity=opacity, size=SHRUNK if solid else 0.72)
+            if solid:
+                self._ring(cell, self._theme.accent, 0.07)
+            if solid and len(picture.line) == 1:
+                self._label(cell, "why?", ply.player, 0.22)
+            else:
+                self._label(cell, str(number), ply.player, 0.34)
+
+    def _badge(self, cell: int, badge: Badge) -> None:
+        painter, frame = self._painter, self._frame
+        radius = min(0.19, 20 / frame.unit)
+        box = frame.square(frame.centre(cell) + QPointF(0.31, -0.31) * frame.unit, radius)
+        painter.setPen(QPen(QColor("white"), 1.5))
+        painter.setBrush(QColor(badge.colour))
+        painter.drawEllipse(box)
+        write(painter, box.adjusted(-9, -9, 9, 9), badge.text, "white", 1.25 * radius * frame.unit, bold=True)
 
     def _piece(
         self, centre: QPointF, owner: int, *, opacity: float = 1, size: float = 1, width: float = 1

@@ -35,6 +35,8 @@ class Marks:
     cursor: str | None = None
     odds: Mapping[str, float] = field(default_factory=dict)
     heat: Mapping[str, tuple[float, str]] = field(default_factory=dict)
+    rings: frozenset[str] = frozenset()
+    """The pieces that an explanation rests on."""
     removed: frozenset[str] = frozenset()
     shown: tuple[str, ...] = ()
     """The clicks of a move to point out."""
@@ -107,7 +109,7 @@ class TablePainter:
                 self._gem(box.center(), "+", colour, 0.085)
             return
         weight, share = marks.heat.get(tile.key, (0.0, ""))
-        outline = READY if clickable else theme.line
+        outline = theme.ink if tile.key in marks.rings else READY if clickable else theme.line
         self._face(tile, box, theme.accent if picked else outline, weight)
         self._texts(tile, box)
         self._numbers(tile, box)

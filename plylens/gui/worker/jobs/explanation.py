@@ -1,6 +1,5 @@
-"""Jobs that take pieces away: "Why?" and "What if"."""
+"""Jobs about one position: "Why?" and "What if"."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -8,60 +7,123 @@ from itertools import compress
 import numpy as np
 
 from plylens.agents.contract import Agent
-from plylens.envs.positions import Positions
+from plylens.envs.game import Game
+from plylens.envs.positions import Positions, movers_entry
+from plylens.envs.render.names import move_label, move_phrase, piece_labels
 from plylens.errors import PlylensError
 from plylens.explain.explanation import Explanation, explain_move
+from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS
+from plylens.explain.moves.query import Options
+from plylens.explain.moves.reasons.finder import find_reason
+from plylens.explain.moves.reasons.variations import search_candidates
+from plylens.explain.moves.searches import with_reasons
 from plylens.explain.reports import text
 from plylens.explain.targets.games import target_of
-from plylens.gui.records import PERSON, ExplanationView, Moves, View, WhatIf
+from plylens.gui.records import PERSON, ExplanationView, Heat, Line, Moves, WhatIf
 from plylens.gui.worker.context import JobContext
-from plylens.gui.worker.views import check_pieces_visible, expected_line, is_open, view_of
+from plylens.gui.worker.jobs.analysis import FIRST_SIMULATIONS
+from plylens.gui.worker.jobs.review import reviewer
+from plylens.gui.worker.lines import played_out, reason_lines, worth_of
+from plylens.gui.worker.views import check_pieces_visible, is_open, view_of
 
-SIMULATIONS = 200  # for each subset, where a search is explained
-SUBSETS = 512
+SUBSETS = 512  # where each needs a search
 
 
 def explain(
-    context: JobContext, moves: Moves, move: str, versus: str | None, method: str | None, with_search: bool
+    context: JobContext, moves: Moves, move: str, versus: str | None, method: str | None
 ) -> ExplanationView:
-    seated, position = _mover(context, moves)
-    agent, game = seated.without_noise(), seated.game
+    """Report a search's reason as soon as it is found, and then add what the method says of the pieces."""
+    game, position = context.game, context.history(moves)[-1:]
+    if not is_open(game, position, context.setup.people):
+        raise PlylensError("The bot's reasons would show its secrets. Choose one of your own moves instead.")
     check_pieces_visible(game, position)
-    if agent.capabilities.activations:
-        agent = agent.searching(SIMULATIONS) if with_search else agent.alone
-    (step,) = expected_line(game, position, [game.notation.move(move)])
-    method = method or next(iter(context.cache.methods))
+    seat = context.setup.seats[position["player"][0]]
+    seated = reviewer(context) if versus else context.analyst() if seat == PERSON else context.agent(seat)
+    agent, method = seated.without_noise(), method or next(iter(context.cache.methods))
+    quick = agent.searching(FIRST_SIMULATIONS.of(game)) if agent.capabilities.activations else agent
+    if seat == PERSON and not agent.capabilities.search:
+        agent = quick
     if explainer := context.cache.objects.explainers.get(method):
-        found = explainer(game, agent, position.copy(), move)
-    else:
-        chosen, budget = context.cache.methods[method], SUBSETS if agent.capabilities.search else None
-        found = explain_move(game, agent, position, move=move, versus=versus, method=chosen, budget=budget)
+        return _from_explainer(
+            game, position, move, method, explainer(game, agent.alone, position.copy(), move)
+        )
 
+    searcher, reason = agent if agent.capabilities.search else quick, None
+    remark = "" if versus or seat == PERSON else _remark(seated, searcher, position, move)
+    if searcher.capabilities.search and searcher.capabilities.values:
+        found = _with_reason(searcher, position, move, versus)
+        shown, reason = replace(_shown(game, position, found), remark=remark), found.reason
+        if method == DEFAULT_METHOD and searcher is agent:
+            return shown
+        context.report(
+            replace(shown, finding="Taking pieces away to see which matter…", footnote="", heat={})
+        )
+    asked = quick if agent.capabilities.search else agent
+    chosen, budget = context.cache.methods[method], SUBSETS if asked.capabilities.search else None
+    found = explain_move(game, asked, position, move=move, versus=versus, method=chosen, budget=budget)
+    return replace(_shown(game, position, replace(found, reason=reason)), remark=remark)
+
+
+def _with_reason(agent: Agent, position: Positions, move: str, versus: str | None) -> Explanation:
+    """The default explanation, without asking a search about subsets of the pieces, which is slow."""
+    asked = np.array([[agent.game.notation.move(name)] for name in (move, versus or move)])
+    found, options = agent.analyze(position, 0), Options(move=move, versus=versus)
+    (candidates,) = search_candidates(agent, position, found, list(asked), 0)
+    reasons, method = [find_reason(candidates, *asked[:, 0].tolist())], METHODS[DEFAULT_METHOD]
+    return with_reasons(agent, position, found, reasons, method, options, Explanation, quickly=True)[0]
+
+
+def _remark(seated: Agent, searcher: Agent, position: Positions, move: str) -> str:
+    bot, sentences = seated.without_noise(), []
+    if searcher is not bot and searcher.capabilities.search:
+        sentences.append(
+            "This bot plays by its network alone, so the reason is what a search makes of its move."
+        )
+    if seated is not bot and not (bot.deterministic and bot.act(position)[0] == bot.game.notation.move(move)):
+        sentences.append("At its level, the bot plays some moves at random.")
+    return " ".join(sentences)
+
+
+def _shown(game: Game, position: Positions, found: Explanation) -> ExplanationView:
+    has_attribution = text.has_attribution(found)
+    numbers, labels, _ = text.shown_numbers(found, signed=False) if has_attribution else ({}, {}, False)
+    return ExplanationView(
+        heading=text.question(found),
+        view=view_of(game, position, ()),
+        lines=reason_lines(game, found.reason) if found.reason else _move_alone(game, position, found.move),
+        reason=found.reason.text if found.reason else "",
+        finding=text.paragraphs(found)[-1] if has_attribution else "",
+        footnote=text.footnote(found),
+        heat=_heat(numbers, labels),
+        labels=dict(found.piece_labels),
+    )
+
+
+def _from_explainer(game: Game, position: Positions, move: str, name: str, found: object) -> ExplanationView:
     if isinstance(found, Explanation):
-        numbers, labels, _ = text.shown_numbers(found, signed=False)
-        found = replace(found, agent=_title(agent))
-        explored = seated is not seated.without_noise() and not found.preferred
-        remark = " At its level, the bot plays some moves at random." if explored else ""
-        texts = text.question(found), f"{text.claim(found)}{remark} {found.summary}", text.footnote(found)
-    elif isinstance(found, Mapping):
-        numbers = {str(piece): float(number) for piece, number in found.items()}
-        labels = {piece: f"{number:.2g}" for piece, number in numbers.items()}
-        texts = f"Why {move}?", "", f"By {method}."
-    else:
-        raise PlylensError(f"{method} must return an Explanation, or a number for each piece's name.")
+        return _shown(game, position, found)
+    if not isinstance(found, Mapping):
+        raise PlylensError(f"{name} must return an Explanation, or a number for each piece's name.")
+    numbers = {str(piece): float(number) for piece, number in found.items()}
     if not np.isfinite(list(numbers.values())).all():
-        raise PlylensError(f"{method} returned NaN or infinity.")
-    view, largest = view_of(game, position, ()), max(map(abs, numbers.values()), default=0) or 1
-    heat = {piece: (number / largest, labels[piece]) for piece, number in numbers.items()}
-    question, sentence, footnote = (_with_titles(each, view) for each in texts)
-    return ExplanationView(question, sentence, footnote, heat, view, step)
+        raise PlylensError(f"{name} returned NaN or infinity.")
+    return ExplanationView(
+        heading=f"Why {move_phrase(game, move_label(game, position, game.notation.move(move)))}?",
+        view=view_of(game, position, ()),
+        lines=_move_alone(game, position, move),
+        footnote=f"By {name}.",
+        heat=_heat(numbers, {piece: f"{number:.2g}" for piece, number in numbers.items()}),
+        labels=piece_labels(game, position),
+    )
 
 
-def _with_titles(sentence: str, view: View) -> str:
-    """Call cards and moves what the window calls them."""
-    titles = {tile.piece: tile.title for tile in (view.table.tiles if view.table else ()) if tile.piece}
-    titles |= {option.move: f"“{option.label}”" for option in view.options if option.label != option.move}
-    return re.sub(r"[\w:-]+", lambda word: titles.get(word[0], word[0]), sentence)
+def _move_alone(game: Game, position: Positions, move: str) -> tuple[Line]:
+    return (Line(played_out(game, position, [game.notation.move(move)])),)
+
+
+def _heat(numbers: Mapping[str, float], labels: Mapping[str, str]) -> dict[str, Heat]:
+    largest = max(map(abs, numbers.values()), default=0) or 1
+    return {piece: Heat(number / largest, labels[piece]) for piece, number in numbers.items()}
 
 
 def what_if(context: JobContext, moves: Moves, removed: frozenset[str]) -> WhatIf:
@@ -72,25 +134,20 @@ def what_if(context: JobContext, moves: Moves, removed: frozenset[str]) -> WhatI
     dropped = np.array([np.zeros(len(target.pieces), np.bool_), np.isin(target.pieces, list(removed))])
     found = target.analyze(np.zeros(2, np.int64), dropped & target.present)
     shown = np.flatnonzero(target.legal[0] | (found.policy[1] > 0))
+    labels, earned = target.piece_labels(0), movers_entry(position, position["returns"])
+    worth = None
+    if found.value is not None:
+        whole, ablated = (worth_of(game, value, estimated=True) for value in (earned + found.value).tolist())
+        worth = whole, ablated
     return WhatIf(
         agent=_title(agent),
-        pieces=tuple(compress(target.pieces, target.present[0])),
+        pieces={name: labels.get(name, name) for name in compress(target.pieces, target.present[0])},
         policy={game.notation.names[move]: tuple(found.policy[:, move].tolist()) for move in shown},
-        value=None if found.value is None else tuple(found.value.tolist()),
+        worth=worth,
     )
 
 
 def _title(agent: Agent) -> str:
     if agent.capabilities.search:
         return "The search"
-    return "The network" if agent.capabilities.activations else agent.name
-
-
-def _mover(context: JobContext, moves: Moves) -> tuple[Agent, Positions]:
-    """A bot explains its own moves, and the analyst for a person's."""
-    game, position = context.game, context.history(moves)[-1:]
-    if not is_open(game, position, context.setup.people):
-        raise PlylensError("The bot's reasons would show its secrets. Choose one of your own moves instead.")
-    if (seat := context.setup.seats[position["player"][0]]) == PERSON:
-        return context.analyst(), position
-    return context.agent(seat), position
+    return "The network" if agent.capabilities.activations else "The agent"

@@ -2,46 +2,56 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from plylens.agents.catalog import DEFAULT_LEVEL, PRETRAINED, has_pretrained
 from plylens.envs.game import Game
-from plylens.envs.games.catalog import BUILT_IN
-from plylens.envs.render.names import player_name
+from plylens.envs.render.names import game_title, player_name
 from plylens.errors import PlylensError
-from plylens.gui.records import AUTO, Info, Moves, Ply, View
+from plylens.explain.moves.reasons.variations import win_chance
+from plylens.gui.records import AUTO, Info, Mark, Moves, Ply, View
 from plylens.gui.saved_games import SavedGame
 from plylens.gui.worker.context import ROLLOUTS, JobContext
-from plylens.gui.worker.views import hides_information, layout_of, ply_of, view_of
+from plylens.gui.worker.jobs.review import restore_mark
+from plylens.gui.worker.views import hides_information, is_open, layout_of, ply_of, view_of
 from plylens.specs import parse_spec
 
 
-def open_game(context: JobContext, saved: SavedGame) -> tuple[Info, list[list[Ply]]]:
+def open_game(
+    context: JobContext, saved: SavedGame
+) -> tuple[Info, list[list[Ply]], dict[tuple[int, int], Mark]]:
+    """Also return the marks that are sound, by their line and number."""
     game = context.cache.reload(saved.setup.game)
     rules = game.rules
     if saved.version not in (None, rules.version):
         raise PlylensError(
-            f"This game was saved under version {saved.version} of {game}, not {rules.version}."
+            f"This game was saved under version {saved.version} of {game_title(game)}, not {rules.version}."
         )
     setup = replace(saved.setup, seats=_seats(game, saved.setup.seats))
     titles = {name: method.title for name, method in context.cache.methods.items()}
     info = Info(
         setup=setup,
-        title=BUILT_IN[game.name].title if game.name in BUILT_IN else Path(game.name).name,
+        title=game_title(game),
         version=rules.version,
         players=tuple(player_name(game, player) for player in range(game.players)),
         moves=tuple(game.notation.names),
         layout=layout_of(rules.board) if rules.board else None,
         secret=hides_information(game),
+        zero_sum=game.zero_sum,
         max_return=rules.max_return,
+        measure="expected return" if win_chance(game, 0) is None else "win chance",
         methods=titles | {title: title for title in context.cache.objects.explainers},
     )
-    lines = []
-    for line in saved.lines:
+    lines, marks, written = [], {}, {(each.line, each.number): each for each in saved.marks if each}
+    for index, line in enumerate(saved.lines):
         history, moves = game.history(line, context.setup.seed)
         plies = [ply_of(game, history[ply : ply + 1], move, setup.people) for ply, move in enumerate(moves)]
         lines.append(plies)
-    return info, lines
+        for number, ply in enumerate(plies, start=1):
+            each, position = written.get((index, number)), history[number - 1 : number]
+            fits = each and each.move == ply.move and is_open(game, position, setup.people)
+            if each and fits and (mark := restore_mark(game, position, each)):
+                marks[index, number] = mark
+    return info, lines, marks
 
 
 def _seats(game: Game, written: tuple[str, ...]) -> tuple[str, ...]:
