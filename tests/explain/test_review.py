@@ -1,10 +1,12 @@
 """Reviews of whole games, against a solver."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
+import plylens
 from plylens import PlylensError, review_game
 from tests import truth
 
@@ -71,3 +73,13 @@ def test_a_review_blames_no_one_for_the_dice():
 def test_a_game_with_stakes_is_reviewed_in_returns():
     review = review_game("kuhn_poker", "uct", "bet bet")
     assert review.moves[1].win_chance is None and "expected return" in str(review) and "call" in str(review)
+
+
+def test_passing_over_lethal_is_a_missed_win_however_far_ahead_one_is():
+    game, rng = plylens.load_game("hearthstone"), np.random.default_rng(0)
+    agent, moves = plylens.load_agent(game, "greedy"), []
+    while not game.features(position := game.position(" ".join(moves)))["lethal on board"][0]:
+        moves.append(game.notation.names[agent.act(position, rng)[0]])
+    last = review_game(game, "pretrained:simulations=64", " ".join([*moves, "end"])).moves[-1]
+    assert last.grade == "missed win" and game.position(" ".join(moves + last.why.reason.line))["over"][0]
+    assert not re.search(r"card\d|[ef]\d", last.why.reason.text)

@@ -61,6 +61,8 @@ class ReviewData(Generic[Why]):
 def best_move(candidates: Candidates, played: int) -> int:
     """The agent's choice, unless a proof or a closer look prefers another. The move played wins ties."""
     unit, values = candidates.game.rules.max_return, candidates.values
+    if played != candidates.choice and candidates.is_lethal(candidates.choice):
+        return played if candidates.is_lethal(played) else candidates.choice
 
     def rank(move: int) -> tuple[float, bool, bool, bool]:
         is_proven = move in candidates.outcomes
@@ -75,6 +77,8 @@ def best_move(candidates: Candidates, played: int) -> int:
 def grade(candidates: Candidates, played: int, best: int, threshold: float) -> Grade:
     if played == best:
         return "best"
+    if candidates.is_lethal(best):
+        return "missed win"
     lost = (candidates.values[best] - candidates.values[played]) / candidates.game.rules.max_return
     found: Grade = next((name for name, times in LOSSES.items() if lost > times * threshold), "good")
     (result, plies), (reached, _) = (candidates.outcomes.get(move, (None, 0)) for move in (best, played))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from plylens.envs.render.names import piece_labels
+from plylens.envs.render.names import move_label, piece_labels
 from plylens.explain.moves.reasons import features, threats
 from plylens.explain.moves.reasons.result import Findings, Reason
 from plylens.explain.moves.reasons.variations import Candidates
@@ -12,7 +12,9 @@ from plylens.explain.moves.reasons.wording import Wording
 def find_reason(candidates: Candidates, move: int, foil: int | None = None) -> Reason:
     game, root = candidates.game, candidates.position
     foil = None if foil == move else foil
-    order = list(dict.fromkeys([move, *([] if foil is None else [foil]), *candidates.moves]))
+    asked = [move] if foil is None else [move, foil]
+    labels = {move_label(game, root, each) for each in asked}  # a twin card is no alternative
+    order = asked + [each for each in candidates.moves if move_label(game, root, each) not in labels]
     found, changes = zip(*map(candidates.variation, order), strict=True)
     # What every line changes alike, such as the stage of the game, tells nothing about the choice.
     rivals: list[list[features.Change]] = [

@@ -39,6 +39,11 @@ class Candidates:
         """[moves]: what the mover can expect from the whole game."""
         self.outcomes = outcomes(self.game, position, found.q[row], found.plies[row])
         self.best_proven = best_proven(found.q[row], found.plies[row])
+        for move in () if self.game.predictable else self.moves:
+            ends = self.game.step(self._samples, np.full(len(self._samples), move), seed)
+            if ends["over"].all():  # these samples far outnumber a search's simulations
+                self.values[move] = ends["returns"][:, self.mover].mean()
+        self._variations: dict[int, tuple[Variation, list[features.Change]]] = {}
         self._depth = int(values.depth[row])
         self._lines = {self.choice: line_of(found, row)} | {
             move: values.lines[row, move] for move in moves if (row, move) in values.lines
@@ -52,8 +57,19 @@ class Candidates:
             return player_name(game, self.mover), player_name(game, 1 - self.mover)
         return "the mover", "the opponent" if game.players == 2 else "an opponent"
 
+    def is_lethal(self, move: int) -> bool:
+        """Whether, under chance or secrets, its line wins this turn in every sample."""
+        if self.game.predictable or self.values[move] < NEARLY_WON * self.game.rules.max_return:
+            return False
+        return self.variation(move)[0].odds.get("win") == 1
+
     def variation(self, move: int) -> tuple[Variation, list[features.Change]]:
         """Also return what it changes, for comparing with other variations."""
+        if move not in self._variations:
+            self._variations[move] = self._variation(move)
+        return self._variations[move]
+
+    def _variation(self, move: int) -> tuple[Variation, list[features.Change]]:
         value, line = float(self.values[move]), self._lines.get(move, [move])
         estimate = Variation(line=[], value=value, win_chance=win_chance(self.game, value))
         if not self.game.predictable:
@@ -108,7 +124,8 @@ class Candidates:
         game, samples, rng = self.game, self._samples, np.random.default_rng(self._seed)
         turn = odds.play_turn(game, samples, line, rng)
         # A tree ends where its visits run out, which may be short of a win that takes the whole turn.
-        hopeful = line[0] == self.choice and estimate.value >= NEARLY_WON * game.rules.max_return
+        hopeful = estimate.value >= NEARLY_WON * game.rules.max_return
+        hopeful = hopeful and (line[0] == self.choice or self.is_lethal(self.choice))
         for _ in range(MAX_EXTENSIONS * hopeful):
             if turn.ends["over"].any() or (turn.ends["player"] != self.mover).any():
                 break
@@ -116,12 +133,17 @@ class Candidates:
             turn, shorter = odds.play_turn(game, samples, line, rng), turn
             if len(turn.line) <= len(shorter.line):
                 break
+        if turn.ends["over"].all():
+            value = self.values[line[0]] = float(turn.ends["returns"][:, self.mover].mean())
+            estimate = replace(estimate, value=value, win_chance=win_chance(game, value))
         found = replace(
             estimate,
             line=turn.line,
             odds=odds.odds_of(game, samples, turn.ends),
             replies=odds.replies_to(self.agent, turn.ends, self.mover, rng),
         )
+        if turn.ends["over"].any():
+            return found, []
         return found, features.changes(game, samples[: odds.MIN_SAMPLES], turn.last[: odds.MIN_SAMPLES])
 
 

@@ -16,11 +16,11 @@ MAX_TOLD = 2  # refutations
 MAX_NAMED = 7  # pieces
 MAX_PLIES_TOLD = 12
 EVENTS = {
-    "win": "wins on the spot",
-    "draw": "draws on the spot",
-    "loss": "loses on the spot",
+    "win": "wins at once",
+    "draw": "draws at once",
+    "loss": "loses at once",
     "end": "ends the game",
-    "turn passing": "gives up the turn",
+    "turn passing": "loses the turn",
 }
 
 
@@ -40,10 +40,11 @@ def capitalised(sentence: str) -> str:
 
 
 def written(line: Sequence[Ply]) -> str:
+    """Notation is run together, and words get commas."""
     labels = [ply.label for ply in line[:MAX_PLIES_TOLD]] + ["…"] * (len(line) > MAX_PLIES_TOLD)
-    return (
-        ", then " if any(" " in label or (label.isalpha() and label != "pass") for label in labels) else " "
-    ).join(labels)
+    if any(" " in label or (label.isalpha() and label != "pass") for label in labels):
+        return f"“{', '.join(labels)}”"
+    return " ".join(labels)
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Wording:
             partly = f" blocks {self._their(blocked)}, but" if blocked else ""
             return "loss", f"{move}{partly} {self._loses(main)}.", _pieces(blocked) or main.pieces
         if main.odds.get("win") == 1:
-            how = "is lethal: it wins this turn" if len(main.line) > 1 else "wins on the spot"
+            how = "is lethal: it wins this turn" if len(main.line) > 1 else "wins at once"
             return "lethal", f"{move} {how}{self._with(main.pieces)}.", main.pieces
         if found.stops and found.losing:
             return "block", f"{move} stops {self._their(found.stops[:1])}.", found.stops[0].pieces
@@ -107,7 +108,10 @@ class Wording:
         if self._alone_holds(refuted):
             return "only move", f"{move} is the only move that holds.", found.alternatives[0].pieces
         if main.result == "draw":
-            return "draw", f"{move} draws with best play.", []
+            equals = [self._name(each) for each in found.alternatives if each.result == "draw"]
+            others = "every other move" if len(equals) == found.legal - 1 else equals and listed(equals)
+            verb = "do" if 1 < len(equals) < found.legal - 1 else "does"
+            return "draw", f"{move} draws with best play{f', as {verb} {others}' if equals else ''}.", []
         return "estimate", f"{move} {self._standing(main)}{self._margin()}.", []
 
     def _fork(self, threats: list[Threat]) -> str:
@@ -126,7 +130,7 @@ class Wording:
         elif main.result == "loss" and kind == "block":
             yield f"it still loses {self._length(main)}: {written(main.line)}."
         elif main.result == "draw" and kind != "draw":
-            yield f"it draws with best play: {written(main.line)}."
+            yield f"it draws with best play: {written(main.line)}." if len(main.line) > 1 else "it draws."
         elif len(main.line) > 1 and kind != "loss":
             foreseen = "the line is" if main.result or kind == "lethal" else "the expected line is"
             yield f"{foreseen} {written(main.line)}{self._changes(main)}."
@@ -171,7 +175,7 @@ class Wording:
             return "The result is proven by the rules."
         source = "the search" if self.searched else "the network, one move ahead"
         if kind == "lethal":
-            return "It won in every sampled deal and roll."
+            return "That held in every sample of chance and of what is hidden."
         return (
             f"The threat is proven by the rules, and the chances are estimated by {source}."
             if kind in ("block", "threat")
@@ -181,7 +185,7 @@ class Wording:
     def _is_worse(self, one: Variation, other: Variation) -> bool:
         if one.result and other.result:
             return one.value < other.value
-        if one.result == "loss" or other.result == "win":
+        if one.result == "loss" or other.result == "win" or other.odds.get("win") == 1 != one.odds.get("win"):
             return True
         return self._gives_less(one, other)
 
@@ -224,7 +228,7 @@ class Wording:
         if variation.result == "draw":
             return "only draws"
         if not self._gives_less(variation, self.found.main):
-            return "has no proven win"
+            return "has no sure win"
         after = f" after {written(variation.line)}" if len(variation.line) > 1 else ""
         odds = f", and {odds}" if (odds := self._odds(variation)) else ""
         return f"leaves {self._worth(variation)}{after}{self._changes(variation)}{odds}"
@@ -248,16 +252,14 @@ class Wording:
         )
 
     def _odds(self, variation: Variation) -> str:
-        shares = {
-            event: share for event, share in variation.odds.items() if (event, share) != ("turn passing", 1)
-        }
-        parts = [
-            EVENTS[event] + ("" if share == 1 else f" {percent(share)} of the time")
-            for event, share in shares.items()
-        ]
-        if replies := [f"“{label}” {percent(share)}" for label, share in variation.replies.items()]:
-            parts.append(f"meets {listed(replies)} of the time")
-        return listed(parts) if parts else ""
+        odds = {EVENTS[event]: share for event, share in variation.odds.items()}
+        replies = {f"meets “{label}”": share for label, share in variation.replies.items()}
+        shares = replies if variation.odds.get("turn passing") == 1 else odds
+        if len(variation.line) > 1:
+            shares = {event.replace("at once", "this turn"): share for event, share in shares.items()}
+        if not shares or 1 in shares.values():
+            return "".join(shares)
+        return f"{listed([f'{event} {percent(share)}' for event, share in shares.items()])} of the time"
 
     def _worth(self, variation: Variation) -> str:
         if variation.win_chance is None:

@@ -105,9 +105,13 @@ def test_a_line_that_gives_up_a_corner_says_so():
 def test_any_game_gets_its_features_told_without_words_of_its_own():
     game = plylens.load_game(lambda: replace(plylens.load_game("othello").rules, changes={}))
     reason = explain_move(game, "uct", "d3 c3 b3 b2 b1", move="a1", budget=8).reason
-    name, before, after = re.search(r"“(.+?)” goes from (\S+) to (\S+) for White", reason.text).groups()
-    values = game.features(game.history(" ".join(["d3 c3 b3 b2 b1", *reason.line]))[0][5::2])[name]
-    assert (values[0], values[-1]) == (float(before), float(after))
+    told = [(each, words) for each in (reason.main, *reason.alternatives) for words in each.changes]
+    assert told
+    for variation, words in told:
+        name, before, after = re.fullmatch(r"“(.+)” goes from (\S+) to (\S+) for White", words).groups()
+        positions = game.history(" ".join(["d3 c3 b3 b2 b1", *variation.moves]))[0][5:]
+        values = game.features(positions[positions["player"] == 1])[name]
+        assert (values[0], values[-1]) == (float(before), float(after))
 
 
 @pytest.mark.parametrize(
