@@ -278,6 +278,15 @@ class Game:
         values = self._read(kernels.features, positions, (len(self.rules.features),), np.float64)
         return dict(zip(self.rules.features, values.T, strict=True))
 
+    def move_features(self, positions: Positions, moves: Any, after: Positions) -> dict[str, np.ndarray]:
+        """The game's named facts, each [rows], about legal `moves` that lead to `after`."""
+        self.check_positions(after)
+        shape, moves = (len(self.rules.move_features),), np.asarray(moves, np.int64)
+        values = self._read(
+            kernels.move_features, positions, shape, np.float64, moves, np.ascontiguousarray(after)
+        )
+        return dict(zip(self.rules.move_features, values.T != 0, strict=True))
+
     def heuristic(self, positions: Positions, players: Any = None) -> np.ndarray:
         """[rows]: how well `players` stand, in a game whose rules have a `heuristic`."""
         return self._read(kernels.heuristic, positions, (), np.float64, self._viewers(positions, players))

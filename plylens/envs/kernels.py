@@ -102,7 +102,12 @@ def hand_over(positions: np.ndarray) -> None:
 
 def features(positions: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(positions)):
-        rules.measure(positions[row], values[row])
+        rules.measure((positions[row],), values[row])
+
+
+def move_features(positions: np.ndarray, moves: np.ndarray, after: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(positions)):
+        rules.measure_move((positions[row], int(moves[row]), after[row]), values[row])
 
 
 def heuristic(positions: np.ndarray, players: np.ndarray, values: np.ndarray) -> None:

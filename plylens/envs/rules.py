@@ -170,6 +170,8 @@ class Interpretation:
 
     They may hold {mover}, {opponent}, {before}, {after} and {by}.
     """
+    move_features: Mapping[str, Callable[[State, int, State], bool]] = field(default_factory=dict)
+    """`feature(s, move, after)` says whether a legal move does what its name says, such as "draws a card"."""
     entries: Sequence[str] = ()
     """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plylens.envs.chance import streams
+from plylens.envs.chance import sample, streams
 from plylens.envs.checker.lines import Fault
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
@@ -175,6 +175,10 @@ def optional_parts(game: Game, position: Positions, seed: int) -> dict[str, Any]
             )
     if game.finished(position)[0]:
         return facts
+    if game.rules.move_features:
+        move = sample(game.legal(position), np.random.default_rng(seed))
+        found = game.move_features(position, move, game.step(position, move, seed))
+        facts |= {f"the move feature {name!r}": value for name, value in found.items()}
     if game.rules.hand_over and game.hand_over(position)["player"] == position["player"]:
         raise Fault("Wrong hand_over", "the same player is still to move.")
     if game.rules.pieces:

@@ -34,6 +34,7 @@ def bind(rules: Rules) -> dict[str, Any]:
         "present": rules.pieces and rules.pieces.present,
         "remove": rules.pieces and rules.pieces.remove,
         "measure": _measure(tuple(rules.features.values())),
+        "measure_move": _measure(tuple(rules.move_features.values())),
         "max_moves": rules.max_moves,
         "predictable": rules.resample is None and not takes_rng(rules.step, after=2),
     }
@@ -67,23 +68,23 @@ def _end_move(s: State) -> None:
 
 
 def _measure(
-    features: tuple[Callable[[State], float], ...], first: int = 0
-) -> Callable[[State, np.ndarray], None]:
+    features: tuple[Callable[..., float], ...], first: int = 0
+) -> Callable[[tuple[Any, ...], np.ndarray], None]:
     """Join the features into one function, half by half, since compiled code cannot loop over functions."""
     if not features:
-        return lambda s, out: None
+        return lambda arguments, out: None
     half, feature = len(features) // 2, features[0]
 
-    def measure_one(s: State, out: np.ndarray) -> None:
-        out[first] = feature(s)
+    def measure_one(arguments: tuple[Any, ...], out: np.ndarray) -> None:
+        out[first] = feature(*arguments)
 
     if not half:
         return measure_one
     earlier, later = _measure(features[:half], first), _measure(features[half:], first + half)
 
-    def measure(s: State, out: np.ndarray) -> None:
-        earlier(s, out)
-        later(s, out)
+    def measure(arguments: tuple[Any, ...], out: np.ndarray) -> None:
+        earlier(arguments, out)
+        later(arguments, out)
 
     return measure
 

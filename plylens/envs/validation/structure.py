@@ -52,6 +52,11 @@ def validate(rules: Rules) -> None:
     if not isinstance(rules.features, Mapping) or not all(map(callable, rules.features.values())):
         raise PlylensError('features must give each function a name, as in {"lead": lead}.')
     _check_changes(rules)
+    facts = rules.move_features
+    if not isinstance(facts, Mapping) or not all(
+        callable(f) and required_parameters(f) == 3 for f in facts.values()
+    ):
+        raise PlylensError("move_features must be a dict from names to functions of (s, move, after).")
     if not isinstance(rules.targets, Mapping):
         raise PlylensError('targets must give each Target a name, as in {"score": Target(score)}.')
     for name, target in rules.targets.items():

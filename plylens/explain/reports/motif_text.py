@@ -5,6 +5,7 @@ from dataclasses import asdict
 from itertools import zip_longest
 from typing import Any
 
+from plylens.envs.render.names import move_label, move_phrase
 from plylens.explain.concepts.motifs.analysis import MotifAnalysis
 from plylens.explain.concepts.motifs.motif import (
     EDGE,
@@ -17,6 +18,7 @@ from plylens.explain.concepts.motifs.motif import (
     Difference,
     Family,
     Motif,
+    Occurrence,
 )
 from plylens.explain.concepts.motifs.names import ALLOW_WIN
 
@@ -62,7 +64,7 @@ def findings(report: MotifAnalysis, family: Family) -> list[str]:
     played, chance = (1 - each if family.avoid else each for each in (score.precision, score.chance))
     lines = [f"It plays there in {played:.0%} of {score.support:,} positions. Chance is {chance:.0%}."]
     if family.ablation:
-        lines.append(ablation_text(family.ablation))
+        lines.append(ablation_text(family.ablation) if family.motifs[0].cells else edit_text(family.ablation))
     if family.feature:
         lines.append(f'These are the positions of "{family.feature}", with an F1 of {family.f1:.2f}.')
     if report.history and (when := report.history.learned(family)) is not None:
@@ -74,6 +76,21 @@ def ablation_text(test: Ablation) -> str:
     return (
         f"Without these pieces the move's probability goes from {test.intact:.0%} to {test.broken:.0%}, "
         f"and without as many others to {test.control:.0%}."
+    )
+
+
+def edit_text(test: Ablation) -> str:
+    return (
+        f"Changing one number so that the rule fails takes the move's probability from {test.intact:.0%} "
+        f"to {test.broken:.0%}, and changing one so that it still holds, to {test.control:.0%}."
+    )
+
+
+def spoken(report: MotifAnalysis, where: Occurrence) -> str:
+    """An example's move, in the game's words if it has any."""
+    game = report.game
+    return move_phrase(
+        game, move_label(game, game.position(where.moves, where.seed), game.notation.move(where.move))
     )
 
 
@@ -131,7 +148,11 @@ def report_text(report: MotifAnalysis) -> str:
         lines.append(LEGEND)
     for family in shown:
         lines += ["", f"{sentence(family)}.", *(f"   {line}" for line in findings(report, family))]
-        lines += _side_by_side(report, [(motif, [caption(motif)]) for motif in family.motifs])
+        if family.motifs[0].cells:
+            lines += _side_by_side(report, [(motif, [caption(motif)]) for motif in family.motifs])
+        elif report.game.rules.narrate and report.game.rules.move_features:
+            moves = dict.fromkeys(spoken(report, where) for where in family.motifs[0].examples)
+            lines.append(f"   For example: {', '.join(moves)}.")
     if rest := len(report.families) - len(shown):
         lines += ["", f"The page and the JSON have {_counted(rest, 'weaker family', 'weaker families')} too."]
     if (spots := report.blind_spots) is not None:

@@ -13,6 +13,7 @@ from plylens.envs.games.hearthstone.engine.moves import NAMES
 from plylens.envs.games.hearthstone.engine.state import FIELDS
 from plylens.envs.games.hearthstone.importers.decks import PRESETS, read_deck
 from plylens.envs.games.hearthstone.observation import features
+from plylens.envs.games.hearthstone.observation.move_features import MOVE_FEATURES
 from plylens.envs.games.hearthstone.observation.view import VIEW, fill_view
 from plylens.envs.rules import Rules, State
 from plylens.errors import PlylensError, unknown
@@ -65,6 +66,7 @@ def rules(
         pieces=features.PIECES,
         features=features.FEATURES,
         changes=text.CHANGES,
+        move_features=MOVE_FEATURES,
         heuristic=features.heuristic,
         passes=("end", "keep"),
         describe=text.describe,

@@ -1,12 +1,13 @@
 """Distinct positions from an agent's own games, and the features that every game has."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from plylens.agents.baselines.tactics import blocking_moves, sure_moves, winning_moves
 from plylens.agents.contract import Agent
-from plylens.envs.chance import sample
+from plylens.envs.chance import sample, streams
 from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.notation import START
 from plylens.envs.positions import Positions
@@ -28,22 +29,28 @@ class SelfPlay(NamedTuple):
     """[rows]: the game that each comes from."""
     lines: list[list[str]]
     """Each game's moves."""
+    seeds: list[int]
+    """Each game's, with which `game.position` deals it again."""
 
     def moves_to(self, row: int) -> str:
         return " ".join(self.lines[self.games[row]][: self.positions["ply"][row]]) or START
 
 
-def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPlay:
-    """Play whole games until `count` positions look different to their movers, or no more turn up."""
+def play_positions(agent: Agent, count: int, rng: np.random.Generator, *, repeats: bool = False) -> SelfPlay:
+    """Play whole games until `count` positions look different to their movers, or no more turn up.
+
+    With `repeats`, a position counts each time that it arises.
+    """
     observations = np.empty((count, *agent.game.rules.observation), np.float32)
-    seen: set[bytes] = set()
+    seen: set[Hashable] = set()
     lines: list[list[str]] = []
+    seeds: list[int] = []
     found = []
     with progress_bar(count, "positions") as bar:
         while len(seen) < count:
-            positions, games = _play_round(agent, lines, rng)
+            positions, games = _play_round(agent, lines, seeds, rng)
             views, known, rows = agent.game.observe(positions), len(seen), []
-            for row, key in enumerate(map(digest, views)):
+            for row, key in enumerate(range(known, known + len(views)) if repeats else map(digest, views)):
                 if key not in seen and len(seen) < count:
                     seen.add(key)
                     rows.append(row)
@@ -53,26 +60,29 @@ def play_positions(agent: Agent, count: int, rng: np.random.Generator) -> SelfPl
             if len(rows) <= MIN_NEW_SHARE * len(positions):
                 break
     positions, games = map(np.concatenate, zip(*found, strict=True))
-    return SelfPlay(positions, observations[: len(seen)], games, lines)
+    return SelfPlay(positions, observations[: len(seen)], games, lines, seeds)
 
 
 def _play_round(
-    agent: Agent, lines: list[list[str]], rng: np.random.Generator
+    agent: Agent, lines: list[list[str]], seeds: list[int], rng: np.random.Generator
 ) -> tuple[Positions, np.ndarray]:
-    """Add some games to `lines`, and return their positions in order, with each one's game."""
+    """Add some games to `lines` and `seeds`, and return their positions in order, with each one's game."""
     game, steps = agent.game, []
-    positions = game.start(GAMES_A_ROUND.of(game), rng)
+    count = GAMES_A_ROUND.of(game)
+    seeds += [0] * count if game.deterministic else rng.integers(2**31, size=count).tolist()
+    dice = np.concatenate([streams(seed, 1) for seed in seeds[-count:]])
+    positions = game.start(count, dice)
     games = len(lines) + np.arange(len(positions))
     lines += [[] for _ in games]
     while (live := ~game.finished(positions)).any():
-        positions, games = positions[live], games[live]
+        positions, games, dice = positions[live], games[live], dice[live]
         legal = game.legal(positions)
         steps.append((positions, games))
         explores = rng.random((len(games), 1)) < RANDOM_SHARE
         moves = sample(np.where(explores, legal, agent.analyze(positions, rng).policy), rng)
         for number, move in zip(games, moves, strict=True):
             lines[number].append(game.notation.names[move])
-        positions = game.step(positions, moves, rng)
+        positions = game.step(positions, moves, dice)
     positions, games = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(games, kind="stable")
     return positions.take(order), games[order]

@@ -1,8 +1,9 @@
 """From an agent to its motifs: mined in one sample, then scored, named and grouped in another."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from plylens.agents.contract import Agent
 from plylens.explain.concepts.datasets.self_play import named_features, urgent_moves
 from plylens.explain.concepts.motifs.ablation import ablate, propose
 from plylens.explain.concepts.motifs.mining import mine
-from plylens.explain.concepts.motifs.motif import Family, Motif, Occurrence, Pattern
+from plylens.explain.concepts.motifs.motif import Ablation, Family, Motif, Occurrence, Pattern
+from plylens.explain.concepts.motifs.move_rules import RuleTable, mine_rules
+from plylens.explain.concepts.motifs.move_rules_ablation import ablate_rule
 from plylens.explain.concepts.motifs.names import matching_feature, reason
 from plylens.explain.concepts.motifs.sample import Sample
 from plylens.explain.targets.contract import ExplanationTarget
@@ -25,15 +28,18 @@ EXAMPLES = 3
 def find_patterns(agent: Agent, sample: Sample, rng: np.random.Generator) -> list[Pattern]:
     """Mine patterns, and keep those that recur in many games and whose pieces are a cause of the move."""
     policy, target = agent.analyze(sample.positions, rng).policy, _target(agent, sample, rng)
+    ablation = _ablation(agent, sample, target, rng)
 
     def accept(pattern: Pattern) -> bool:
         if not recurs(sample, pattern, policy):
             return False
-        if not (target and (test := ablate(sample.table, target, pattern, rng))):
+        if not (test := ablation(pattern)):
             return True
         high, low = (test.broken, test.intact) if pattern.avoid else (test.intact, test.broken)
         return high >= max(MIN_FACTOR * low, low + MIN_CHANGE) and test.ratio >= MIN_RATIO
 
+    if isinstance(sample.table, RuleTable):
+        return mine_rules(sample.table, policy, rng, accept)
     return mine(sample.table, policy, rng, propose(sample.table, target, rng) if target else {}, accept)
 
 
@@ -66,7 +72,7 @@ def measure(
     sample: Sample,
     policy: np.ndarray,
     rng: np.random.Generator,
-    target: ExplanationTarget | None = None,
+    ablation: Callable[[Pattern], Ablation | None] = lambda pattern: None,
 ) -> list[Motif]:
     """Score and name the patterns that occur in a sample. They are not numbered yet."""
     table, motifs = sample.table, []
@@ -81,7 +87,7 @@ def measure(
             name=reason(sample.game, positions, table.moves[entries], pattern.avoid, rng),
             description=table.describe(pattern),
             **vars(score),
-            ablation=ablate(table, target, pattern, rng) if target else None,
+            ablation=ablation(pattern),
             examples=examples(sample, rows[followed], moves[followed], policy),
         )
         motifs.append(motif)
@@ -95,9 +101,11 @@ def find_families(
     game, table, positions = sample.game, sample.table, sample.positions
     policy = agent.analyze(positions, rng).policy
     groups: dict[Hashable, list[Motif]] = defaultdict(list)
-    for motif in measure(patterns, sample, policy, rng, _target(agent, sample, rng)):
+    ablation = _ablation(agent, sample, _target(agent, sample, rng), rng)
+    for motif in measure(patterns, sample, policy, rng, ablation):
         groups[table.family(motif)].append(motif)
-    features = named_features(game, positions, urgent_moves(game, positions, rng)) if groups else {}
+    unnamed = groups and game.rules.board  # a move rule is made of the game's own words
+    features = named_features(game, positions, urgent_moves(game, positions, rng)) if unnamed else {}
     scored = [(table.score(motifs, policy), motifs) for motifs in groups.values()]
     scored.sort(key=lambda each: (each[1][0].avoid, -each[0].strength * each[0].support ** (1 / 3)))
 
@@ -112,6 +120,14 @@ def find_families(
         )
         families.append(Family(number, name or feature, motifs[0].description, members, score, feature, f1))
     return families
+
+
+def _ablation(
+    agent: Agent, sample: Sample, target: ExplanationTarget | None, rng: np.random.Generator
+) -> Callable[[Pattern], Ablation | None]:
+    if isinstance(sample.table, RuleTable):
+        return partial(ablate_rule, agent, sample.table, rng=rng)
+    return partial(ablate, sample.table, target, rng=rng) if target else lambda pattern: None
 
 
 def _target(agent: Agent, sample: Sample, rng: np.random.Generator) -> ExplanationTarget | None:

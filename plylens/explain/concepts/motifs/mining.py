@@ -19,8 +19,6 @@ MAX_ITEMS, BEAM, BRANCHING = 6, 40, 5
 MAX_MOTIFS = 32  # from one search
 # The share of its strength that may survive the failure of one item: in a motif, and in a forcing one.
 MAX_NEAR_MISS, MAX_FORCING_NEAR_MISS = 0.6, 0.75
-MIN_LIFT = 1.25  # the factor by which each item must change the move's rate
-MIN_ODDS_RATIO = 3  # against a random player. A large motif needs one more for each further item
 FORCING = 0.6  # the strength of a motif that all but forces its move
 # Nats of evidence for each item: of a motif, of a forcing motif, and of a candidate.
 ITEM_COST, FORCING_COST, MIN_GAIN = 25.0, 10.0, 5.0
@@ -188,7 +186,7 @@ class Pruner:
         surviving = near.strength(avoid) / strength + PRIOR / (near.offered + PRIOR)
         added = (fitting.lift / looser.lift) ** (-1 if avoid else 1)
         most = MAX_FORCING_NEAR_MISS if strength >= FORCING and not avoid else MAX_NEAR_MISS
-        spare = np.maximum(surviving / most, MIN_LIFT / added)
+        spare = np.maximum(surviving / most, self._table.min_lift / added)
         if dropped := self._table.strays(items) or ([items[spare.argmax()]] if spare.max() > 1 else []):
             return self(self._table.images(set(items) - set(dropped))[0])
         return self._grade(items, fitting)
@@ -198,7 +196,6 @@ class Pruner:
         evidence = float(counts.evidence(avoid)) / repeats / len(items)
         if not avoid and counts.strength(avoid) >= FORCING and evidence > FORCING_COST:
             return Candidate(FORCED, -float(counts.merit(avoid)), items)
-        least = MIN_ODDS_RATIO + max(0, len(items) - (3 if avoid else 2))
+        least = self._table.min_odds_ratio + max(0, len(items) - (3 if avoid else 2))
         grade = TENDENCY if evidence > ITEM_COST and counts.odds_ratio(avoid) >= least else WEAK
-        # The lift puts a shape before its own parts, which have more evidence.
-        return Candidate(grade, -evidence * float(np.log(counts.lift)) ** 4, items)
+        return Candidate(grade, -self._table.worth(items, evidence, float(counts.lift)), items)

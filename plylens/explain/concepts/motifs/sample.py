@@ -14,6 +14,7 @@ from plylens.errors import PlylensError
 from plylens.explain.concepts.datasets.self_play import SelfPlay, play_positions
 from plylens.explain.concepts.motifs.board import BoardTable
 from plylens.explain.concepts.motifs.motif import Occurrence
+from plylens.explain.concepts.motifs.move_rules import RuleTable
 from plylens.explain.concepts.motifs.table import MoveTable
 
 OPENING_SHARE = 0.4  # of a random game's length
@@ -21,9 +22,7 @@ HELD_OUT_EVERY = 4  # games
 
 
 def move_table(game: Game, positions: Positions) -> MoveTable:
-    if game.rules.board is None:
-        raise PlylensError(f"{game} has no board, so it has no motifs.")
-    return BoardTable(game, positions)
+    return (BoardTable if game.rules.board else RuleTable)(game, positions)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,8 @@ class Sample:
         return replace(self, rows=self.rows[rows])
 
     def occurrence(self, row: int, move: int) -> Occurrence:
-        return Occurrence(self.played.moves_to(self.rows[row]), 0, self.game.notation.names[move])
+        seed = self.played.seeds[self.games[row]]
+        return Occurrence(self.played.moves_to(self.rows[row]), seed, self.game.notation.names[move])
 
     def one_a_game(self, rows: np.ndarray) -> np.ndarray:
         """The places in `rows` of each game's first position. A motif often stays on the board for long."""
@@ -59,7 +59,8 @@ class Sample:
 
 def collect(agent: Agent, count: int, rng: np.random.Generator) -> tuple[Sample, Sample]:
     """Play for `count` positions, and split them by game into those to learn from and those held out."""
-    played = play_positions(RandomOpenings(agent), count, rng)
+    # A game with no board may have only a dozen positions, in which the agent's choices are what varies.
+    played = play_positions(RandomOpenings(agent), count, rng, repeats=not agent.game.rules.board)
     played = played._replace(observations=played.observations[:0].copy())
     held_out = played.games % HELD_OUT_EVERY == 1
     if not held_out.any():

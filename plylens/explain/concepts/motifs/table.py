@@ -31,6 +31,10 @@ class MoveTable(ABC):
     """[positions, moves]"""
     absent = -1
     """The value, if any, which says that a column does not apply, as a cell that is off the board."""
+    min_lift = 1.25
+    """The factor by which each item of a motif must change the move's rate."""
+    min_odds_ratio = 3
+    """Of a motif against a random player. A large one needs one more for each further item."""
 
     @abstractmethod
     def describe(self, pattern: Pattern) -> str:
@@ -43,6 +47,10 @@ class MoveTable(ABC):
     def strays(self, items: Itemset) -> list[Item]:
         """The items that make no sense beside the others."""
         return []
+
+    def worth(self, items: Itemset, evidence: float, lift: float) -> float:
+        """Rank a tendency by its evidence for each item. The lift puts a shape before its own parts."""
+        return evidence * float(np.log(lift)) ** 4
 
     def siblings(self, items: Itemset) -> list[Itemset]:
         """Itemsets that are worth trying once this one has proved itself."""
