@@ -152,7 +152,7 @@ def report_text(report: MotifAnalysis) -> str:
             lines += _side_by_side(report, [(motif, [caption(motif)]) for motif in family.motifs])
         elif report.game.rules.narrate and report.game.rules.move_features:
             moves = dict.fromkeys(spoken(report, where) for where in family.motifs[0].examples)
-            lines.append(f"   For example: {', '.join(moves)}.")
+            lines += [f"   For example: {', '.join(moves)}."] if len(moves) > 1 else []
     if rest := len(report.families) - len(shown):
         lines += ["", f"The page and the JSON have {_counted(rest, 'weaker family', 'weaker families')} too."]
     if (spots := report.blind_spots) is not None:

@@ -62,6 +62,13 @@ def test_holding_at_twenty_is_found_from_move_names_and_features():
     )
 
 
+def test_a_game_without_features_is_described_by_its_entries():
+    game = plylens.load_game(lambda: replace(pig.rules(), features={}))
+    agent = Prefers(game, lambda positions: (positions["at_stake"][:, None] >= 20) == [False, True])
+    first = plylens.find_motifs(game, agent, positions=8000).motifs[0]
+    assert '"own points at stake"' in first.description and first.precision > 0.95
+
+
 def own_cards(positions):
     return positions["cards"][np.arange(len(positions)), positions["player"]]
 

@@ -1,5 +1,6 @@
 """Motifs without a board: named facts about each legal move and its position, as the columns of a table."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations
@@ -19,6 +20,7 @@ from plylens.explain.concepts.rules.learner import Condition
 WINS = "wins the game"
 MAX_TERMS = 3
 MAX_NAMED_MOVES = 32  # with more, a name is seldom a kind of move
+MAX_ENTRIES = 64
 THRESHOLDS, SURVEYED = 8, CompiledOrPlain(4000, 400)  # for a feature, from so many random positions
 MAX_BYTES = 2**24  # of the positions in which moves are tried at once
 DEALS = 8  # in all of which a move must win
@@ -79,7 +81,7 @@ class RuleTable(MoveTable):
 
     def _columns(self, positions: Positions, rows: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """[columns, entries], for one legal move in each of `rows`."""
-        game, features = self._game, self._game.features(positions)
+        game, features = self._game, _position_features(self._game, positions)
         values = np.empty((len(self.terms), len(rows)), np.uint8)
         named, facts = len(self._names), len(self._facts)
         values[:named] = moves == np.arange(named)[:, None]
@@ -157,6 +159,15 @@ def _declared_or_changes(game: Game) -> list[str]:
     return list(game.rules.move_features) or changes
 
 
+def _position_features(game: Game, positions: Positions) -> dict[str, np.ndarray]:
+    """A game that names none is described by the numbers of its observation, if they are few."""
+    size = math.prod(game.rules.observation)
+    if game.rules.features or size > MAX_ENTRIES:
+        return game.features(positions)
+    names = game.rules.entries or [f"entry {each}" for each in range(size)]
+    return dict(zip(names, game.observe(positions).reshape(-1, size).T, strict=True))
+
+
 def random_positions(game: Game) -> Positions:
     """The same ones every time."""
     rng = np.random.default_rng(0)
@@ -167,7 +178,7 @@ def random_positions(game: Game) -> Positions:
 def _context(game: Game) -> list[Condition]:
     """Thresholds come from random games, so that all tables of a game share them."""
     conditions = []
-    for name, column in game.features(random_positions(game)).items():
+    for name, column in _position_features(game, random_positions(game)).items():
         if np.isin(column, (0, 1)).all():
             conditions.append(Condition(name, "is"))
         else:
