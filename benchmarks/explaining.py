@@ -4,15 +4,16 @@ Every peer gets the same function of masks that our methods use. Times are media
 """
 
 import json
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
-from functools import partial
-from itertools import product
+from pathlib import Path
 
 import cyclopts
 import numpy as np
 import shap
-import shapiq
 import torch
 from captum.attr import Lime
 from lime.lime_tabular import LimeTabularExplainer
@@ -20,16 +21,7 @@ from lime.lime_tabular import LimeTabularExplainer
 import plylens
 
 GAME = plylens.load_game("connect_four")
-# shapiq's estimators of Shapley values, and of interactions, whose fits also yield Shapley values.
-SHAPIQ = {
-    "KernelSHAP": shapiq.KernelSHAP,
-    "UnbiasedKernelSHAP": shapiq.UnbiasedKernelSHAP,
-    "SVARM": shapiq.SVARM,
-    "kADDSHAP 2": partial(shapiq.kADDSHAP, max_order=2),
-    "kADDSHAP 3": partial(shapiq.kADDSHAP, max_order=3),
-    "KernelSHAPIQ 2": partial(shapiq.KernelSHAPIQ, max_order=2, index="SII"),
-    "RegressionFSII 3": partial(shapiq.RegressionFSII, max_order=3),
-}
+METHOD = "subset-lime"  # whose masks and scores are like the peers'
 
 
 def positions_with(stones, count, seed):
@@ -95,33 +87,20 @@ def shapley_errors(agent, count):
         yield {"shapley": budget} | figures | {"seconds": np.median(seconds), "slowest": seconds.max()}
 
 
-def shapiq_values(name, paired, score, pieces, budget):
-    found = SHAPIQ[name](pieces, pairing_trick=paired, random_state=0).approximate(budget, score)
-    if found.index != "FSII":
-        return np.array([found[(piece,)] for piece in range(pieces)])
-    values = np.zeros(pieces)
-    for subset, place in found.interaction_lookup.items():  # each is shared equally among its pieces
-        values[list(subset)] += found.values[place] / max(1, len(subset))
-    return values
-
-
-def shapiq_errors(agent, count):
-    """The same positions and measure, for each estimator with and without paired sampling."""
-    rows = {case: [] for case in product((512, 2048), SHAPIQ, (False, True))}
-    for position in positions_with(14, count, seed=100)[:, None]:
-        score = probability_of_the_move(agent, position)
-        exact = plylens.shapley(score, 14, budget=2**14).values
-        for (budget, name, paired), errors in rows.items():
-            found = shapiq_values(name, paired, score, 14, budget)
-            errors.append(np.linalg.norm(found - exact) / np.linalg.norm(exact))
-    for (budget, name, paired), errors in rows.items():
-        yield {"shapley": budget, f"shapiq {name}{' paired' * paired}": np.mean(errors)}
+def shapiq_errors(agent, count, python):
+    """The same positions and measure. The peer prints its own lines."""
+    scores = [probability_of_the_move(agent, each) for each in positions_with(14, count, seed=100)[:, None]]
+    tables = [score(np.arange(2**14)[:, None] >> np.arange(14) & 1).astype(float) for score in scores]
+    exact = [plylens.shapley(score, 14, budget=2**14).values for score in scores]
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "tables.npz"), tables, exact)
+        subprocess.run([python, Path(__file__).with_name("shapiq_peer.py"), path], check=True)
 
 
 def overhead(agent):
     """Subset-LIME over positions of 4 to 33 stones, against bare forward passes over as many rows."""
     positions = np.concatenate([positions_with(stones, 2, stones) for stones in range(4, 34)])
-    rows = sum(found.subsets for found in plylens.explain_moves(GAME, agent, positions))
+    rows = sum(found.subsets for found in plylens.explain_moves(GAME, agent, positions, method=METHOD))
     batch = torch.from_numpy(GAME.observe(positions.repeat(9)[:512]))
 
     def bare():
@@ -129,7 +108,9 @@ def overhead(agent):
             for _ in range(rows // len(batch)):
                 agent.network(batch)
 
-    seconds = medians({"ours": lambda: plylens.explain_moves(GAME, agent, positions), "bare": bare}, 7)
+    seconds = medians(
+        {"ours": lambda: plylens.explain_moves(GAME, agent, positions, method=METHOD), "bare": bare}, 7
+    )
     yield {"positions": len(positions)} | seconds | {"ratio": seconds["ours"] / seconds["bare"]}
 
 
@@ -143,7 +124,7 @@ def peers(agent):
     )
     for count in (50, 4096):
         jobs = {
-            "ours": lambda n=count: plylens.explain_move(GAME, agent, position, budget=n),
+            "ours": lambda n=count: plylens.explain_move(GAME, agent, position, method=METHOD, budget=n),
             "captum": lambda n=count: captum.attribute(stones, n_samples=n),
             "captum batched": lambda n=count: captum.attribute(
                 stones, n_samples=n, perturbations_per_eval=512
@@ -156,12 +137,12 @@ def peers(agent):
         yield {"samples": count} | medians(jobs, 5 if count == 50 else 3)
 
 
-def main(*, agent: str = "pretrained", positions: int = 50):
+def main(*, agent: str = "pretrained", positions: int = 50, shapiq_python: str = sys.executable):
     warnings.simplefilter("ignore")
     np.random.seed(0)  # shap and lime draw from it
     network = plylens.load_agent(GAME, agent, simulations=0)
-    errors = shapley_errors(network, positions), shapiq_errors(network, positions)
-    for lines in (*errors, overhead(network), peers(network)):
+    shapiq_errors(network, positions, shapiq_python)
+    for lines in (shapley_errors(network, positions), overhead(network), peers(network)):
         for line in lines:
             print(json.dumps({name: round(value, 4) for name, value in line.items()}), flush=True)
 

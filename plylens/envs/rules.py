@@ -173,7 +173,7 @@ class Interpretation:
     move_features: Mapping[str, Callable[[State, int, State], bool]] = field(default_factory=dict)
     """`feature(s, move, after)` says whether a legal move does what its name says, such as "draws a card"."""
     entries: Sequence[str] = ()
-    """Names for the numbers of a flat observation. A table of observations must have them as its columns."""
+    """Names for the numbers of a flat observation. A table that uses them must keep to their order."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,7 +58,8 @@ def draw_board(
 
     row_names, column_names = axis_names(board)
     places = [*((row, -0.75) for row in range(rows)), *((-0.8, column) for column in range(columns))]
-    for place, name in zip(places, row_names + column_names, strict=True):
+    places += [(rows - 0.2, column) for column in range(len(board.column_moves))]
+    for place, name in zip(places, row_names + column_names + board.column_moves, strict=True):
         x, y = board.centre(*place)
         axes.text(x, y, name, ha="center", va="center", color=INK, size=font, parse_math=False)
     axes.set(aspect="equal", xmargin=0.02, ymargin=0.02)

@@ -12,7 +12,7 @@ PLAYER_SYMBOLS = "XOABCDEFGHIJKLMN"
 
 
 def game_title(game: Game) -> str:
-    title = BUILT_IN[game.name].title if game.name in BUILT_IN else game.name.replace("_", " ")
+    title = BUILT_IN[game.name].title if game.name in BUILT_IN else game.name.split(":")[-1].replace("_", " ")
     return title[:1].upper() + title[1:]
 
 

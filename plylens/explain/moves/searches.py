@@ -90,9 +90,11 @@ def _whom_to_ask(agent: Agent, *, is_default: bool, quickly: bool) -> Agent | No
     has_pieces = agent.game.rules.pieces is not None
     if agent.capabilities.activations:
         return agent.alone if is_default or quickly or not has_pieces else agent
-    if has_pieces:
-        return None if is_default and quickly else agent
-    return None if is_default or quickly else agent
+    # From a search with random rollouts, seconds of subsets give mostly noise.
+    is_steady = agent.deterministic or agent.capabilities.repeatable
+    if is_default and (quickly or not is_steady):
+        return None
+    return agent if has_pieces or not (is_default or quickly) else None
 
 
 def _query(agent: Agent, positions: Positions, found: Analysis, options: Options) -> Query:

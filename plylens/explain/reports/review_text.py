@@ -12,7 +12,7 @@ PLURALS = {"inaccuracy": "inaccuracies"}
 
 def review_summary(review: ReviewData) -> str:
     count, moves = len(review.mistakes), len(review.moves)
-    return f"{review.title}: {count or 'no'} mistake{'s' * (count > 1)} in {moves} move{'s' * (moves > 1)}."
+    return f"{review.title}: {count or 'no'} mistake{'s' * (count != 1)} in {moves} move{'s' * (moves > 1)}."
 
 
 def score_card(review: ReviewData, player: int) -> str:

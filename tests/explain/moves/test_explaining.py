@@ -136,7 +136,7 @@ def test_positions_are_explained_in_shared_calls(tictactoe):
 
 
 def test_the_luck_of_rollouts_is_neither_a_finding_nor_exact(connect_four):
-    found = explain_moves(connect_four, "uct:simulations=30", ["17"] * 40, move=3)
+    found = explain_moves(connect_four, "uct:simulations=30", ["17"] * 40, move=3, method="subset-lime")
     assert found[0].move == "4" and all(each.errors["a1"] > 0 for each in found)
     assert np.mean([each.informative for each in found]) < 0.2
     assert not explain_move(connect_four, "uct:simulations=30", "17", method="counterfactual").exact

@@ -158,8 +158,10 @@ def observation_dataset(agent: NetworkAgent, table: Sheet, rng: np.random.Genera
         raise PlylensError(
             f"The table has {len(table.columns)} columns, but {game} shows {math.prod(shape)} numbers."
         )
+    names = {name.lower() for name in game.rules.entries}
+    is_named = any(column.lower() in names for column in table.columns)
     for found, wanted in zip(table.columns, game.rules.entries, strict=False):
-        if found.lower() != wanted.lower():
+        if is_named and found.lower() != wanted.lower():
             raise PlylensError(f"The table has the column {found!r} where {game.name} shows {wanted!r}.")
     features = dict(zip(table.columns, table.values.T, strict=True))
     dataset = model_dataset(agent.network, table.values.reshape(-1, *shape), features, table.index, rng)

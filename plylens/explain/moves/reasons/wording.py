@@ -253,7 +253,8 @@ class Wording:
 
     def _odds(self, variation: Variation) -> str:
         odds = {EVENTS[event]: share for event, share in variation.odds.items()}
-        replies = {f"meets “{label}”": share for label, share in variation.replies.items()}
+        answers = enumerate(variation.replies.items())
+        replies = {f"{'' if index else 'meets '}“{label}”": share for index, (label, share) in answers}
         shares = replies if variation.odds.get("turn passing") == 1 else odds
         if len(variation.line) > 1:
             shares = {event.replace("at once", "this turn"): share for event, share in shares.items()}

@@ -104,7 +104,7 @@ def test_a_line_that_gives_up_a_corner_says_so():
 
 def test_any_game_gets_its_features_told_without_words_of_its_own():
     game = plylens.load_game(lambda: replace(plylens.load_game("othello").rules, changes={}))
-    reason = explain_move(game, "uct", "d3 c3 b3 b2 b1", move="a1", budget=8).reason
+    reason = explain_move(game, "uct", "d3 c3 b3 b2 b1", move="a1").reason
     told = [(each, words) for each in (reason.main, *reason.alternatives) for words in each.changes]
     assert told
     for variation, words in told:
