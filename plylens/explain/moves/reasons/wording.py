@@ -15,6 +15,7 @@ CLEARLY, HOLDS, FAILS = (
 MAX_TOLD = 2  # refutations
 MAX_NAMED = 7  # pieces
 MAX_PLIES_TOLD = 12
+MEASURES = "a win chance", "an expected return"
 EVENTS = {
     "win": "wins at once",
     "draw": "draws at once",
@@ -60,7 +61,9 @@ class Wording:
         found = self.found
         refuted = [each for each in found.alternatives if self._is_worse(each, found.main)]
         kind, headline, pieces = self._headline(refuted)
-        sentences = [headline, *self._outlook(kind), *self._comparisons(kind, refuted), self._basis(kind)]
+        sentences = [headline, *self._outlook(kind), *self._comparisons(kind, refuted)]
+        has_estimates = any(measure in each for each in sentences for measure in MEASURES)
+        sentences.append(self._basis(kind, has_estimates=has_estimates))
         return Reason(
             **vars(found),
             kind=kind,
@@ -170,17 +173,17 @@ class Wording:
         for each in refuted[:MAX_TOLD]:
             yield f"not {self._name(each)}, which {self._refutation(each)}."
 
-    def _basis(self, kind: Kind) -> str:
-        if self.found.main.result:
-            return "The result is proven by the rules."
+    def _basis(self, kind: Kind, *, has_estimates: bool) -> str:
         source = "the search" if self.searched else "the network, one move ahead"
-        if kind == "lethal":
-            return "That held in every sample of chance and of what is hidden."
-        return (
-            f"The threat is proven by the rules, and the chances are estimated by {source}."
-            if kind in ("block", "threat")
-            else f"This is estimated by {source}."
-        )
+        if self.found.main.result:
+            certain = "the result is proven by the rules"
+        elif kind == "lethal":
+            certain = "the win held in every sample of chance and of what is hidden"
+        elif kind in ("block", "threat"):
+            certain = "the threat is proven by the rules"
+        else:
+            return f"this is estimated by {source}."
+        return f"{certain}, and the chances are estimated by {source}." if has_estimates else f"{certain}."
 
     def _is_worse(self, one: Variation, other: Variation) -> bool:
         if one.result and other.result:
@@ -263,9 +266,7 @@ class Wording:
         return f"{listed([f'{event} {percent(share)}' for event, share in shares.items()])} of the time"
 
     def _worth(self, variation: Variation) -> str:
-        if variation.win_chance is None:
-            return f"an expected return of {self._figure(variation)}"
-        return f"a win chance of {self._figure(variation)}"
+        return f"{MEASURES[variation.win_chance is None]} of {self._figure(variation)}"
 
     def _figure(self, variation: Variation) -> str:
         if variation.win_chance is None:
