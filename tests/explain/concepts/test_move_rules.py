@@ -41,7 +41,7 @@ def test_a_planted_trade_is_found_and_breaking_it_matters_more_than_another_edit
     agent = Prefers("hearthstone", good_trades)
     report = plylens.find_motifs(agent.game, agent, positions=8000)
     motif = report.motifs[0]
-    assert set(motif.conditions) == {KILLS, "survives"} and motif.precision > 0.95
+    assert set(motif.conditions) == {KILLS, "keeps the attacker alive"} and motif.precision > 0.95
     assert [each for each in report.motifs if not each.avoid] == [motif]
     assert motif.ablation.broken < motif.ablation.intact / 5 and motif.ablation.ratio > 10
     assert len(motif.examples) == 3
@@ -49,7 +49,10 @@ def test_a_planted_trade_is_found_and_breaking_it_matters_more_than_another_edit
         position = agent.game.position(where.moves, where.seed)
         assert good_trades(position)[0, agent.game.notation.move(where.move)]
         assert where.move in [each.move for each in report.match(position) if each.motif == motif]
-    assert f"It plays a move that {KILLS} and survives" in str(report) and " attacks " in report._repr_html_()
+    assert (
+        f"It plays a move that {KILLS} and keeps the attacker alive" in str(report)
+        and " attacks " in report._repr_html_()
+    )
 
 
 def test_holding_at_twenty_is_found_from_move_names_and_features():

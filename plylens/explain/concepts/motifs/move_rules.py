@@ -23,6 +23,7 @@ MAX_NAMED_MOVES = 32  # with more, a name is seldom a kind of move
 MAX_ENTRIES = 64
 THRESHOLDS, SURVEYED = 8, CompiledOrPlain(4000, 400)  # for a feature, from so many random positions
 MAX_BYTES = 2**24  # of the positions in which moves are tried at once
+MIN_ODDS_RATIO = 2  # of a rule's precision against chance
 DEALS = 8  # in all of which a move must win
 
 
@@ -30,7 +31,7 @@ class RuleTable(MoveTable):
     """The first columns say what a move is and does. The rest, its context, are the position's features."""
 
     min_lift = 1.1  # one fact often all but implies another
-    min_odds_ratio = 2  # a turn's good moves may come in any order
+    min_odds_ratio = 1.5  # for each move alone. A turn's good moves may come in any order
 
     def __init__(self, game: Game, positions: Positions) -> None:
         self._game, self.positions = game, positions
@@ -103,7 +104,7 @@ def mine_rules(
     def stands_alone(pattern: Pattern) -> bool:
         """The miner judges it only among the moves that earlier rules leave, but a reader takes it whole."""
         score = table.score([pattern], policy)
-        beats_chance = score.precision * (1 - score.chance) >= table.min_odds_ratio * score.chance * (
+        beats_chance = score.precision * (1 - score.chance) >= MIN_ODDS_RATIO * score.chance * (
             1 - score.precision
         )
         return beats_chance and not table.is_bare_name(pattern) and accept(pattern)

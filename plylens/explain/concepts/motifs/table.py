@@ -33,7 +33,7 @@ class MoveTable(ABC):
     """The value, if any, which says that a column does not apply, as a cell that is off the board."""
     min_lift = 1.25
     """The factor by which each item of a motif must change the move's rate."""
-    min_odds_ratio = 3
+    min_odds_ratio = 3.0
     """Of a motif against a random player. A large one needs one more for each further item."""
 
     @abstractmethod

@@ -153,7 +153,7 @@ MOVE_FEATURES: dict[str, Callable[[State, int, State], bool]] = {
     "targets an enemy minion without killing it": lambda s, move, after: (
         at_enemy_minion(move) and not removes_target(s, move, after)
     ),
-    "survives": lambda s, move, after: minions_fight(move) and attacker_lives(s, move, after),
+    "keeps the attacker alive": lambda s, move, after: minions_fight(move) and attacker_lives(s, move, after),
     "loses the attacker": lambda s, move, after: minions_fight(move) and not attacker_lives(s, move, after),
     "clears two or more enemy minions": lambda s, move, after: enemies_lost(s, after) >= 2,
     "wastes a heal": heals_nothing,
