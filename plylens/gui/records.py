@@ -214,6 +214,37 @@ class ConceptMatch:
 
 
 @dataclass(frozen=True)
+class MotifFamily:
+    """Motifs that are one idea. Their puzzles form one set."""
+
+    title: str
+    sentence: str
+    avoid: bool
+    precision: float
+    puzzles: int
+
+
+@dataclass(frozen=True)
+class MotifView:
+    """A motif that fits a legal move."""
+
+    ply: Ply
+    family: int
+    """Its place among the families."""
+    name: str | None
+    precision: float
+    pieces: tuple[str, ...]
+    empty: tuple[str, ...]
+    """The names of its cells that hold a piece, and of those that must not."""
+
+
+@dataclass(frozen=True)
+class PuzzleView:
+    view: View
+    solutions: Moves
+
+
+@dataclass(frozen=True)
 class Mark:
     """A review's judgement of a move."""
 

@@ -13,14 +13,19 @@ from plylens.gui.records import (
     Fitting,
     Line,
     Mark,
+    MotifFamily,
+    MotifView,
     PositionAnalysis,
+    PuzzleView,
+    View,
     WhatIf,
     Worth,
 )
 from plylens.gui.session.game import Session
 from plylens.gui.session.move_tree import Node
+from plylens.gui.session.puzzles import PuzzleProgress
 
-Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts", "review"]
+Topic: TypeAlias = Literal["analysis", "why", "what if", "concepts", "review", "motifs"]
 Content = TypeVar("Content")
 
 SECRET = "This would show what your seat may not see."
@@ -60,9 +65,37 @@ class AnalysisController:
         self.fitting = Response[Fitting]("fit_concepts")
         self.concept_match = Response[ConceptMatch]("match_concept")
         self.accuracy = Response[list[float | None]]("accuracy")
+        self.families = Response[tuple[MotifFamily, ...]]("fit_motifs")
+        self.motifs = Response[tuple[MotifView, ...]]("match_motifs")
+        self.pointed_motif = 0
+        """The place of the motif whose pieces are on show."""
+        self.puzzles = PuzzleProgress()
+        self.puzzle = Response[PuzzleView]("show_puzzle")
+        self.solution = Response[ExplanationView]("explain_puzzle")
         self.notice = ""
         """News of a review or an export."""
         session.listeners.append(self._update)
+
+    @property
+    def solving(self) -> bool:
+        """Whether a puzzle is on show instead of the game."""
+        return self.topic == "motifs" and self.puzzles.family is not None
+
+    @property
+    def view(self) -> View | None:
+        """Of the puzzle, or else of the game."""
+        if not self.solving:
+            return self.session.view
+        return self.puzzle.content.view if self.puzzle.content else None
+
+    @property
+    def can_play(self) -> bool:
+        return bool(self.view and not self.puzzles.answer) if self.solving else self.session.can_play
+
+    @property
+    def shown_motif(self) -> MotifView | None:
+        motifs = self.motifs.content or ()
+        return motifs[self.pointed_motif] if self.pointed_motif < len(motifs) else None
 
     @property
     def hint(self) -> str | None:
@@ -84,7 +117,9 @@ class AnalysisController:
 
     @property
     def shown_explanation(self) -> ExplanationView | None:
-        """A review's, or one whose move is a candidate here or the one that led here."""
+        """A puzzle's or a review's, or one whose move is a candidate here or the one that led here."""
+        if self.solving:
+            return self.solution.content
         if self.topic == "review":
             return self.mark.fault if self.mark else None
         current = self.asked_move or self.hides_from_people or self.last_move is self.session.node
@@ -124,6 +159,18 @@ class AnalysisController:
             self.pointed_move = self.chosen_move = None
         vars(self).update(options)
         self.session.changed()
+
+    def play(self, move: str) -> None:
+        """Answer the puzzle, or else move in the game."""
+        if not self.solving:
+            self.session.play(move)
+        elif (
+            self.can_play
+            and (puzzle := self.puzzle.content)
+            and move in (each.move for each in puzzle.view.options)
+        ):
+            self.puzzles.record(move, right=move in puzzle.solutions)
+            self.set(chosen_move=move, pointed_move=None)
 
     def toggle(self, piece: str) -> None:
         self.set(removed=self.removed ^ {piece})
@@ -185,12 +232,23 @@ class AnalysisController:
         self._request(self.what_if, ablated, problem)
         why = self._why(here, problem) if ready and self.topic == "why" else (None, "")
         self._request(self.explanation, *why)
-        self._request(self.fitting, () if self._wants_concepts() else None, "")
+        self._request(self.fitting, () if self._wants_fitted(self.fitting, "concepts") else None, "")
         fitted = self.fitting.content is not None and self.fitting.content.share_done == 1
         self._request(self.concept_match, here if fitted and self.topic == "concepts" else None, problem)
         self._request(self.accuracy, self._accuracies() if ready and self.topic == "review" else None, "")
+        self._request_motifs(here, problem)
         if ready and self.live:
             self._fill_graph()
+
+    def _request_motifs(self, here: tuple[Any, ...] | None, problem: str) -> None:
+        self._request(self.families, () if self._wants_fitted(self.families, "motifs") else None, "")
+        if not self.families.content:
+            self.puzzles = PuzzleProgress()
+        wanted = self.families.content and self.topic == "motifs" and not self.solving
+        self._request(self.motifs, here if wanted else None, problem)
+        which, answer = (self.puzzles.family, self.puzzles.number), self.puzzles.answer
+        self._request(self.puzzle, which if self.solving else None, "")
+        self._request(self.solution, (*which, answer) if self.solving and answer else None, "")
 
     def _move_on(self) -> None:
         """Forget the options that were about the last position."""
@@ -199,7 +257,7 @@ class AnalysisController:
             self.session.worker.cancel("review")
             self.notice = ""
         self.asked_move, self.chosen_move, self.reviewed = self._correction(node)[0], None, node
-        self._node, self.removed, self.hinting = node, frozenset(), False
+        self._node, self.removed, self.hinting, self.pointed_motif = node, frozenset(), False, 0
 
     def _correction(self, node: Node) -> tuple[str | None, str | None]:
         """If the move that follows is a fault, the better move and that one."""
@@ -220,11 +278,11 @@ class AnalysisController:
         needs_best_move = self.hinting or (self.topic == "why" and self.hides_from_people)
         return needs_best_move or (self.topic == "analysis" and self.live)
 
-    def _wants_concepts(self) -> bool:
-        """Once begun, the fitting goes on under any tab."""
-        info, request = self.session.info, self.fitting.arguments
-        begun = info is not None and request == (info.setup,)
-        return not self.session.opening and (begun or self.topic == "concepts")
+    def _wants_fitted(self, fitting: Response[Any], topic: Topic) -> bool:
+        """Once begun, a fitting goes on under any tab."""
+        info = self.session.info
+        begun = info is not None and fitting.arguments == (info.setup,)
+        return not self.session.opening and (begun or self.topic == topic)
 
     def _fill_graph(self) -> None:
         worker, info = self.session.worker, self.session.info

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from plylens.agents.catalog import LEVELS, PRETRAINED, level_of
 from plylens.gui.records import PERSON, Info
+from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.session.game import Session
 from plylens.specs import parse_spec
 
@@ -49,6 +50,15 @@ def status(session: Session) -> str:
     if session.view and view.table and view.table.prompt:
         return view.table.prompt
     return "Your move" if name == "You" else f"{name} to move"
+
+
+def puzzle_status(controller: AnalysisController) -> str:
+    info, puzzle, answer = controller.session.info, controller.puzzle.content, controller.puzzles.answer
+    if not (info and puzzle):
+        return "Puzzle"
+    if answer is None:
+        return f"Puzzle: {info.players[puzzle.view.player]} to move"
+    return "Right" if answer in puzzle.solutions else "Wrong"
 
 
 def _result(info: Info, returns: tuple[float, ...]) -> str:

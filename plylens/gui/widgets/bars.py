@@ -19,6 +19,7 @@ from plylens.gui.widgets.theme import faded, theme_of
 LENGTH = Qt.ItemDataRole.UserRole
 KEY = LENGTH + 1
 LONG = 24  # characters, from which a name may be cut short
+MAX_LINES = 3  # in a row
 
 
 class Bar(NamedTuple):
@@ -41,14 +42,13 @@ class Bars(QTreeWidget):
         self._rows: list[tuple[str, Sequence[Bar | str]]] = []
         self.setHeaderLabels(titles)
         self.setRootIsDecorated(False)
-        self.setUniformRowHeights(True)
+        self.setWordWrap(True)
         self.setMouseTracking(True)
         self.setFrameShape(QTreeWidget.Shape.NoFrame)
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setItemDelegate(BarDelegate(self))
         self.setMinimumHeight(70)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         if header := self.header():
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -72,7 +72,7 @@ class Bars(QTreeWidget):
                 item.setToolTip(index, f"<p>{escape(str(cell))}</p>" if is_long else "")
                 item.setText(index, cell.text if isinstance(cell, Bar) else cell)
                 item.setData(index, LENGTH, cell.length if isinstance(cell, Bar) else None)
-        self._fit_columns()
+        self._lay_out()
 
     def name_column(self, index: int, title: str) -> None:
         if titles := self.headerItem():
@@ -80,7 +80,11 @@ class Bars(QTreeWidget):
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
         self._fit_columns()
+        self.doItemsLayout()  # the rows' heights follow the columns' widths
 
     def _fit_columns(self) -> None:
         """Names and values get the room that they need, and the rest is shared."""
@@ -110,7 +114,6 @@ class Choices(Bars):
         super().__init__(*titles)
         self._wide = wide % len(titles)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.itemClicked.connect(lambda item: self.selected.emit(item.data(0, KEY)))
 
     def offer(self, rows: list[tuple[str, Sequence[Bar | str]]], chosen: str | None = None) -> None:
@@ -121,8 +124,6 @@ class Choices(Bars):
             for index in range(len(cells)):
                 if item := self.topLevelItem(number):
                     item.setBackground(index, tint)
-        if header := self.header():
-            self.setFixedHeight(header.sizeHint().height() + len(rows) * self.sizeHintForRow(0) + 2)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         before = self.currentItem()
@@ -130,14 +131,27 @@ class Choices(Bars):
         if (item := self.currentItem()) and item is not before:
             self.selected.emit(item.data(0, KEY))
 
+    def _lay_out(self) -> None:
+        super()._lay_out()
+        if header := self.header():
+            self.setFixedHeight(
+                header.sizeHint().height() + sum(map(self.sizeHintForRow, range(len(self._rows)))) + 2
+            )
+
     def _fit_columns(self) -> None:
         for index in set(range(self.columnCount())) - {self._wide}:
             self._fit(index, self.width() * 9 // 20)
 
 
 class BarDelegate(QStyledItemDelegate):
+    def __init__(self, table: Bars) -> None:
+        super().__init__(table)
+        self._table = table
+
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
-        return super().sizeHint(option, index) + QSize(0, 6)
+        metrics, width = option.fontMetrics, self._table.columnWidth(index.column())
+        needed = metrics.boundingRect(0, 0, width - 8, 0, Qt.TextFlag.TextWordWrap, index.data() or " ")
+        return QSize(width, min(needed.height(), MAX_LINES * metrics.lineSpacing()) + 8)
 
     def paint(self, painter: QPainter | None, option: QStyleOptionViewItem, index: QModelIndex) -> None:
         if painter and (length := index.data(LENGTH)):

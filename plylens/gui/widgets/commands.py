@@ -67,7 +67,7 @@ class Commands:
     def _add_moves_menu(self) -> None:
         session = self._session
         menu = self._menu("&Moves")
-        add = partial(self._add, menu)
+        add = partial(self._add_for_game, menu)
         add("Undo", Key.Undo, session.undo, lambda: session.node.parent)
         add("Redo", "Ctrl+Y Ctrl+Shift+Z", session.redo, lambda: session.node.children)
         add("Back one move", "Alt+Left", partial(session.walk, -1), lambda: session.node.parent)
@@ -81,14 +81,16 @@ class Commands:
     def _add_analysis_menu(self) -> None:
         controller, tabs = self._window.controller, self._window.tabs
         menu = self._menu("&Analysis")
-        add = partial(self._add, menu)
+        add = partial(self._add_for_game, menu)
         add("Hint", "Ctrl+I", lambda: controller.set(hinting=True), lambda: self._session.can_play)
         add("Review", "Ctrl+R", controller.review, self._has_begun)
         add("Previous mistake", "Ctrl+[", partial(controller.visit_fault, -1), self._has_faults)
         add("Next mistake", "Ctrl+]", partial(controller.visit_fault, 1), self._has_faults)
         menu.addSeparator()
         for index in range(tabs.count()):
-            add(f"{tabs.tabText(index)} tab", f"Ctrl+{index + 1}", partial(tabs.setCurrentIndex, index))
+            self._add(
+                menu, f"{tabs.tabText(index)} tab", f"Ctrl+{index + 1}", partial(tabs.setCurrentIndex, index)
+            )
 
     def _add_view_menu(self) -> None:
         window = self._window
@@ -134,6 +136,17 @@ class Commands:
         assert bar
         bar.addMenu(menu)
         return menu
+
+    def _add_for_game(
+        self,
+        menu: QMenu,
+        title: str,
+        keys: Key | str,
+        run: Callable[[], object],
+        applies: Callable[[], object],
+    ) -> None:
+        """It must not change the game unseen, behind a puzzle."""
+        self._add(menu, title, keys, run, lambda: not self._window.controller.solving and applies())
 
     def _add(
         self,

@@ -66,7 +66,7 @@ class ValueGraph(QWidget):
             write(
                 painter,
                 box,
-                f"{info.measure.capitalize()} {node.worth.text}",
+                f"{'Your' if name == 'you' else 'Their'} {info.measure}: {node.worth.text}",
                 theme.ink,
                 11,
                 flags=align.AlignRight,

@@ -4,13 +4,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from plylens.envs.card_table import CardTable
-from plylens.gui.records import ExplanationView, Layout, Line, View
+from plylens.gui.records import ExplanationView, Layout, Line, MotifView, View
 from plylens.gui.session.analysis import AnalysisController
 from plylens.gui.widgets.board.painter import Badge, Picture
 from plylens.gui.widgets.cards.painter import Marks
-from plylens.gui.widgets.theme import GRADES
+from plylens.gui.widgets.theme import GRADES, LIGHT
 
 THREAT = Badge("!", "#1f2430")
+PLAYED, AVOIDED = LIGHT.helps, LIGHT.hurts  # dark enough for white letters under either theme
 
 
 def plain_picture(view: View) -> Picture:
@@ -21,6 +22,17 @@ def picture_of(layout: Layout, view: View, controller: AnalysisController) -> Pi
     cells = {option.move: option.cell for option in view.options if option.cell is not None}
     numbers = {name: cell for cell, name in enumerate(layout.names)}
     picture = replace(plain_picture(view), hint=cells.get(controller.hint or ""))
+    if controller.solving:
+        solution, line = controller.solution.content, controller.shown_line
+        return _explained(solution, line, numbers) if solution and line else plain_picture(view)
+    if motif := controller.shown_motif:
+        return replace(
+            picture,
+            heat={},
+            rings=frozenset(numbers[name] for name in motif.pieces),
+            vacant=frozenset(numbers[name] for name in motif.empty),
+            tags=_tags(controller, motif),
+        )
     line, mark = controller.shown_line, controller.mark
     if (why := controller.shown_explanation) and why.view.owners and line:
         picture = replace(_explained(why, line, numbers), hint=picture.hint)
@@ -51,6 +63,18 @@ def _explained(why: ExplanationView, line: Line, numbers: dict[str, int]) -> Pic
     )
 
 
+def _tags(controller: AnalysisController, shown: MotifView) -> dict[int, Badge]:
+    """A cell has the motif on show, or else its first."""
+    tags: dict[int, Badge] = {}
+    families = controller.families.content or ()
+    for motif in (shown, *(controller.motifs.content or ())):
+        avoid = families[motif.family].avoid
+        text = f"{'avoid' if avoid else motif.name or 'play'}\n{motif.precision:.0%}"
+        if motif.ply.cell is not None:
+            tags.setdefault(motif.ply.cell, Badge(text, AVOIDED if avoid else PLAYED))
+    return tags
+
+
 def table_of(table: CardTable, controller: AnalysisController) -> tuple[CardTable, Marks]:
     if (why := controller.shown_explanation) and why.view.table and (line := controller.shown_line):
         table, heat = why.view.table, why.heat if line is why.lines[0] else {}
@@ -63,5 +87,6 @@ def table_of(table: CardTable, controller: AnalysisController) -> tuple[CardTabl
     for move in policy.keys() & table.clicks.keys():
         odds[table.clicks[move][0]] += policy[move]
     removed = frozenset(tile.key for tile in table.tiles if tile.piece in controller.shown_removed)
-    pointed_out = controller.pointed_move or controller.hint or ""
+    motif = controller.shown_motif
+    pointed_out = controller.pointed_move or controller.hint or (motif.ply.move if motif else "")
     return table, Marks(odds=odds, removed=removed, shown=table.clicks.get(pointed_out, ()))

@@ -8,6 +8,7 @@ from PyQt5.QtGui import QColor, QFont, QPainter, QPalette
 from PyQt5.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QPushButton, QVBoxLayout, QWidget
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
+WRAPPED = CENTRED | Qt.TextFlag.TextWordWrap
 
 
 def label(text: str = "", *, scale: float = 1.0, bold: bool = False, faint: bool = False) -> QLabel:

@@ -34,8 +34,8 @@ class Stage(QWidget):
         self._seats, self.moves = Seats(), MoveButtons(controller)
         self.board, self.table = BoardWidget(), TableWidget()
         for control in (self.board, self.table):
-            control.played.connect(self._session.play)
-            control.asked.connect(lambda move: controller.set(topic="why", asked_move=move))
+            control.played.connect(controller.play)
+            control.asked.connect(self._ask)
             control.picked.connect(controller.toggle)
         self.text = label(scale=1.5)
         self.text.setAlignment(CENTRED)
@@ -54,13 +54,16 @@ class Stage(QWidget):
         self.setLayout(column(header, (self.scene, 1), footer, margin=14))
 
     def refresh(self) -> None:
-        session, info, view = self._session, self._session.info, self._session.view
-        self.status.setText(f"Move: {self._typed}" if self._typed else wording.status(session))
-        self._seats.show_seats(info, session.node.view)
-        self.board.picking = self.table.picking = self._controller.topic == "what if"
-        self.curtain.setVisible(session.concealed)
-        options = view.options if view and session.can_play else ()
-        if info and session.concealed and session.node.view:
+        session, controller = self._session, self._controller
+        info, view, solving = session.info, controller.view, controller.solving
+        status = wording.puzzle_status(controller) if solving else wording.status(session)
+        self.status.setText(f"Move: {self._typed}" if self._typed else status)
+        self._seats.show_seats(info, view if solving else session.node.view, by_side=solving)
+        self.board.picking = self.table.picking = controller.topic == "what if"
+        concealed = session.concealed and not solving
+        self.curtain.setVisible(concealed)
+        options = view.options if view and controller.can_play else ()
+        if info and concealed and session.node.view:
             self._show_text(f"Hand the screen to {wording.player_name(info, session.node.view.viewer)}.")
         elif info and view and info.layout and view.owners:
             self.board.show_picture(info.layout, picture_of(info.layout, view, self._controller), options)
@@ -92,9 +95,13 @@ class Stage(QWidget):
         else:
             event.ignore()
 
+    def _ask(self, move: str) -> None:
+        if not self._controller.solving:
+            self._controller.set(topic="why", asked_move=move)
+
     def _type(self, typed: str, *, complete: bool = False) -> None:
         """Play a move once what was typed can mean no other. Enter also plays a move that is the only one."""
-        info, view = self._session.info, self._session.view
+        info, view = self._session.info, self._controller.view
         matches = [move for move in (info.moves if info else ()) if move.casefold().startswith(typed)]
         if complete:
             legal = [option.move for option in (view.options if view else ()) if option.move in matches]
@@ -106,7 +113,7 @@ class Stage(QWidget):
         else:
             self._forget.stop()
         if decided:
-            self._session.play(matches[0])
+            self._controller.play(matches[0])
         self.refresh()
 
     def _show_text(self, text: str) -> None:
@@ -151,7 +158,7 @@ class MoveButtons(QWidget):
         while (item := self._grid.takeAt(0)) and (old := item.widget()):
             old.hide()
             old.deleteLater()
-        options, play = self._options, self._controller.session.play
+        options, play = self._options, self._controller.play
         shown = options[:MAX_BUTTONS]
         self.buttons = {each.move: button(each.label, partial(play, each.move)) for each in shown}
         size = (130, 44) if len(options) <= MAX_LARGE_BUTTONS else (0, 0)
@@ -181,13 +188,15 @@ class Seats(QLabel):
         super().__init__()
         self._chips: list[Chip] = []
 
-    def show_seats(self, info: Info | None, view: View | None) -> None:
-        self._chips = [self._chip(info, view, seat) for seat in range(len(info.players))] if info else []
+    def show_seats(self, info: Info | None, view: View | None, *, by_side: bool) -> None:
+        """`by_side` leaves out who sits there."""
+        seats = range(len(info.players) if info else 0)
+        self._chips = [self._chip(info, view, seat, by_side) for seat in seats if info]
         self.setFixedSize(sum(chip.width + self.GAP for chip in self._chips), self.HEIGHT)
         self.update()
 
-    def _chip(self, info: Info, view: View | None, seat: int) -> Chip:
-        name = wording.seat_name(info, seat)
+    def _chip(self, info: Info, view: View | None, seat: int, by_side: bool) -> Chip:
+        name = info.players[seat] if by_side else wording.seat_name(info, seat)
         if info.layout is None and not (view and view.table) and name != info.players[seat]:
             name = f"{info.players[seat]}: {name}"  # the text view knows players by their numbers
         metrics = self.fontMetrics()

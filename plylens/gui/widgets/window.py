@@ -14,6 +14,7 @@ from plylens.gui.widgets.documents import Documents
 from plylens.gui.widgets.history import MoveList, ValueGraph
 from plylens.gui.widgets.panels.analysis import AnalysisPanel
 from plylens.gui.widgets.panels.concepts import ConceptsPanel
+from plylens.gui.widgets.panels.motifs import MotifsPanel
 from plylens.gui.widgets.panels.review import ReviewPanel
 from plylens.gui.widgets.panels.what_if import WhatIfPanel
 from plylens.gui.widgets.panels.why import WhyPanel
@@ -28,6 +29,7 @@ PANELS = {
     "What if": WhatIfPanel,
     "Concepts": ConceptsPanel,
     "Review": ReviewPanel,
+    "Motifs": MotifsPanel,
 }
 MAX_MESSAGE = 600  # characters
 
@@ -87,6 +89,8 @@ class Window(QMainWindow):
         self.tabs.setCurrentIndex(TOPICS.index(self.controller.topic))
         for part in (self.stage, self.panels[self.tabs.currentIndex()], self.move_list, self.commands):
             part.refresh()
+        for history in (self.graph, self.move_list):
+            history.setVisible(not self.controller.solving)
         self.graph.update()
 
     def set_appearance(self, appearance: str) -> None:

@@ -15,7 +15,7 @@ from plylens.envs.user_errors import describe_crash
 from plylens.errors import PlylensError
 from plylens.gui.worker.client import Reply, Request
 from plylens.gui.worker.context import Dropped, JobContext, ModelCache
-from plylens.gui.worker.jobs import analysis, concepts, explanation, play, review
+from plylens.gui.worker.jobs import analysis, concepts, explanation, motifs, play, review
 
 JOBS: dict[str, Callable[..., Any]] = {
     job.__name__: job
@@ -23,6 +23,7 @@ JOBS: dict[str, Callable[..., Any]] = {
         *(play.open_game, play.show, play.make_move, play.choose),
         *(analysis.analyze, analysis.evaluate, review.review, review.accuracy, review.save_review),
         *(explanation.explain, explanation.what_if, concepts.fit_concepts, concepts.match_concept),
+        *(motifs.fit_motifs, motifs.match_motifs, motifs.show_puzzle, motifs.explain_puzzle),
     )
 }
 NICENESS = 5

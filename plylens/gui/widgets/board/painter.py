@@ -6,21 +6,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF
+from PyQt5.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from plylens.gui.records import Heat, Layout, Owners, Ply
-from plylens.gui.widgets.parts import fill_with, write
+from plylens.gui.widgets.parts import WRAPPED, fill_with, write
 from plylens.gui.widgets.theme import Theme, faded, piece_colour
 
 EMPTY = -1
 RADIUS = 0.41  # of a piece, in cells
 SHRUNK = 0.82  # its size on a heat map, so that the heat shows around it
 MIN_ODDS = 0.02  # that are worth showing
+MIN_LETTERS = 9  # the height in pixels below which words cannot be read
 NO_BRUSH, PERCENT = Qt.BrushStyle.NoBrush, Qt.SizeMode.RelativeSize
 
 
 class Badge(NamedTuple):
-    """A sign in a cell's corner, such as a threat's or a grade's."""
+    """A sign on a cell, such as a threat's, a grade's or a motif's."""
 
     text: str
     colour: str
@@ -46,6 +47,10 @@ class Picture:
     rings: frozenset[int] = frozenset()
     """The pieces that an explanation rests on."""
     badges: Mapping[int, Badge] = field(default_factory=dict)
+    vacant: frozenset[int] = frozenset()
+    """The cells that a motif needs to be empty."""
+    tags: Mapping[int, Badge] = field(default_factory=dict)
+    """The motifs that fit the moves."""
     removed: frozenset[int] = frozenset()
 
 
@@ -96,6 +101,11 @@ class BoardPainter:
             self._ring(cell, self._theme.ink, 0.06)
         for cell, (_, text) in (picture.heat or {}).items():
             self._label(cell, text, picture.owners[cell], 0.24)
+        for cell in picture.vacant - picture.tags.keys():
+            self._ring(cell, self._theme.ink, 0.03, Qt.PenStyle.DashLine)
+        for cell, tag in picture.tags.items():
+            if picture.preview is None or picture.preview[cell] == picture.owners[cell]:
+                self._tag(cell, tag)
         for cell, badge in picture.badges.items():
             self._badge(cell, badge)
         for ringed, colour in ((picture.hint, self._theme.helps), (picture.cursor, self._theme.ink)):
@@ -161,7 +171,7 @@ class BoardPainter:
 
     def _legal_moves(self, picture: Picture) -> None:
         painter, frame = self._painter, self._frame
-        for cell in picture.legal:
+        for cell in picture.legal - picture.tags.keys():
             if picture.preview is not None and picture.preview[cell] != picture.owners[cell]:
                 continue
             if (odds := picture.odds.get(cell, 0)) >= MIN_ODDS:
@@ -205,6 +215,21 @@ class BoardPainter:
         painter.setBrush(QColor(badge.colour))
         painter.drawEllipse(box)
         write(painter, box.adjusted(-9, -9, 9, 9), badge.text, "white", 1.25 * radius * frame.unit, bold=True)
+
+    def _tag(self, cell: int, tag: Badge) -> None:
+        """Where the words do not fit, only the last line is written."""
+        painter, frame = self._painter, self._frame
+        box, size = frame.square(frame.centre(cell), min(0.45, 50 / frame.unit)), min(0.17 * frame.unit, 15)
+        fill_with(painter, tag.colour)
+        painter.drawRoundedRect(box, 30, 30, PERCENT)
+        font = painter.font()
+        font.setPixelSize(max(1, round(size)))
+        font.setBold(True)
+        needed = QFontMetricsF(font).boundingRect(box, int(WRAPPED), tag.text)
+        if size >= MIN_LETTERS and needed.width() <= box.width() and needed.height() <= box.height():
+            write(painter, box, tag.text, "white", size, bold=True, flags=WRAPPED)
+        else:
+            write(painter, box, tag.text.splitlines()[-1], "white", min(0.3 * frame.unit, 15), bold=True)
 
     def _piece(
         self, centre: QPointF, owner: int, *, opacity: float = 1, size: float = 1, width: float = 1

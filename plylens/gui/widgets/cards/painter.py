@@ -8,7 +8,7 @@ from PyQt5.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from plylens.envs.card_table import CardTable, Tile
 from plylens.gui.widgets.board.painter import MIN_ODDS
-from plylens.gui.widgets.parts import CENTRED, fill_with, write
+from plylens.gui.widgets.parts import WRAPPED, fill_with, write
 from plylens.gui.widgets.theme import Theme, faded
 
 SIZES = {
@@ -23,7 +23,6 @@ SPACING, WIDTH = 0.1, 8.6  # in units, the width of a minion
 ROW_SPACING = 1.6 * SPACING
 CORNER_RADII = {"hero": 0.22, "back": 0.04}
 MANA, ATTACK, HEALTH, ARMOR, READY = "#2f6fed", "#c98a00", "#d13438", "#667085", "#1fa971"
-WRAPPED = CENTRED | Qt.TextFlag.TextWordWrap
 
 
 @dataclass(frozen=True)

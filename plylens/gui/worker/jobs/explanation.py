@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from plylens.agents.contract import Agent
+from plylens.agents.contract import Agent, Analysis
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions, movers_entry
 from plylens.envs.render.names import move_label, move_phrase, piece_labels
@@ -15,6 +15,7 @@ from plylens.explain.explanation import Explanation, explain_move
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD, METHODS
 from plylens.explain.moves.query import Options
 from plylens.explain.moves.reasons.finder import find_reason
+from plylens.explain.moves.reasons.result import Reason
 from plylens.explain.moves.reasons.variations import search_candidates
 from plylens.explain.moves.searches import with_reasons
 from plylens.explain.reports import text
@@ -64,12 +65,17 @@ def explain(
     return replace(_shown(game, position, replace(found, reason=reason)), remark=remark)
 
 
+def reason_for(agent: Agent, position: Positions, found: Analysis, move: str, versus: str | None) -> Reason:
+    """`found` is the agent's analysis of the position."""
+    asked = np.array([[agent.game.notation.move(name)] for name in (move, versus or move)])
+    (candidates,) = search_candidates(agent, position, found, list(asked), 0)
+    return find_reason(candidates, *asked[:, 0].tolist())
+
+
 def _with_reason(agent: Agent, position: Positions, move: str, versus: str | None) -> Explanation:
     """The default explanation, without asking a search about subsets of the pieces, which is slow."""
-    asked = np.array([[agent.game.notation.move(name)] for name in (move, versus or move)])
     found, options = agent.analyze(position, 0), Options(move=move, versus=versus)
-    (candidates,) = search_candidates(agent, position, found, list(asked), 0)
-    reasons, method = [find_reason(candidates, *asked[:, 0].tolist())], METHODS[DEFAULT_METHOD]
+    reasons, method = [reason_for(agent, position, found, move, versus)], METHODS[DEFAULT_METHOD]
     return with_reasons(agent, position, found, reasons, method, options, Explanation, quickly=True)[0]
 
 
