@@ -242,6 +242,7 @@ class MotifView:
 class PuzzleView:
     view: View
     solutions: Moves
+    """The best first."""
 
 
 @dataclass(frozen=True)

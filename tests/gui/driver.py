@@ -27,8 +27,8 @@ class Driver:
         self.session.start(Setup(str(game), seats or (PERSON,), seed))
         self.settle()
 
-    def open(self, game, moves, *seats):
-        self.session.open(SavedGame(Setup(game, seats or (PERSON,), 0), None, (moves,), len(moves)))
+    def open(self, game, moves, *seats, seed=0):
+        self.session.open(SavedGame(Setup(game, seats or (PERSON,), seed), None, (moves,), len(moves)))
         self.settle()
 
     def wait(self, done):

@@ -93,6 +93,12 @@ class AnalysisController:
         return bool(self.view and not self.puzzles.answer) if self.solving else self.session.can_play
 
     @property
+    def is_right(self) -> bool | None:
+        """Whether the answer solves the puzzle on show. None until there is one."""
+        puzzle, answer = self.puzzle.content, self.puzzles.answer
+        return answer in puzzle.solutions if puzzle and answer else None
+
+    @property
     def shown_motif(self) -> MotifView | None:
         motifs = self.motifs.content or ()
         return motifs[self.pointed_motif] if self.pointed_motif < len(motifs) else None
@@ -248,7 +254,8 @@ class AnalysisController:
         self._request(self.motifs, here if wanted else None, problem)
         which, answer = (self.puzzles.family, self.puzzles.number), self.puzzles.answer
         self._request(self.puzzle, which if self.solving else None, "")
-        self._request(self.solution, (*which, answer) if self.solving and answer else None, "")
+        puzzle = self.puzzle.content
+        self._request(self.solution, (*which, puzzle.solutions, answer) if puzzle and answer else None, "")
 
     def _move_on(self) -> None:
         """Forget the options that were about the last position."""

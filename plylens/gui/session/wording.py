@@ -53,12 +53,10 @@ def status(session: Session) -> str:
 
 
 def puzzle_status(controller: AnalysisController) -> str:
-    info, puzzle, answer = controller.session.info, controller.puzzle.content, controller.puzzles.answer
-    if not (info and puzzle):
-        return "Puzzle"
-    if answer is None:
-        return f"Puzzle: {info.players[puzzle.view.player]} to move"
-    return "Right" if answer in puzzle.solutions else "Wrong"
+    info, view = controller.session.info, controller.view
+    if controller.is_right is not None:
+        return "Right" if controller.is_right else "Wrong"
+    return f"Puzzle: {info.players[view.player]} to move" if info and view else "Puzzle"
 
 
 def _result(info: Info, returns: tuple[float, ...]) -> str:

@@ -19,7 +19,7 @@ from plylens.gui.widgets.theme import faded, theme_of
 LENGTH = Qt.ItemDataRole.UserRole
 KEY = LENGTH + 1
 LONG = 24  # characters, from which a name may be cut short
-MAX_LINES = 3  # in a row
+MAX_LINES = 4  # in a row
 
 
 class Bar(NamedTuple):
@@ -140,7 +140,7 @@ class Choices(Bars):
 
     def _fit_columns(self) -> None:
         for index in set(range(self.columnCount())) - {self._wide}:
-            self._fit(index, self.width() * 9 // 20)
+            self._fit(index, self.width() * 3 // 8)
 
 
 class BarDelegate(QStyledItemDelegate):

@@ -59,14 +59,14 @@ class ValueGraph(QWidget):
     def _captions(self, painter: QPainter, theme: Theme, info: Info) -> None:
         box, align = QRectF(self.rect()).adjusted(8, 2, -8, -2), Qt.AlignmentFlag
         name, node = wording.player_name(info, info.setup.side), self._session.node
-        name = "you" if name == "You" else name
+        name, whose = ("you", "Your") if name == "You" else (name, f"{name}'s")
         write(painter, box, f"Good for {name}", theme.faint, 11, flags=align.AlignTop)
         write(painter, box, f"Bad for {name}", theme.faint, 11, flags=align.AlignBottom)
         if node.worth and node.worth.value == _value(info, node):  # a review's own figures are in its tab
             write(
                 painter,
                 box,
-                f"{'Your' if name == 'you' else 'Their'} {info.measure}: {node.worth.text}",
+                f"{whose} {info.measure}: {node.worth.text}",
                 theme.ink,
                 11,
                 flags=align.AlignRight,

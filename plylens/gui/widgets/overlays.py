@@ -11,6 +11,7 @@ from plylens.gui.widgets.cards.painter import Marks
 from plylens.gui.widgets.theme import GRADES, LIGHT
 
 THREAT = Badge("!", "#1f2430")
+RIGHT, WRONG = Badge("✓", GRADES["best"]), Badge("✗", GRADES["blunder"])
 PLAYED, AVOIDED = LIGHT.helps, LIGHT.hurts  # dark enough for white letters under either theme
 
 
@@ -23,8 +24,7 @@ def picture_of(layout: Layout, view: View, controller: AnalysisController) -> Pi
     numbers = {name: cell for cell, name in enumerate(layout.names)}
     picture = replace(plain_picture(view), hint=cells.get(controller.hint or ""))
     if controller.solving:
-        solution, line = controller.solution.content, controller.shown_line
-        return _explained(solution, line, numbers) if solution and line else plain_picture(view)
+        return _puzzle(view, controller, numbers)
     if motif := controller.shown_motif:
         return replace(
             picture,
@@ -61,6 +61,16 @@ def _explained(why: ExplanationView, line: Line, numbers: dict[str, int]) -> Pic
         rings=frozenset(numbers[piece] for piece in line.pieces if piece in numbers),
         badges={numbers[cell]: THREAT for cell in line.threats if cell in numbers},
     )
+
+
+def _puzzle(view: View, controller: AnalysisController, numbers: dict[str, int]) -> Picture:
+    """The answer is marked at once, before its reason has come."""
+    solution, line, answer = controller.solution.content, controller.shown_line, controller.puzzles.answer
+    picture = _explained(solution, line, numbers) if solution and line else plain_picture(view)
+    cell = next((option.cell for option in view.options if option.move == answer), None)
+    if cell is None or (line and line.move != answer):
+        return picture
+    return replace(picture, badges={**picture.badges, cell: RIGHT if controller.is_right else WRONG})
 
 
 def _tags(controller: AnalysisController, shown: MotifView) -> dict[int, Badge]:

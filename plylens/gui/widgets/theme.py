@@ -52,6 +52,7 @@ LIGHT = Theme(
         "discs": ("#1d6b47", "#2f8f62"),
         "hexagonal": ("#a07c45", "#e6c690"),
         "plain": ("#d5d9e0", "#ffffff"),
+        "grey": ("#b4bbc7", "#d9dde4"),
     },
 )
 DARK = Theme(
@@ -69,6 +70,7 @@ DARK = Theme(
         "discs": ("#14492f", "#27784f"),
         "hexagonal": ("#70562f", "#bf9f6a"),
         "plain": ("#30343e", "#464c5a"),
+        "grey": ("#454b58", "#69717f"),
     },
 )
 

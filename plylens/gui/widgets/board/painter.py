@@ -116,7 +116,10 @@ class BoardPainter:
         painter, frame, layout, theme = self._painter, self._frame, self._layout, self._theme
         look = "plain" if layout.style == "marks" or picture.heat is not None else layout.style
         hexagonal = layout.tiling == "hexagonal"
-        border, floor = map(QColor, theme.boards["hexagonal" if hexagonal and look != "plain" else look])
+        colours = "hexagonal" if hexagonal and look != "plain" else look
+        if look == "plain" and layout.style == "discs":  # so that black and white both stand out
+            colours = "grey"
+        border, floor = map(QColor, theme.boards[colours])
         fill_with(painter, border)
         if hexagonal:
             for cell in range(len(layout.centres)):

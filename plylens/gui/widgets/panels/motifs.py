@@ -12,7 +12,7 @@ from plylens.gui.widgets.parts import button, column, label, row, say
 
 FITTING = "Looking for the small patterns that make the agent play a move, or avoid it…"
 NONE_FOUND = "No small pattern makes this agent play a move, or avoid one."
-PRECISION = "Precision is how often the agent follows a motif, in games that it was not found in."
+PRECISION = "Precision is how often the agent follows it, in held-out games."
 
 
 class MotifsPanel(Panel):
@@ -26,9 +26,10 @@ class MotifsPanel(Panel):
         self.families = Choices("Motif", "Precision", "Solved", wide=0)
         self.families.selected.connect(self._begin)
         self._lists, self.puzzle = QWidget(), PuzzlePage(controller)
-        here = label("In this position", bold=True), self.present, self.sentence
-        every = label("All motifs: click one for its puzzles", bold=True), self.families
-        self._lists.setLayout(column(*here, *every, label(PRECISION, faint=True)))
+        here = label("In this position", bold=True), self.sentence, self.present
+        self._small_print = label(faint=True)
+        every = label("All motifs", bold=True), self._small_print, self.families
+        self._lists.setLayout(column(*here, *every))
         self.scroll_in(column(self.status, self.progress, self._lists, self.puzzle, None, margin=MARGIN))
 
     def refresh(self) -> None:
@@ -49,6 +50,8 @@ class MotifsPanel(Panel):
         self.present.offer(rows, str(controller.pointed_motif))
         shown, absent = controller.shown_motif, "None fits a legal move." * (controller.motifs.content == ())
         say(self.sentence, families[shown.family].sentence if shown else controller.motifs.problem or absent)
+        has_puzzles = any(each.puzzles for each in families)
+        self._small_print.setText("Click one for its puzzles. " * has_puzzles + PRECISION)
         self.families.offer([(str(place), self._cells(place, each)) for place, each in enumerate(families)])
 
     def _cells(self, place: int, family: MotifFamily) -> Sequence[Bar | str]:
@@ -77,22 +80,14 @@ class PuzzlePage(QWidget):
 
     def show_puzzle(self, family: MotifFamily) -> None:
         controller, self._count = self._controller, family.puzzles
-        progress, puzzle, solution = (
-            controller.puzzles,
-            controller.puzzle.content,
-            controller.solution.content,
-        )
+        progress, solution = controller.puzzles, controller.solution.content
         self.title.setText(f"Puzzle {progress.number + 1} of {family.puzzles}")
         self._sentence.setText(family.sentence)
         is_last = progress.number + 1 == family.puzzles
         self.next.setText("Finish" if is_last else "Next puzzle" if progress.answer else "Skip")
-        verdict, notes = "Find the best move.", ["", " (trap)"]
-        if puzzle and progress.answer in puzzle.solutions:
-            verdict = "Right."
-        elif puzzle and progress.answer:
-            solutions = [each.label for each in puzzle.view.options if each.move in puzzle.solutions]
-            verdict, notes = f"Wrong. The solution is {' or '.join(solutions)}.", ["", " (yours)"]
-        self.verdict.setText(verdict)
+        verdicts = {None: "What would you play?", True: "Right.", False: "Wrong."}
+        self.verdict.setText(verdicts[controller.is_right])
+        notes = [" (yours)"] if controller.is_right else [" (solution)", " (yours)"]
         say(
             self.reason,
             solution.reason if solution else controller.puzzle.problem or controller.solution.problem,

@@ -4,8 +4,13 @@ import threading
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
+from plylens.explain.moves.grades import best_move
+from plylens.explain.moves.reasons.finder import find_reason
+from plylens.explain.moves.reasons.variations import search_candidates
 from plylens.explain.moves.reasons.wording import capitalised
 from plylens.gui.records import ExplanationView, MotifFamily, MotifView, Moves, PuzzleView
 from plylens.gui.worker.context import JobContext
@@ -32,7 +37,7 @@ def fit_motifs(context: JobContext) -> tuple[MotifFamily, ...]:
 
     return tuple(
         MotifFamily(
-            title=capitalised(f"avoid: {family.title}" if family.avoid else family.title),
+            title=f"Avoid: {family.title}" if family.avoid else capitalised(family.title),
             sentence=f"{sentence(family)}.",
             avoid=family.avoid,
             precision=family.score.precision,
@@ -61,24 +66,24 @@ def match_motifs(context: JobContext, moves: Moves) -> tuple[MotifView, ...]:
 
 
 def show_puzzle(context: JobContext, family: int, number: int) -> PuzzleView:
-    puzzle, history = _puzzle(context, family, number)
-    return PuzzleView(view_of(context.game, history, ()), puzzle.solutions)
+    """Its moves are judged again by the longer search that gives the reason, so that the two agree."""
+    (puzzle, history), agent, game = _puzzle(context, family, number), reviewer(context), context.game
+    position, asked = history[-1:], [np.array([game.notation.move(each)]) for each in puzzle.solutions]
+    (candidates,) = search_candidates(agent, position, agent.analyze(position, 0), asked, 0)
+    reason = find_reason(candidates, best_move(candidates, candidates.choice))
+    solutions = [reason.main, *(each for each in reason.alternatives if each not in reason.refuted)]
+    return PuzzleView(view_of(game, history, ()), tuple(each.move for each in solutions))
 
 
-def explain_puzzle(context: JobContext, family: int, number: int, answer: str) -> ExplanationView:
+def explain_puzzle(
+    context: JobContext, family: int, number: int, solutions: Moves, answer: str
+) -> ExplanationView:
     """Why a right answer and not the trap, if there is one, or why the solution and not a wrong answer."""
     (puzzle, history), agent, game = _puzzle(context, family, number), reviewer(context), context.game
-    position = history[-1:]
-    found = agent.analyze(position, 0)
-    if answer in puzzle.solutions:
-        move, versus = answer, next((each for each in puzzle.traps if each not in puzzle.solutions), None)
-    else:
-        move, versus = (
-            max(puzzle.solutions, key=lambda each: found.policy[0, game.notation.move(each)]),
-            answer,
-        )
-    reason = reason_for(agent, position, found, move, versus)
-    lines = reason_lines(game, reason)[: 2 if versus else 1]
+    position, trap = history[-1:], next((each for each in puzzle.traps if each not in solutions), None)
+    move, versus = (answer, trap) if answer in solutions else (solutions[0], answer)
+    reason = reason_for(agent, position, agent.analyze(position, 0), move, versus)
+    lines = reason_lines(game, reason)
     return ExplanationView(heading="", view=view_of(game, position, ()), lines=lines, reason=reason.text)
 
 
