@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -56,16 +57,13 @@ def with_reasons(
         result(**question, **_from_reason(query, row, reason), reason=reason)
         for row, (question, reason) in enumerate(zip(questions, reasons, strict=True))
     ]
-    asked, rng = (
-        _whom_to_ask(agent, is_default=is_default, quickly=quickly),
-        np.random.default_rng(options.seed),
-    )
+    asked = _whom_to_ask(agent, is_default=is_default, quickly=quickly)
     if asked is None or not len(rows := np.flatnonzero(~has_pieces)):
         return explanations
     if not options.value:
-        options = replace(
-            options, move=query.moves[rows], versus=None if query.foils is None else query.foils[rows]
-        )
+        foils = None if query.foils is None else query.foils[rows]
+        options = replace(options, move=query.moves[rows], versus=foils)
+    rng = np.random.default_rng(options.seed)
     attributions = explain_instances(target_of(asked, positions[rows], rng), method, options, rng, result)
     is_network = asked.capabilities.activations and not asked.capabilities.search
     choices = asked.analyze(positions).move if is_network and not options.value else None
@@ -73,14 +71,8 @@ def with_reasons(
         each, own = replace(each, reason=reasons[row]), explanations[row]
         if choices is not None:
             network = NetworkOpinion(names[choices[row]], each.score, each.preferred == own.preferred)
-            each = replace(
-                each,
-                agent=own.agent,
-                explains=own.explains,
-                score=own.score,
-                preferred=own.preferred,
-                network=network,
-            )
+            searched = {name: questions[row][name] for name in ("agent", "explains", "score", "preferred")}
+            each = replace(each, **searched, network=network)
         explanations[row] = each
     return explanations
 
@@ -103,9 +95,7 @@ def _query(agent: Agent, positions: Positions, found: Analysis, options: Options
 
 
 def _from_reason(query: Query, row: int, reason: Reason) -> dict[str, Any]:
-    present = [
-        name for name, there in zip(query.target.pieces, query.target.present[row], strict=True) if there
-    ]
+    present = compress(query.target.pieces, query.target.present[row])
     shares = {name: 1 / len(reason.pieces) for name in reason.pieces}
     shares |= {name: 0.0 for name in present if name not in shares}
     return {

@@ -5,8 +5,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from plylens.envs.render.text import board_text, owner_symbols
+from plylens.explain.moves.reasons.phrases import MAX_PLIES_TOLD, capitalised, listed, percent
 from plylens.explain.moves.reasons.result import Ply
-from plylens.explain.moves.reasons.wording import MAX_PLIES_TOLD, capitalised, listed, percent
 from plylens.explain.moves.result import ExplanationData
 from plylens.explain.targets.contract import Diagram
 

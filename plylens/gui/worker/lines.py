@@ -7,9 +7,9 @@ from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.explain.moves.reasons import result
 from plylens.explain.moves.reasons.lines import ply_of
+from plylens.explain.moves.reasons.phrases import MAX_PLIES_TOLD, percent
 from plylens.explain.moves.reasons.result import Reason, Variation
 from plylens.explain.moves.reasons.variations import win_chance
-from plylens.explain.moves.reasons.wording import MAX_PLIES_TOLD, percent
 from plylens.gui.records import Line, Ply, Worth
 from plylens.gui.worker.views import cell_number
 

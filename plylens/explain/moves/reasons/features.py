@@ -18,6 +18,10 @@ class Change(NamedTuple):
     before: float
     after: float
 
+    @property
+    def rises(self) -> bool:
+        return self.after > self.before
+
 
 def changes(game: Game, before: Positions, after: Positions, moves: int = 1) -> list[Change]:
     """Those that are unusual for so many `moves` of one player, the most unusual first.
@@ -56,7 +60,7 @@ def in_words(game: Game, found: list[Change], mover: str, opponent: str) -> list
 
 def _words(game: Game, change: Change) -> str:
     if game.rules.changes:
-        return game.rules.changes.get(change.feature, ("", ""))[change.after < change.before]
+        return game.rules.changes.get(change.feature, ("", ""))[not change.rises]
     return "“{feature}” goes from {before} to {after} for {mover}"
 
 

@@ -29,6 +29,10 @@ def ply_of(game: Game, position: Positions, move: int) -> Ply:
     return Ply(game.notation.names[move], label, int(position["player"][0]), cell)
 
 
+def plies_of(game: Game, positions: Positions, line: Sequence[int]) -> list[Ply]:
+    return [ply_of(game, positions[[ply]], move) for ply, move in enumerate(line)]
+
+
 def winning_pieces(game: Game, samples: Positions, line: Sequence[int], winner: int) -> list[str]:
     """Return a minimal set of pieces with which `line` still wins in all the `samples` of one position.
 

@@ -59,6 +59,11 @@ class Variation:
         return self.line[0].move
 
     @property
+    def is_lethal(self) -> bool:
+        """Whether, under chance or secrets, it wins this turn in every sample."""
+        return self.odds.get("win") == 1
+
+    @property
     def moves(self) -> list[str]:
         return [ply.move for ply in self.line]
 
@@ -81,6 +86,25 @@ class Findings:
     """Those that it makes."""
     forces: Ply | None = None
     """The only reply that meets them."""
+    margin: float
+    """By which an estimate must be lower to count as worse."""
+
+    @property
+    def refuted(self) -> list[Variation]:
+        return [each for each in self.alternatives if self.is_worse(each, self.main)]
+
+    @property
+    def all_others_lose(self) -> bool:
+        return 0 < self.losing == self.legal - 1
+
+    def is_worse(self, one: Variation, other: Variation) -> bool:
+        if one.result and other.result:
+            return one.value < other.value
+        is_less_sure = one.result == "loss" or other.result == "win" or other.is_lethal > one.is_lethal
+        return is_less_sure or self.gives_less(one, other)
+
+    def gives_less(self, one: Variation, other: Variation) -> bool:
+        return one.value <= other.value - self.margin
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +112,6 @@ class Reason(Findings):
     kind: Kind
     sentences: list[str]
     """The first says what the move does, and the last whether that is proven."""
-    refuted: list[Variation]
-    """The alternatives that are clearly worse."""
     pieces: list[str]
     """Those now on the board that it rests on."""
 

@@ -11,9 +11,8 @@ from plylens.agents.contract import Agent, Analysis
 from plylens.agents.search.proofs import best_proven, proof_line
 from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.positions import Positions
-from plylens.envs.render.names import player_name
 from plylens.explain.moves.reasons import features, odds
-from plylens.explain.moves.reasons.lines import play, ply_of, winning_pieces
+from plylens.explain.moves.reasons.lines import play, plies_of, winning_pieces
 from plylens.explain.moves.reasons.result import Variation
 from plylens.explain.moves.reasons.threats import pieces_of_win
 from plylens.progress import progress_bar
@@ -49,19 +48,11 @@ class Candidates:
             move: values.lines[row, move] for move in moves if (row, move) in values.lines
         }
 
-    @cached_property
-    def sides(self) -> tuple[str, str]:
-        """What a sentence calls the mover and the opponent."""
-        game = self.game
-        if game.rules.board and game.players == 2:
-            return player_name(game, self.mover), player_name(game, 1 - self.mover)
-        return "the mover", "the opponent" if game.players == 2 else "an opponent"
-
     def is_lethal(self, move: int) -> bool:
         """Whether, under chance or secrets, its line wins this turn in every sample."""
         if self.game.predictable or self.values[move] < NEARLY_WON * self.game.rules.max_return:
             return False
-        return self.variation(move)[0].odds.get("win") == 1
+        return self.variation(move)[0].is_lethal
 
     def variation(self, move: int) -> tuple[Variation, list[features.Change]]:
         """Also return what it changes, for comparing with other variations."""
@@ -76,18 +67,15 @@ class Candidates:
             return self._sampled(estimate, line)
         if move in self.outcomes and (proven := self._proven(estimate, line)):
             return proven, []
-        game = self.game
-        positions = play(game, self.position, line := line[:ESTIMATED_PLIES])
-        line = line[: max(1, int((~positions["over"][1:]).sum()))]  # an end that is not proven is a guess
-        own = [
-            ply
-            for ply in range(len(line) + 1)
-            if positions["player"][ply] == self.mover and not positions["over"][ply]
-        ]
-        plies = [ply_of(game, positions[[ply]], each) for ply, each in enumerate(line)]
-        return replace(estimate, line=plies), features.changes(
-            game, self.position, positions[own[-1:]], max(1, len(own) - 1)
-        )
+        return self._estimated(estimate, line[:ESTIMATED_PLIES])
+
+    def _estimated(self, estimate: Variation, line: list[int]) -> tuple[Variation, list[features.Change]]:
+        positions = play(self.game, self.position, line)
+        if positions["over"][-1] and len(line) > 1:  # an end that is not proven is a guess
+            positions, line = positions[:-1], line[:-1]
+        own = positions[(positions["player"] == self.mover) & ~positions["over"]]
+        changes = features.changes(self.game, own[:1], own[-1:], max(1, len(own) - 1))
+        return replace(estimate, line=plies_of(self.game, positions, line)), changes
 
     def _proven(self, estimate: Variation, searched: list[int]) -> Variation | None:
         """Play a proof to its end. One that does not give the result that it claims counts for nothing."""
@@ -99,20 +87,15 @@ class Candidates:
         for each in (line, searched):
             positions = play(game, self.position, each)
             if positions["over"][-1] and np.isclose(positions["returns"][-1, self.mover], estimate.value):
-                return replace(
-                    estimate,
-                    line=[ply_of(game, positions[[ply]], move) for ply, move in enumerate(each)],
-                    result=result,
-                    plies=plies,
-                    exact=exact,
-                )
+                played = plies_of(game, positions, each)
+                return replace(estimate, line=played, result=result, plies=plies, exact=exact)
         return None
 
     def with_pieces(self, variation: Variation) -> Variation:
         line = [self.game.notation.move(move) for move in variation.moves]
         if variation.result in ("win", "loss"):
             return replace(variation, pieces=pieces_of_win(self.game, self.position, [], line))
-        if variation.odds.get("win") == 1:
+        if variation.is_lethal:
             return replace(variation, pieces=winning_pieces(self.game, self._samples, line, self.mover))
         return variation
 
@@ -153,9 +136,8 @@ def search_candidates(
     """Search the moves that are `asked` about, each [rows], and those that the agent finds most tempting."""
     with progress_bar(len(positions), "positions") as bar:
         for rows in np.split(np.arange(len(positions)), range(BATCH, len(positions), BATCH)):
-            yield from _search_batch(
-                agent, positions[rows], found.take(rows), [each[rows] for each in asked], seed
-            )
+            moves = [each[rows] for each in asked]
+            yield from _search_batch(agent, positions[rows], found.take(rows), moves, seed)
             bar.update(len(rows))
 
 

@@ -10,8 +10,8 @@ from plylens.envs.positions import Positions
 from plylens.errors import PlylensError
 from plylens.explain.moves.grades import best_move
 from plylens.explain.moves.reasons.finder import find_reason
+from plylens.explain.moves.reasons.phrases import capitalised
 from plylens.explain.moves.reasons.variations import search_candidates
-from plylens.explain.moves.reasons.wording import capitalised
 from plylens.gui.records import ExplanationView, MotifFamily, MotifView, Moves, PuzzleView
 from plylens.gui.worker.context import JobContext
 from plylens.gui.worker.jobs.analysis import FIRST_SIMULATIONS
