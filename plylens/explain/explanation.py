@@ -16,7 +16,8 @@ from plylens.explain.moves.pipeline import explain_instances
 from plylens.explain.moves.query import Options
 from plylens.explain.moves.result import ExplanationData
 from plylens.explain.moves.searches import explain_search
-from plylens.explain.reports.text import explanation_text, summary
+from plylens.explain.reports.terminal import explanation_text
+from plylens.explain.reports.text import summary
 from plylens.explain.targets.arrays import ArrayTarget
 from plylens.explain.targets.games import target_of
 

@@ -57,7 +57,7 @@ def with_reasons(
         result(**question, **_from_reason(query, row, reason), reason=reason)
         for row, (question, reason) in enumerate(zip(questions, reasons, strict=True))
     ]
-    asked = _whom_to_ask(agent, is_default=is_default, quickly=quickly)
+    asked = _whom_to_ask(agent, options, is_default=is_default, quickly=quickly)
     if asked is None or not len(rows := np.flatnonzero(~has_pieces)):
         return explanations
     if not options.value:
@@ -77,14 +77,14 @@ def with_reasons(
     return explanations
 
 
-def _whom_to_ask(agent: Agent, *, is_default: bool, quickly: bool) -> Agent | None:
+def _whom_to_ask(agent: Agent, options: Options, *, is_default: bool, quickly: bool) -> Agent | None:
     """A search can be asked only about positions that the rules can play, so it needs `pieces`."""
     has_pieces = agent.game.rules.pieces is not None
     if agent.capabilities.activations:
         return agent.alone if is_default or quickly or not has_pieces else agent
     # From a search with random rollouts, seconds of subsets give mostly noise.
     is_steady = agent.deterministic or agent.capabilities.repeatable
-    if is_default and (quickly or not is_steady):
+    if is_default and (quickly or not (is_steady or options.regions or options.budget)):
         return None
     return agent if has_pieces or not (is_default or quickly) else None
 

@@ -24,9 +24,11 @@ GRADE_COLOURS = {"inaccuracy": "#56b4e9", "mistake": "#e69f00", "blunder": "#d55
 
 
 def has_picture(found: ExplanationData) -> bool:
-    return found.diagram is not None or (
-        text.has_attribution(found) and bool(text.shown_numbers(found, signed=False)[0])
-    )
+    return found.diagram is not None or bool(_attribution(found, signed=False)[0])
+
+
+def _attribution(found: ExplanationData, *, signed: bool) -> tuple[dict[str, float], dict[str, str], bool]:
+    return text.shown_numbers(found, signed=signed) if text.has_attribution(found) else ({}, {}, False)
 
 
 def explanation_figure(found: ExplanationData, *, signed: bool, captions: bool = True) -> Figure:
@@ -57,10 +59,7 @@ def explanation_figure(found: ExplanationData, *, signed: bool, captions: bool =
 
 
 def _draw_attribution(figure: Figure, axes: Axes, found: ExplanationData, signed: bool) -> None:
-    diagram = found.diagram
-    numbers, labels, signed = (
-        text.shown_numbers(found, signed=signed) if text.has_attribution(found) else ({}, {}, False)
-    )
+    diagram, (numbers, labels, signed) = found.diagram, _attribution(found, signed=signed)
     largest = max(map(abs, numbers.values()), default=0) or 1
     scale = ScalarMappable(Normalize(-largest * signed, largest), SIGNED if signed else HEAT)
     ticks = MaxNLocator(6, steps=[1, 2, 5, 10])
@@ -72,17 +71,15 @@ def _draw_attribution(figure: Figure, axes: Axes, found: ExplanationData, signed
         return
     cells = {cell: name for name in numbers if numbers[name] for cell in found.regions[name]}
     fills = {cell: scale.to_rgba(np.array(numbers[name])) for cell, name in cells.items()}
-    draw_board(
-        axes, diagram.board, diagram.owners, fills, {cell: labels[name] for cell, name in cells.items()}
-    )
+    texts = {cell: labels[name] for cell, name in cells.items()}
+    draw_board(axes, diagram.board, diagram.owners, fills, texts)
     if diagram.marked and not found.reason:
         board = diagram.board
         centre = board.centre(*divmod(board.names.index(diagram.marked), board.shape[1]))
         axes.plot(*centre, "*", color=INK, markersize=120 / max(board.shape))
     if found.pieces is None and any(numbers.values()):
-        label = ("the network's " if found.network else "") + (
-            "effect: against, or for" if signed else "relevance"
-        )
+        label = "effect: against, or for" if signed else "relevance"
+        label = f"the network's {label}" if found.network else label
         figure.colorbar(scale, ax=axes, shrink=0.7, ticks=ticks, format=style, label=label)
 
 

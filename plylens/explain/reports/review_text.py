@@ -5,7 +5,7 @@ from collections import Counter
 from plylens.explain.moves.grades import SYMBOLS, ReviewData, ReviewedMove
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD
 from plylens.explain.moves.reasons.phrases import listed, percent
-from plylens.explain.reports.text import explanation_text, reason_boards
+from plylens.explain.reports.terminal import explanation_text, reason_boards
 
 PLURALS = {"inaccuracy": "inaccuracies"}
 

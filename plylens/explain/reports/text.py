@@ -1,20 +1,16 @@
-"""Explanations as sentences, and as boards for a terminal."""
+"""What an explanation says and shows, for the terminal, figures, pages and the window alike."""
 
 from collections.abc import Mapping
-from itertools import zip_longest
 from typing import NamedTuple
 
-from plylens.envs.render.text import board_text, owner_symbols
 from plylens.explain.moves.reasons.phrases import MAX_PLIES_TOLD, capitalised, listed, percent
 from plylens.explain.moves.reasons.result import Ply
 from plylens.explain.moves.result import ExplanationData
-from plylens.explain.targets.contract import Diagram
 
 MAX_LEADERS = 4  # pieces that a sentence names for, and against
 MIN_SHOWN = 0.15  # of the largest effect, below which a board stays blank
 KINDS = {"network": "the network alone", "search": "the search", "policy": "the agent's own policy"}
 SUBJECTS = {"network": "The network", "search": "The search"}
-MAX_LINES = 20
 
 
 class LineDiagram(NamedTuple):
@@ -57,12 +53,8 @@ def claim(found: ExplanationData) -> str:
     if found.of_value:
         return f"{subject} values this at {score:+.2f}."
     if found.versus is None:
-        has_other_choice = found.network and found.network.move != found.move
-        choice = (
-            f", and prefers {found.move_phrase(found.network.move)}"
-            if found.network and has_other_choice
-            else ""
-        )
+        own = found.network.move if found.network else found.move
+        choice = "" if own == found.move else f", and prefers {found.move_phrase(own)}"
         return f"{subject} gives {move} a probability of {percent(min(score, 1))}{choice}."
     side = "above" if score >= 0 else "below"
     return f"{subject} puts {move} {side} {found.move_phrase(found.versus)} by {abs(100 * score):.0f} points."
@@ -93,9 +85,9 @@ def paragraphs(found: ExplanationData) -> list[str]:
 
 def has_attribution(found: ExplanationData) -> bool:
     """Whether a method has anything to add to the reason, if there is one."""
-    return found.reason is None or (
-        found.form != "reason" and (found.of_value or not found.forced) and bool(found.relevance)
-    )
+    if found.reason is None:
+        return True
+    return found.form != "reason" and bool(found.relevance) and (found.of_value or not found.forced)
 
 
 def footnote(found: ExplanationData) -> str:
@@ -214,56 +206,3 @@ def _by_preference(found: ExplanationData) -> list[str]:
 
 def _pieces(found: ExplanationData, names: list[str]) -> str:
     return listed([found.piece_labels.get(name, name) for name in names])
-
-
-def explanation_text(found: ExplanationData, *, signed: bool = False) -> str:
-    parts = paragraphs(found)
-    if found.reason:
-        parts[1:1] = reason_boards(found)
-    if has_attribution(found):
-        parts += [_picture(found, signed), footnote(found)]
-    return "\n\n".join(filter(None, parts))
-
-
-def reason_boards(found: ExplanationData) -> list[str]:
-    """Nothing, or the boards of the reason's lines side by side, over their key."""
-    if (diagram := found.diagram) is None or not (lines := line_diagrams(found)):
-        return []
-    boards = [[each.title] * (len(lines) > 1) + _line_board(diagram, each).splitlines() for each in lines]
-    width = max(map(len, boards[0])) + 6
-    rows = ["".join(part.ljust(width) for part in row).rstrip() for row in zip_longest(*boards, fillvalue="")]
-    key = [diagram.key, "(1) (2) number the line"]
-    key += ["[ ] is what it rests on"] * any(each.pieces for each in lines)
-    key += ["! is a threat"] * bool(set(lines[0].threats) - lines[0].plies.keys())
-    return ["\n".join([*rows, f"{'; '.join(filter(None, key))}."])]
-
-
-def _line_board(diagram: Diagram, line: LineDiagram) -> str:
-    cells = []
-    for name, symbol in zip(diagram.board.names, owner_symbols(diagram.owners), strict=True):
-        if name in line.plies and symbol == ".":
-            cells.append(f"({line.plies[name][0]})")
-        else:
-            cells.append(f"[{symbol}]" if name in line.pieces else "!" if name in line.threats else symbol)
-    return board_text(diagram.board, cells, centred=True)
-
-
-def _picture(found: ExplanationData, signed: bool) -> str:
-    """On a board, * is the move, and the pieces of a set are in brackets."""
-    diagram, (_, labels, _) = found.diagram, shown_numbers(found, signed=signed)
-    if diagram is None:
-        lines = [f"{label:>5}  {_pieces(found, [name])}" for name, label in labels.items() if label]
-        more = [f"and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
-        return "\n".join(lines[:MAX_LINES] + more)
-    if found.reason and not labels:
-        return ""
-    by_cell = {cell: label for name, label in labels.items() for cell in found.regions[name]}
-    cells, owners = [], diagram.owners
-    for name, symbol, owner in zip(diagram.board.names, owner_symbols(owners), owners.flat, strict=True):
-        if name == diagram.marked:
-            cells.append("*")
-        elif name in by_cell and owner >= 0:
-            cells.append(symbol + by_cell[name].rjust(4) if by_cell[name] else f"[{symbol}]")
-        else:
-            cells.append(symbol)
-    return board_text(diagram.board, cells, centred=bool(found.pieces))
