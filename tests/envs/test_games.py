@@ -197,7 +197,7 @@ def test_connect_four_counts_cells_from_the_bottom_left(connect_four):
         "2 O . . . . . .",
         "1 X X . . . . O",
         "  1 2 3 4 5 6 7",
-        "X to move",
+        "Red (X) to move",
     ]
 
 
