@@ -214,6 +214,7 @@ def concepts(
     *,
     out: Path,
     positions: int | None = None,
+    against: str | None = None,
     table: Path | None = None,
     layer: str | None = None,
     pooling: Literal["none", "mean", "max"] | None = None,
@@ -225,11 +226,12 @@ def concepts(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Show what an agent's network has learned.
+    """Show what an agent's network has learned: its motifs, and the clusters of its activations.
 
     Args:
         out: The folder for the report, the held-out positions, the datasets and the fitted finder.
-        positions: How many to collect from its games. The default is 20,000, or 2,000 uncompiled.
+        positions: How many to collect from its games. By default 40,000 for motifs, and 20,000 for clusters.
+        against: A second agent, to show the motifs that one has and the other lacks.
         table: A CSV file of observations to use instead, such as `plylens encode` writes.
         layer: The layer to cluster. By default this, the pooling and k are chosen for you.
         pooling: How to pool a layer over the board.
@@ -252,6 +254,7 @@ def concepts(
         positions=positions,
         observations=plylens.read_sheet(table) if table else None,
         move=move,
+        against=against,
         set_aside=None if set_aside else (),
         preset=preset,
         device=device,

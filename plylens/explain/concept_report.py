@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -31,8 +32,10 @@ from plylens.explain.concepts.datasets.dataset import (
 from plylens.explain.concepts.datasets.self_play import SEAT, STAGE
 from plylens.explain.concepts.dictionary import Atom
 from plylens.explain.concepts.interventions import OwnConcept
+from plylens.explain.concepts.motifs.motif import Motif
 from plylens.explain.concepts.probes.tcav import TcavTarget, move_target
 from plylens.explain.intervention import Intervention
+from plylens.explain.motif_report import MotifReport, find_motifs_within
 from plylens.explain.reports import concept_text
 from plylens.explain.targets.networks import network_alone
 from plylens.explain.threads import one_blas_thread
@@ -56,12 +59,32 @@ REPORT_FILES = {
 class ConceptReport(ConceptAnalysis):
     """What `find_concepts` and `find_model_concepts` find, and the ways to show and save it."""
 
+    def __init__(
+        self,
+        dataset: ConceptDataset,
+        finder: ConceptFinder,
+        targets: Mapping[str, TcavTarget] | None,
+        find_motifs: Callable[[], MotifReport] | None = None,
+    ) -> None:
+        super().__init__(dataset, finder, targets)
+        self._find_motifs = find_motifs
+
+    @cached_property
+    def motif_report(self) -> MotifReport | None:
+        """What `find_motifs` finds in the same agent. None if the inputs are not from its games."""
+        return self._find_motifs() if self._find_motifs else None
+
+    @property
+    def motifs(self) -> list[Motif]:
+        return self.motif_report.motifs if self.motif_report else []
+
     def __str__(self) -> str:
-        return concept_text.report_text(self)
+        clusters = concept_text.report_text(self)
+        return f"{self.motif_report}\n\n{clusters}" if self.motif_report else clusters
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        return concept_text.report_data(self)
+        return concept_text.report_data(self, self.motif_report.to_dict() if self.motif_report else {})
 
     def intervene(self, concept: Concept | Atom | OwnConcept, *, games: int | None = None) -> Intervention:
         """Remove and add a cluster, an atom or a concept of one's own in the report's layer.
@@ -86,7 +109,7 @@ class ConceptReport(ConceptAnalysis):
 
         check_folder(folder, REPORT_FILES)
         files = {
-            "report.html": concepts_page(self),
+            "report.html": concepts_page(self, self.motif_report),
             "concepts.json": json.dumps(self.to_dict(), indent=2),
             "held_out.csv": concept_text.held_out_csv(self),
         }
@@ -97,7 +120,7 @@ class ConceptReport(ConceptAnalysis):
     def _repr_html_(self) -> str:
         from plylens.explain.reports.concept_page import concepts_page
 
-        return concepts_page(self, whole_page=False)
+        return concepts_page(self, self.motif_report, whole_page=False)
 
 
 def find_concepts(
@@ -107,24 +130,28 @@ def find_concepts(
     positions: int | None = None,
     observations: Sheet | None = None,
     move: str | None = None,
+    against: AgentLike | None = None,
     set_aside: Sequence[str] | None = None,
     preset: str | None = None,
     device: str | None = None,
     on_progress: ProgressCallback | None = None,
     **settings: Any,
 ) -> ConceptReport:
-    """Find and describe the concepts of an agent's network, in up to `positions` from its own games.
+    """Find the motifs and concepts of an agent's network, in up to `positions` from its own games.
 
     `observations` from elsewhere take the place of those games. TCAV is for the value, and for
     `move` as well if it is given. Clusters do not follow the features in `set_aside`, which for games
-    are the seat and the stage, unless there is a `preset`.
+    are the seat and the stage, unless there is a `preset`. `against` is an agent whose motifs to compare.
     """
     game = load_game(game)
     agent = load_agent(game, agent, device=device)
     agent = network_alone(agent, "to look into. Name `pretrained` or a run's folder")
     if positions is not None and observations is not None:
         raise PlylensError("Give a number of positions or a table of observations, not both.")
-    positions = count_positions(game, positions)
+    if against is not None and observations is not None:
+        raise PlylensError("Agents are compared in their own games, so `against` takes no table.")
+    rival = None if against is None else load_agent(game, against, device=device)
+    count = count_positions(game, positions)
     targets: dict[str, TcavTarget] = {"the value": "value"}
     if move is not None:
         targets[f"the move {move}"] = move_target(game.notation.move(move))
@@ -140,7 +167,8 @@ def find_concepts(
         if set_aside is None:
             set_aside = () if preset else (SEAT, STAGE)
         report_progress("Playing games", 0)
-        return _analyze(GameDataset(agent, positions, rng), finder, targets, set_aside, report_progress)
+        motifs = partial(find_motifs_within, game, agent, positions, against=rival, seed=finder.seed)
+        return _analyze(GameDataset(agent, count, rng), finder, targets, set_aside, report_progress, motifs)
 
 
 def find_model_concepts(
@@ -189,6 +217,7 @@ def _analyze(
     targets: Mapping[str, TcavTarget] | None,
     set_aside: Sequence[str],
     report_progress: ProgressCallback,
+    find_motifs: Callable[[], MotifReport] | None = None,
 ) -> ConceptReport:
     check_enough(len(dataset.inputs), max(MIN_INPUTS, 2 * (finder.k or 0)))
     for name in [set_aside] if isinstance(set_aside, str) else set_aside:
@@ -208,7 +237,7 @@ def _analyze(
         on_progress=lambda share: report_progress("Comparing clusterings", 0.2 + 0.65 * share),
     )
     report_progress("Describing the concepts", 0.9)
-    return ConceptReport(dataset, finder, targets)
+    return ConceptReport(dataset, finder, targets, find_motifs)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from plylens.agents.contract import Agent
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.loading import GameLike, load_game
@@ -12,7 +13,7 @@ from plylens.explain.concepts.motifs.analysis import MotifAnalysis
 from plylens.explain.reports import motif_text
 from plylens.files import HTML, write_file
 
-POSITIONS = CompiledOrPlain(40_000, 10_000)
+POSITIONS = CompiledOrPlain(40_000, 6000)
 MIN_POSITIONS, MAX_POSITIONS = 100, 1_000_000
 USUAL_BYTES, MAX_BYTES = 2**28, 2**32  # of the positions' observations and tables
 BYTES_A_CELL = 64  # of a position's table, with about as many legal moves as empty cells
@@ -60,6 +61,13 @@ def find_motifs(
     check_count("positions", positions, MIN_POSITIONS, _capacity(game, MAX_BYTES))
     rival = None if against is None else load_agent(game, against, device=device)
     return MotifReport(load_agent(game, agent, device=device), positions, seed, rival)
+
+
+def find_motifs_within(game: Game, agent: Agent, positions: int | None, **others: Any) -> MotifReport:
+    """As `find_motifs`, with the nearest number of positions that it accepts."""
+    if positions is not None:
+        positions = min(max(positions, MIN_POSITIONS), _capacity(game, MAX_BYTES))
+    return find_motifs(game, agent, positions=positions, **others)
 
 
 def _capacity(game: Game, memory: int) -> int:

@@ -12,20 +12,23 @@ from plylens.envs.render.figure import GRID, INK, draw_board
 from plylens.explain.concepts.analysis import ConceptAnalysis
 from plylens.explain.concepts.clusters.finder import ConceptFinder
 from plylens.explain.concepts.datasets.dataset import Example
+from plylens.explain.concepts.motifs.analysis import MotifAnalysis
 from plylens.explain.concepts.probes.linear import Probes
 from plylens.explain.reports import concept_text, intervention_text
 from plylens.explain.reports.figures import HEAT
+from plylens.explain.reports.motif_page import motif_context
 from plylens.explain.reports.pages import TEMPLATES
 
 CHOSEN = "#d55e00"
 MAX_FEATURES = 40  # that a figure names
 
 
-def concepts_page(report: ConceptAnalysis, *, whole_page: bool = True) -> str:
+def concepts_page(report: ConceptAnalysis, motifs: MotifAnalysis | None, *, whole_page: bool = True) -> str:
     figures = {each.__name__: each for each in (example_figure, curves, mask_figure, probe_figure)}
+    context = figures | (motif_context(motifs) if motifs else {"motifs": None})
     template = TEMPLATES.get_template("concepts.html")
     return template.render(
-        report=report, text=concept_text, edits=intervention_text, whole_page=whole_page, **figures
+        report=report, text=concept_text, edits=intervention_text, whole_page=whole_page, **context
     )
 
 

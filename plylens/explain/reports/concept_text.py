@@ -131,7 +131,7 @@ def held_out_csv(report: ConceptAnalysis) -> str:
     return csv_text([header, *zip(names, report.finder.labels_[rows] + 1, *columns, strict=True)])
 
 
-def report_data(report: ConceptAnalysis) -> dict[str, Any]:
+def report_data(report: ConceptAnalysis, motifs: dict[str, Any]) -> dict[str, Any]:
     return {
         "format": report.FORMAT,
         "k": report.k,
@@ -142,6 +142,7 @@ def report_data(report: ConceptAnalysis) -> dict[str, Any]:
         "summary": headline(report),
         "set_aside": list(report.material.set_aside),
         "untrained_f1": report.untrained_f1,
+        **motifs,
         "concepts": [_concept_data(report, concept) for concept in report.concepts],
         "lapses": [vars(lapse) | _rule_data(lapse.rule) for lapse in report.lapses],
     }

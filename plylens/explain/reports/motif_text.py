@@ -22,8 +22,8 @@ from plylens.explain.concepts.motifs.motif import (
 )
 from plylens.explain.concepts.motifs.names import ALLOW_WIN
 
-MOVE = "move"
-SYMBOLS = {MOVE: "*", OWN: "X", OPPONENT: "O", EMPTY: "_", EDGE: "#", None: "."}
+MOVE, CAPTURE = "move", "capture"
+SYMBOLS = {MOVE: "*", CAPTURE: "@", OWN: "X", OPPONENT: "O", EMPTY: "_", EDGE: "#", None: "."}
 LEGEND = "* is the move, X its own piece, O the opponent's, _ an empty cell and # off the board."
 WIDTH, GAP = 100, 4
 FEATURED = {False: 5, True: 3}  # families that lead a report beside the named ones, by whether they avoid
@@ -128,7 +128,8 @@ def difference_caption(difference: Difference) -> str:
 
 def grid(motif: Motif) -> list[list[str | None]]:
     """The contents of the smallest box around a motif and its move. An edge runs along the whole box."""
-    known = {cell[:2]: cell.content for cell in motif.cells} | {(0, 0): MOVE}
+    known = {cell[:2]: cell.content for cell in motif.cells}
+    known[0, 0] = CAPTURE if known.get((0, 0)) == OPPONENT else MOVE
     rows, columns = (range(min(each), max(each) + 1) for each in zip(*known, strict=True))
     edges = {place for place, content in known.items() if content == EDGE}
     return [[EDGE if edges & {(y, 0), (0, x)} else known.get((y, x)) for x in columns] for y in rows]
@@ -145,7 +146,8 @@ def diagram(motif: Motif, tiling: str) -> list[str]:
 def report_text(report: MotifAnalysis) -> str:
     lines, shown = [f"{report.title}: {headline(report)}"], featured(report)
     if any(motif.cells for motif in report.motifs):
-        lines.append(LEGEND)
+        captures = any((0, 0, OPPONENT) in motif.cells for motif in report.motifs)
+        lines.append(LEGEND + " @ is a move that takes a piece." * captures)
     for family in shown:
         lines += ["", f"{sentence(family)}.", *(f"   {line}" for line in findings(report, family))]
         if family.motifs[0].cells:

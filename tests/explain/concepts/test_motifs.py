@@ -220,6 +220,7 @@ def test_symmetries_are_read_off_the_games(tictactoe, connect_four):
         ("#-2,0 #0,2 _-1,1", "square", "diagonally beside an empty corner"),
         ("#-2,0 #0,2 _1,-1", "square", "near a corner, with room around it"),
         ("O-1,-2 O-1,-1 O-1,1", "square", "beside a line of three of the opponent's"),
+        ("O0,0 #1,0", "square", "to take a piece, on the edge"),
         ("X-1,0 O-1,1 X0,1", "hexagonal", "to save a bridge that is entered"),
         ("X-1,0 O-1,1 X0,1", "square", "near two of its own and one of the opponent's"),
     ],
@@ -238,6 +239,18 @@ def test_the_json_and_the_page_hold_each_motif_and_names_stay_text(scripted, tmp
     copy.save(tmp_path / "motifs.html")
     page = (tmp_path / "motifs.html").read_text()
     assert page.count("<svg") >= len(scripted.motifs) and "Solution" in page and "<script>" not in page
+
+
+def test_the_concepts_command_leads_with_the_motifs(cli, tmp_path):
+    arguments = "--layer", "blocks.1", "--k", 2, "--positions", 2000, "--against", "random", "--out", tmp_path
+    status, output, _ = cli("concepts", "tictactoe", "pretrained", *arguments)
+    assert status == 0 and output.index("Win: it plays") < output.index("random lacks") < output.index(
+        "Concept 1"
+    )
+    page, data = (tmp_path / "report.html").read_text(), json.loads((tmp_path / "concepts.json").read_text())
+    assert page.index("Win: it plays") < page.index("Why this layer")
+    assert {"win", "block"} <= {motif["name"] for motif in data["motifs"]}
+    assert data["comparison"]["agents"] == ["pretrained", "random"]
 
 
 def test_bad_input_is_named(tictactoe, scripted):

@@ -12,7 +12,8 @@ from torch import nn
 from plylens.agents.network_agent import NetworkAgent
 from plylens.agents.networks.storage import load_network, snapshots_in
 from plylens.envs.game import CompiledOrPlain, Game
-from plylens.envs.render.text import position_text
+from plylens.envs.render.names import player_name
+from plylens.envs.render.text import position_picture
 from plylens.envs.rules import Board
 from plylens.errors import PlylensError, check_count
 from plylens.explain.concepts.activations.inputs import MIN_INPUTS, Inputs
@@ -244,12 +245,11 @@ class GameDataset(ConceptDataset):
 
     def example(self, row: int) -> Example:
         game, position = self.agent.game, self.played.positions[row : row + 1]
-        *picture, turn = position_text(game, position).split("\n")
+        mover = int(position["player"][0])
+        turn = f"{player_name(game, mover)} to move"
         if board := game.rules.board:
-            colours = {} if board.has_marks else {0: "Black to move", 1: "White to move"}
-            caption = colours.get(position["player"][0], turn)
-            return Example(caption, board=board, owners=game.owners(position)[0])
-        return Example(turn, "\n".join(picture))
+            return Example(turn, board=board, owners=game.owners(position)[0])
+        return Example(turn, position_picture(game, position, mover))
 
     def without_each_piece(self, row: int) -> tuple[list[str], np.ndarray] | None:
         game, position = self.agent.game, self.played.positions[row : row + 1]

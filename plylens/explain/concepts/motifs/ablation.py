@@ -12,7 +12,7 @@ OCCLUSIONS = 2  # for each position of the table
 MAX_BATCH = 2**14
 MIN_CHANGE = 1.0  # in a move's log-odds, for a piece to be part of its explanation
 MAX_PIECES, MIN_VOTES, MAX_PROPOSALS = 5, 3, 60  # the last for each size and sign
-MAX_TRIALS = 500
+MIN_TRIALS, MAX_TRIALS = 50, 500
 
 
 def propose(
@@ -63,8 +63,9 @@ def ablate(
 ) -> Ablation | None:
     """Remove a pattern's pieces where it fits, and as a control as many others, drawn at random."""
     entries, broken = [], []
+    most = np.clip(len(table.legal) // 20, MIN_TRIALS, MAX_TRIALS)  # a slow game has few positions
     for items in table.forms(pattern):
-        fitting = rng.permutation(np.flatnonzero(table.holds(items)))[:MAX_TRIALS]
+        fitting = rng.permutation(np.flatnonzero(table.holds(items)))[:most]
         pieces = table.pieces(fitting, target.pieces)[:, [column for column, _ in items]]
         entries.append(fitting)
         broken.append((pieces[:, :, None] == np.arange(len(target.pieces))).any(axis=1))
@@ -72,7 +73,7 @@ def ablate(
         return None
     fitting, own = np.concatenate(entries), np.concatenate(broken)
     others, sizes = target.present[table.rows[fitting]] & ~own, own.sum(axis=1)
-    trials = rng.permutation(np.flatnonzero((sizes > 0) & (others.sum(axis=1) >= sizes)))[:MAX_TRIALS]
+    trials = rng.permutation(np.flatnonzero((sizes > 0) & (others.sum(axis=1) >= sizes)))[:most]
     if not len(trials):
         return None
     draws = np.where(others[trials], rng.random(others[trials].shape), np.inf)

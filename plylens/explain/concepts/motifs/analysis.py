@@ -52,9 +52,9 @@ class MotifAnalysis:
 
     @cached_property
     def puzzles(self) -> dict[int, list[Puzzle]]:
-        """By the motif's number, from easy to hard. They need a zero-sum game that can be searched."""
+        """By the motif's number, from easy to hard. They need a game that can be searched."""
         game, simulations = self.game, puzzles.SIMULATIONS.of(self.game)
-        if not (game.can_look_ahead and game.deterministic and (game.zero_sum or game.players == 1)):
+        if not game.can_look_ahead:
             return {motif.number: [] for motif in self.motifs}
         search = self.agent.searching(simulations)
         if not search.capabilities.search:

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 
 from plylens.agents.contract import Agent
+from plylens.envs.game import CompiledOrPlain
 from plylens.explain.concepts.motifs.discovery import examples, follows, measure, recurs
 from plylens.explain.concepts.motifs.mining import FORCED, Miner
 from plylens.explain.concepts.motifs.motif import BlindSpot, Motif, Pattern
 from plylens.explain.concepts.motifs.sample import Sample
 
 SIMULATIONS = 16
+MAX_SEARCHED = CompiledOrPlain(30_000, 500)  # positions of each sample
 MIN_LOSS = 0.2  # of `max_return`, below which a different choice is a matter of taste
 MIN_OVERRULED, MIN_ERRORS = 0.05, 4  # as a share of a motif's positions, and in distinct games
 
@@ -21,6 +23,7 @@ def find_blind_spots(
     agent: Agent, known: Sequence[Motif], learning: Sample, testing: Sample, rng: np.random.Generator
 ) -> list[BlindSpot]:
     """Mine the moves by which search overrules, add the network's own motifs, and put the worst first."""
+    learning, testing = (each.first(MAX_SEARCHED.of(agent.game)) for each in (learning, testing))
     chosen, _, errs = _overrule(agent, learning, rng)
     mined = _forcing(learning.take(errs), chosen[errs], rng) if errs.any() else []
     own = {Pattern(motif.terms, motif.avoid): motif for motif in known}

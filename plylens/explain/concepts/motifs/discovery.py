@@ -20,6 +20,7 @@ from plylens.explain.targets.contract import ExplanationTarget
 from plylens.explain.targets.games import target_of
 
 MIN_GAMES = 20  # in which a motif is followed
+MIN_STRENGTH = {False: 0.05, True: 0.4}  # by whether it is to avoid
 MIN_FACTOR, MIN_CHANGE = 1.5, 0.05  # in a move's probability, when its motif is broken
 MIN_RATIO = 2.0  # between that change and the control's
 EXAMPLES = 3
@@ -31,7 +32,9 @@ def find_patterns(agent: Agent, sample: Sample, rng: np.random.Generator) -> lis
     ablation = _ablation(agent, sample, target, rng)
 
     def accept(pattern: Pattern) -> bool:
-        if not recurs(sample, pattern, policy):
+        # Mining sets earlier motifs' moves aside, but a reader sees each motif by itself.
+        least = MIN_STRENGTH[pattern.avoid]
+        if not recurs(sample, pattern, policy) or sample.table.score([pattern], policy).strength < least:
             return False
         if not (test := ablation(pattern)):
             return True

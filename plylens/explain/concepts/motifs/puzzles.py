@@ -9,8 +9,8 @@ from plylens.envs.game import CompiledOrPlain
 from plylens.explain.concepts.motifs.motif import Motif, Puzzle
 from plylens.explain.concepts.motifs.sample import Sample
 
-SIMULATIONS = CompiledOrPlain(64, 24)  # for the position, and again for each move that is examined
-CANDIDATES = CompiledOrPlain(24, 6)  # for each motif
+SIMULATIONS = CompiledOrPlain(64, 16)  # for the position, and again for each move that is examined
+CANDIDATES = CompiledOrPlain(24, 3)  # for each motif
 MAX_PUZZLES, MAX_MOVES = 5, 8  # for each motif, and examined in each position
 MIN_GAP, TOLERANCE = 0.3, 0.1  # of `max_return`: what a wrong move must lose, and a solution may
 

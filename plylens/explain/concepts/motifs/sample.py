@@ -48,6 +48,9 @@ class Sample:
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, rows=self.rows[rows])
 
+    def first(self, count: int) -> Self:
+        return self if count >= len(self.rows) else self.take(np.arange(count))
+
     def occurrence(self, row: int, move: int) -> Occurrence:
         seed = self.played.seeds[self.games[row]]
         return Occurrence(self.played.moves_to(self.rows[row]), seed, self.game.notation.names[move])
@@ -63,8 +66,10 @@ def collect(agent: Agent, count: int, rng: np.random.Generator) -> tuple[Sample,
     played = play_positions(RandomOpenings(agent), count, rng, repeats=not agent.game.rules.board)
     played = played._replace(observations=played.observations[:0].copy())
     held_out = played.games % HELD_OUT_EVERY == 1
+    if not held_out.any():  # no motif can recur in so few games, so it does not matter how they are split
+        held_out = np.arange(len(held_out)) % HELD_OUT_EVERY == 1
     if not held_out.any():
-        raise PlylensError(f"{count} positions come from too few games to hold any out. Ask for more.")
+        raise PlylensError(f"{agent.game} has only one position, so it has no motifs.")
     learning, testing = (Sample(agent.game, played, np.flatnonzero(each)) for each in (~held_out, held_out))
     return learning, testing
 

@@ -14,6 +14,9 @@ MOVE = Cell(0, 0, EMPTY)
 def describe(cells: Sequence[Cell], tiling: str) -> str:
     """Say where the move is, in words that can follow "It plays" or "It avoids playing"."""
     pieces = [cell for cell in cells if cell.is_piece]
+    if taken := [cell for cell in pieces if cell[:2] == MOVE[:2]]:
+        rest = [cell for cell in cells if cell not in taken]
+        return f"to take a piece, {describe(rest, tiling)}" if rest else "to take a piece"
     if not pieces:
         return _place(cells)
     own = sum(cell.content == OWN for cell in pieces)
@@ -35,7 +38,7 @@ def describe(cells: Sequence[Cell], tiling: str) -> str:
 def line_through(pieces: Sequence[Cell]) -> tuple[int, int] | None:
     """The step between neighbours along which the pieces lie. Two need the move to be in their line."""
     cells = [*pieces, MOVE] if len(pieces) == 2 else pieces
-    if len(cells) < 3:
+    if len({cell[:2] for cell in cells}) < 3:
         return None
     down, right = cells[1].down - cells[0].down, cells[1].right - cells[0].right
     step = down // math.gcd(down, right), right // math.gcd(down, right)
