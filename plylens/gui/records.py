@@ -72,10 +72,15 @@ class Info:
     """Whether some players know what others do not."""
     zero_sum: bool
     max_return: float
-    measure: str
-    """What a worth states: "win chance", or in a game with stakes or scores "expected return"."""
+    has_win_chances: bool
+    """A game with stakes or scores has none."""
     methods: dict[str, str]
     """The ways to explain a move, with their titles. The window starts with the first."""
+
+    @property
+    def measure(self) -> str:
+        """What a `Worth` states."""
+        return "win chance" if self.has_win_chances else "expected return"
 
 
 @dataclass(frozen=True)

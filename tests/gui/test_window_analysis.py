@@ -54,7 +54,7 @@ def test_analysis_hint_why_and_what_if_agree_about_a_threat(app):
     app.qtbot.mouseClick(app.window.panels[0].live, Qt.LeftButton)
     app.settle("analyze", "evaluate")
     best = app.controller.analysis.content.candidates[0]
-    assert best.move == "4" and app.session.node.worth == (1, "100%")
+    assert best.move == "4" and app.session.node.value == 1
     rows = rows_of(app.window.panels[0].table)
     assert rows[0][:2] == ["4", "wins in 1"] and len(rows) == 7
     assert {move for move, worth, *_ in rows if worth == "loses in 2"} == set("12356")
@@ -152,7 +152,7 @@ def test_nothing_that_the_window_is_told_depends_on_the_bots_card(app):
         seen = [
             app.session.view,
             app.controller.analysis.content.candidates[0].line.plies,
-            app.session.node.worth,
+            app.session.node.value,
         ]
         app.controller.set(topic="why", asked_move="bet")
         app.settle("explain")
@@ -160,7 +160,7 @@ def test_nothing_that_the_window_is_told_depends_on_the_bots_card(app):
         assert seen[-1].reason
         app.click("pass")
         app.settle("analyze", "evaluate")
-        seen += [app.session.view, app.session.node.worth, app.controller.analysis.content]
+        seen += [app.session.view, app.session.node.value, app.controller.analysis.content]
         mine, theirs = game.position("", seed)[0].cards
         told.setdefault(mine, {})[theirs] = seen
     assert any(len(each) == 2 for each in told.values())

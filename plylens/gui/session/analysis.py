@@ -328,7 +328,7 @@ class AnalysisController:
         setattr(response, field, reply)
         self.session.changed()
 
-    def _valued(self, nodes: list[Node], worths: dict[int, Worth]) -> None:
+    def _valued(self, nodes: list[Node], values: dict[int, float]) -> None:
         for node in nodes:
-            node.valued, node.worth = True, worths.get(len(node.moves))
+            node.valued, node.value = True, values.get(len(node.moves))
         self.session.changed()

@@ -19,7 +19,7 @@ class Node:
     children: list[Node] = field(default_factory=list, repr=False)
     """The one that was visited last comes first."""
     view: View | None = None
-    worth: Worth | None = None
+    value: float | None = None
     """For the seat that is graphed."""
     valued: bool = False
     mark: Mark | None = None

@@ -58,19 +58,12 @@ class ValueGraph(QWidget):
 
     def _captions(self, painter: QPainter, theme: Theme, info: Info) -> None:
         box, align = QRectF(self.rect()).adjusted(8, 2, -8, -2), Qt.AlignmentFlag
-        name, node = wording.player_name(info, info.setup.side), self._session.node
-        name, whose = ("you", "Your") if name == "You" else (name, f"{name}'s")
-        write(painter, box, f"Good for {name}", theme.faint, 11, flags=align.AlignTop)
-        write(painter, box, f"Bad for {name}", theme.faint, 11, flags=align.AlignBottom)
-        if node.worth and node.worth.value == _value(info, node):  # a review's own figures are in its tab
-            write(
-                painter,
-                box,
-                f"{whose} {info.measure}: {node.worth.text}",
-                theme.ink,
-                11,
-                flags=align.AlignRight,
-            )
+        name = wording.player_name(info, info.setup.side)
+        name = "you" if name == "You" else name
+        for edge, verdict, chance in ((align.AlignTop, "Good", "100%"), (align.AlignBottom, "Bad", "0%")):
+            write(painter, box, f"{verdict} for {name}", theme.faint, 11, flags=edge)
+            if info.has_win_chances:
+                write(painter, box, chance, theme.faint, 11, flags=edge | align.AlignRight)
 
     def _curve(self, painter: QPainter, theme: Theme, curve: list[QPointF], baseline: float) -> None:
         area = [QPointF(curve[0].x(), baseline), *curve, QPointF(curve[-1].x(), baseline)]
@@ -100,7 +93,7 @@ def _value(info: Info, node: Node) -> float | None:
     if judged.mark and judged.ply and (info.zero_sum or judged.ply.player == info.setup.side):
         value = judged.mark.worth.value + (0 if judged is node else judged.mark.lost)
         return value if judged.ply.player == info.setup.side else -value
-    return node.worth.value if node.worth else None
+    return node.value
 
 
 class MoveList(QTextBrowser):

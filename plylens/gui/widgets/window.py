@@ -114,7 +114,7 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         side = QWidget()
         side.setLayout(column((self.tabs, 1), self.graph, self.move_list, self._notice, margin=10))
-        side.setMinimumWidth(380)
+        side.setMinimumWidth(430)
         self._splitter = QSplitter()
         self._splitter.setChildrenCollapsible(False)
         for part in (self.stage, side):

@@ -32,6 +32,8 @@ class AnalysisPanel(Panel):
         analysis = controller.analysis.content if controller.live else None
         self.live.setChecked(controller.live)
         self._analyst.setText(f"by {wording.agent_name(analysis.analyst)}" if analysis else "")
+        if analysis:
+            self.table.setColumnHidden(3, analysis.candidates[0].prior is None)
         if info:
             self.table.name_column(1, info.measure.capitalize())
             self.table.fill([(each.move, _cells(info, each)) for each in controller.candidates])

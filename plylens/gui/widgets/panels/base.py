@@ -71,7 +71,7 @@ def worth_bar(info: Info, line: Line) -> Bar | str:
     if line.worth is None:
         return ""
     share = line.worth.value / info.max_return
-    return Bar((1 + share) / 2 if info.measure == "win chance" else share, line.worth.text)
+    return Bar((1 + share) / 2 if info.has_win_chances else share, line.worth.text)
 
 
 def written(plies: Sequence[Ply]) -> str:

@@ -22,7 +22,7 @@ class ReviewPanel(Panel):
         self.scores = Choices("Player", "Accuracy", *FAULTS.values(), wide=1)
         self.verdict, self.reason, self._note = label(bold=True), label(), label(faint=True)
         self.lines = LineTable(controller)
-        self.faults = Choices("No.", "Player", "Move", "Grade", "Better")
+        self.faults = Choices("No.", "Player", "Move", "Grade", wide=2)
         self.faults.selected.connect(lambda number: controller.visit(self.session.node.line()[int(number)]))
         parts = self.scores, self.verdict, self.reason, self.lines, self.faults, self._note
         self.scroll_in(column(*parts, row(self.start, None), None, margin=MARGIN))
@@ -83,12 +83,6 @@ def _verdict(info: Info, node: Node) -> str:
 
 
 def _fault(info: Info, node: Node) -> Sequence[Bar | str]:
-    assert node.ply and node.mark and node.mark.fault
-    mark, better = node.mark, node.mark.fault.lines[0].plies[0].label
-    return [
-        str(len(node.moves)),
-        info.players[node.ply.player],
-        node.ply.label,
-        f"{mark.grade} {mark.symbol}",
-        better,
-    ]
+    assert node.ply and node.mark
+    grade = f"{node.mark.grade} {node.mark.symbol}"
+    return [str(len(node.moves)), info.players[node.ply.player], node.ply.label, grade]

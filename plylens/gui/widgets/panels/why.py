@@ -10,6 +10,8 @@ from plylens.gui.widgets.bars import Bar, Choices
 from plylens.gui.widgets.panels.base import MARGIN, MAX_ROWS, LineTable, Panel, offer
 from plylens.gui.widgets.parts import column, label, row, say
 
+FAINT = 0.05  # a weight whose colour cannot be seen
+
 
 class WhyPanel(Panel):
     def __init__(self, controller: AnalysisController) -> None:
@@ -63,8 +65,8 @@ def _key(why: ExplanationView) -> str:
         "Numbers give the line.": len(why.lines[0].plies) > 1,
         "It rests on the pieces in rings.": why.lines[0].pieces,
         "! is a threat.": why.lines[0].threats,
-        "Green pieces speak for the move.": any(each.weight > 0 for each in why.heat.values()),
-        "Purple pieces speak against the move.": any(each.weight < 0 for each in why.heat.values()),
+        "Green pieces speak for the move.": any(each.weight > FAINT for each in why.heat.values()),
+        "Purple pieces speak against the move.": any(each.weight < -FAINT for each in why.heat.values()),
         "Click another move for its line.": len(why.lines) > 1,
     }
     return " ".join(sign for sign, is_drawn in signs.items() if is_drawn)

@@ -74,7 +74,7 @@ def _lines(
         yield line_of(game, searched.variation(move)[0])
 
 
-def evaluate(context: JobContext, moves: Moves, plies: list[int]) -> dict[int, Worth]:
+def evaluate(context: JobContext, moves: Moves, plies: list[int]) -> dict[int, float]:
     """By ply, what the graphed seat can expect from the whole game, where that can be known and shown."""
     analyst, positions = context.analyst(), context.history(moves)[plies]
     game, secret = analyst.game, hides_information(analyst.game)
@@ -84,18 +84,11 @@ def evaluate(context: JobContext, moves: Moves, plies: list[int]) -> dict[int, W
     own = positions["player"] == context.setup.side
     others_count = game.zero_sum and not (secret and context.setup.people)
     evaluated = ~game.finished(positions) & (own | others_count)
-    estimated = evaluated.copy()
     if evaluated.any():
         found = analyst.searching(FIRST_SIMULATIONS.of(game)).analyze(positions[evaluated], 0)
         if found.value is None:
             return {}
-        value, chosen = found.value, (np.arange(len(found.move)), found.move)
-        if found.q is not None and found.plies is not None:  # a search's own value also counts what it tried
-            value = np.where(np.isnan(found.q[chosen]), value, found.q[chosen])
-            estimated[evaluated] = found.plies[chosen] == 0
-        total = value + movers_entry(positions, positions["returns"])[evaluated]
+        total = found.value + movers_entry(positions, positions["returns"])[evaluated]
         values[evaluated] = np.where(own[evaluated], total, -total)
-    return {
-        plies[row]: worth_of(game, float(values[row]), estimated=bool(estimated[row]))
-        for row in np.flatnonzero(evaluated | positions["over"])
-    }
+    known = evaluated | positions["over"]
+    return {plies[row]: float(values[row]) for row in np.flatnonzero(known)}

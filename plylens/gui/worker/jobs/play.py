@@ -38,7 +38,7 @@ def open_game(
         secret=hides_information(game),
         zero_sum=game.zero_sum,
         max_return=rules.max_return,
-        measure="expected return" if win_chance(game, 0) is None else "win chance",
+        has_win_chances=win_chance(game, 0) is not None,
         methods=titles | {title: title for title in context.cache.objects.explainers},
     )
     lines, marks, written = [], {}, {(each.line, each.number): each for each in saved.marks if each}

@@ -22,7 +22,10 @@ SYMBOLS = dict[str, str]([("best", "★"), ("good", "✓"), *grades.SYMBOLS.item
 
 
 def reviewer(context: JobContext) -> Agent:
-    return context.analyst().searching(GROWTH * FIRST_SIMULATIONS.of(context.game))
+    """Under chance or secrets, a network's searches are too slow to be made longer."""
+    analyst, game = context.analyst(), context.game
+    is_slow = analyst.capabilities.activations and not game.predictable
+    return analyst.searching(FIRST_SIMULATIONS.of(game) * (1 if is_slow else GROWTH))
 
 
 def review(context: JobContext, moves: Moves) -> dict[int, Mark]:
