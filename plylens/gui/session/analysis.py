@@ -19,7 +19,6 @@ from plylens.gui.records import (
     PuzzleView,
     View,
     WhatIf,
-    Worth,
 )
 from plylens.gui.session.game import Session
 from plylens.gui.session.move_tree import Node

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from plylens.gui.records import Mark, Moves, Ply, View, Worth
+from plylens.gui.records import Mark, Moves, Ply, View
 
 
 @dataclass(eq=False)

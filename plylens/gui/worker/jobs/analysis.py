@@ -11,9 +11,9 @@ from plylens.agents.contract import Agent, Analysis
 from plylens.envs.game import CompiledOrPlain
 from plylens.envs.positions import Positions, movers_entry
 from plylens.explain.moves.reasons.variations import Candidates
-from plylens.gui.records import Candidate, Line, Moves, PositionAnalysis, Worth
+from plylens.gui.records import Candidate, Line, Moves, PositionAnalysis
 from plylens.gui.worker.context import JobContext
-from plylens.gui.worker.lines import line_of, played_out, worth_of
+from plylens.gui.worker.lines import line_of, played_out
 from plylens.gui.worker.views import hides_information
 
 FIRST_SIMULATIONS = CompiledOrPlain(200, 12)
