@@ -37,12 +37,12 @@ def test_a_whole_game_against_a_bot(app, game, hand):
 
 
 def test_a_whole_game_of_hearthstone_by_clicking_and_with_reasons(app):
-    app.start("hearthstone:first=mage", PERSON, "random", seed=2)
+    app.start("hearthstone:first=mage", PERSON, "pretrained:simulations=0", seed=2)
     rng, mine = random.Random(0), []
     while not app.session.view.finished:
         mine.append(rng.choice(app.session.view.options).move)
         app.click(mine[-1])
-        if len(mine) == 25:
+        if len(mine) == 15:
             app.show_tab(1, "analyze")
             app.settle("explain")
             why = app.controller.explanation.content
