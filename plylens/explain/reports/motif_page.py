@@ -19,7 +19,7 @@ from plylens.explain.concepts.motifs.motif import EDGE, OPPONENT, OWN, Family, M
 from plylens.explain.reports import motif_text
 from plylens.explain.reports.pages import TEMPLATES, embedded
 
-PLAY, AVOID, MARKED = "#009e73", "#8e5ac8", "#a9d4f0"
+PLAY, AVOID, MARKED = "#009e73", "#8e5ac8", "#6fb7ea"
 COLOURS = {"cell": PAPER, "grid": GRID, "ink": INK, "play": PLAY, "avoid": AVOID, EDGE: "#6b7280"}
 CELL_PIXELS = 24
 

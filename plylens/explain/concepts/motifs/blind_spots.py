@@ -14,7 +14,7 @@ from plylens.explain.concepts.motifs.motif import BlindSpot, Motif, Pattern
 from plylens.explain.concepts.motifs.sample import Sample
 
 SIMULATIONS = 16
-MAX_SEARCHED = CompiledOrPlain(30_000, 500)  # positions of each sample
+MAX_SEARCHED = CompiledOrPlain(15_000, 500)  # positions of each sample
 MIN_LOSS = 0.2  # of `max_return`, below which a different choice is a matter of taste
 MIN_OVERRULED, MIN_ERRORS = 0.05, 4  # as a share of a motif's positions, and in distinct games
 

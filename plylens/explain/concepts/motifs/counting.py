@@ -1,7 +1,7 @@
 """Weighted counts of the entries that have some items, by bitsets."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -15,7 +15,8 @@ MAX_COUNTED = 12_000  # entries. The sums for a commoner itemset are extrapolate
 NO_BITS, ONE_BIT = np.uint64(0), np.uint64(1)
 
 
-class Counts(NamedTuple):
+@dataclass(frozen=True)
+class Counts:
     """Sums over some entries. Each may be an array."""
 
     offered: np.ndarray
@@ -23,13 +24,13 @@ class Counts(NamedTuple):
     expected: np.ndarray
     """How often a random player would have played them."""
 
-    @property
+    @cached_property
     def chance(self) -> np.ndarray:
-        return np.clip(self.expected / np.maximum(self.offered, 1e-9), 1e-6, 1 - 1e-6)
+        return _within(self.expected / np.maximum(self.offered, 1e-9), 1e-6)
 
-    @property
+    @cached_property
     def rate(self) -> np.ndarray:
-        return np.clip((self.played + PRIOR * self.chance) / (self.offered + PRIOR), 1e-9, 1 - 1e-9)
+        return _within((self.played + PRIOR * self.chance) / (self.offered + PRIOR), 1e-9)
 
     def evidence(self, avoid: bool) -> np.ndarray:
         """The log-likelihood ratio of their own rate against chance, or zero if it is on the wrong side."""
@@ -80,6 +81,10 @@ class Index:
     @cached_property
     def _by_entry(self) -> np.ndarray:
         return np.ascontiguousarray(self._values.T)
+
+
+def _within(share: np.ndarray, margin: float) -> np.ndarray:
+    return np.minimum(np.maximum(share, margin), 1 - margin)  # on few numbers, far quicker than `clip`
 
 
 def _as_array(items: Itemset) -> np.ndarray:

@@ -153,7 +153,7 @@ class Miner:
         sums = self._sample.tally(parent)
         counts, whole = Counts(*np.moveaxis(sums, -1, 0)), Counts(*sums[0].sum(axis=0))
         expected = counts.expected * whole.lift
-        gain = counts._replace(expected=expected).evidence(avoid) * self._usable
+        gain = Counts(counts.offered, counts.played, expected).evidence(avoid) * self._usable
         merit, children = counts.merit(avoid), dict[Itemset, float]()
         for best in np.argsort(-gain, axis=None, kind="stable").tolist():
             if gain[item := divmod(best, gain.shape[1])] < MIN_GAIN or len(children) == count:
