@@ -19,6 +19,7 @@ from plylens.explain.concepts.motifs.motif import (
     Family,
     Motif,
     Occurrence,
+    Puzzle,
 )
 from plylens.explain.concepts.motifs.names import ALLOW_WIN
 
@@ -92,6 +93,13 @@ def spoken(report: MotifAnalysis, where: Occurrence) -> str:
     return move_phrase(
         game, move_label(game, game.position(where.moves, where.seed), game.notation.move(where.move))
     )
+
+
+def solution(report: MotifAnalysis, puzzle: Puzzle) -> str:
+    def either(moves: Sequence[str]) -> str:
+        return " or ".join(spoken(report, Occurrence(puzzle.moves, puzzle.seed, move)) for move in moves)
+
+    return f"Play {either(puzzle.solutions)}{f', and not {either(puzzle.traps)}' if puzzle.traps else ''}."
 
 
 def caption(motif: Motif) -> str:
