@@ -121,7 +121,8 @@ def find_families(
             replace(motif, number=first + place, family=number, name=motif.name or feature)
             for place, motif in enumerate(sorted(motifs, key=lambda motif: -motif.precision))
         )
-        families.append(Family(number, name or feature, motifs[0].description, members, score, feature, f1))
+        commonest = max(motifs, key=lambda motif: motif.support)
+        families.append(Family(number, name or feature, commonest.description, members, score, feature, f1))
     return families
 
 
