@@ -21,9 +21,14 @@ PROOF_STEPS = CompiledOrPlain(200_000, 2_000)  # for one position
 QUICK = 10  # times fewer, where no move is searched by itself
 
 
+class Outcome(NamedTuple):
+    result: Result
+    plies: int
+    exact: bool  # whether every shorter proof is ruled out
+
+
 class MoveValues(NamedTuple):
     analysis: Analysis
-    depth: np.ndarray  # [rows]: no proof of up to this many plies has been missed
     lines: dict[tuple[int, int], list[int]]  # by row and move, for the moves that were searched by themselves
 
 
@@ -74,7 +79,7 @@ def value_moves(
                 value = each.q[index, place[1]] if length and each.q is not None else each.value[index]
                 q[place], plies[place] = value, length
                 lines[place] = line_of(each, index)
-    return MoveValues(replace(found, q=q, plies=plies), proofs.depth, lines)
+    return MoveValues(replace(found, q=q, plies=plies), lines)
 
 
 def line_of(found: Analysis, row: int) -> list[int]:
@@ -89,10 +94,15 @@ def result_of(game: Game, total: float) -> Result | None:
     return None if abs(total) < game.rules.max_return * 0.999999 else "win" if total > 0 else "loss"
 
 
-def outcomes(
-    game: Game, position: Positions, q: np.ndarray, plies: np.ndarray
-) -> dict[int, tuple[Result, int]]:
-    """Each proven move's result and plies, from one row of an analysis."""
-    earned = position["returns"][0, position["player"][0]]
-    results = {move: result_of(game, earned + q[move]) for move in np.flatnonzero(plies).tolist()}
-    return {move: (result, int(plies[move])) for move, result in results.items() if result}
+def outcomes(game: Game, positions: Positions, found: Analysis, row: int) -> dict[int, Outcome]:
+    """Those of one position's moves that are proven."""
+    if found.q is None or found.plies is None:
+        return {}
+    earned, proven = positions["returns"][row, positions["player"][row]], {}
+    for move in np.flatnonzero(found.plies[row]).tolist():
+        if result := result_of(game, earned + found.q[row, move]):
+            plies = int(found.plies[row, move])
+            proven[move] = Outcome(
+                result, plies, plies <= 1 + (0 if found.depth is None else int(found.depth[row]))
+            )
+    return proven

@@ -36,6 +36,8 @@ class Analysis:
 
     The winner takes the shortest way that is proven, and the loser the longest.
     """
+    depth: np.ndarray | None = None
+    """[rows]: no proof of up to this many plies was missed. Lengths over one more are upper bounds."""
 
     def take(self, rows: np.ndarray) -> "Analysis":
         return replace(self, **{name: part[rows] for name, part in vars(self).items() if part is not None})

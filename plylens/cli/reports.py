@@ -102,17 +102,16 @@ def analyses(
             "policy": {names[move]: float(analysis.policy[row, move]) for move in moves},
             "value": None if analysis.value is None else float(analysis.value[row]),
         }
-        position, q, data["outcomes"] = positions[row : row + 1], analysis.q, {}
+        position, q = positions[row : row + 1], analysis.q
+        data["outcomes"] = {
+            names[move]: {"result": result, "plies": plies} | ({} if exact else {"at_most": True})
+            for move, (result, plies, exact) in outcomes(game, positions, analysis, row).items()
+        }
         if analysis.visits is not None and analysis.variation is not None:
             data["visits"] = {names[move]: int(analysis.visits[row, move]) for move in moves}
             data["variation"] = [names[move] for move in analysis.variation[row] if move >= 0]
         if q is not None:
             data["q"] = {names[move]: float(q[row, move]) for move in moves if not isnan(q[row, move])}
-        if q is not None and analysis.plies is not None:
-            proven = outcomes(game, position, q[row], analysis.plies[row]).items()
-            data["outcomes"] = {
-                names[move]: {"result": result, "plies": plies} for move, (result, plies) in proven
-            }
         board = plylens.position_text(game, position) if with_text else ""
         yield Report(data, f"{board}\n\n{_analysis_text(data)}\n")
 
@@ -136,6 +135,8 @@ def _analysis_text(data: dict[str, Any]) -> str:
             columns += [f"{visits[name]:7} visits"] if visits else []
             columns.append(f"{values[name]:+.2f}")
         if outcome := data["outcomes"].get(name):
-            columns.append(f"{VERBS[outcome['result']]} in {outcome['plies']}")
+            columns.append(
+                f"{VERBS[outcome['result']]} {'within' if 'at_most' in outcome else 'in'} {outcome['plies']}"
+            )
         lines.append(f"  {'  '.join(columns)}")
     return "\n".join(lines)

@@ -120,6 +120,8 @@ def review_game(
 def _judge(number: int, candidates: Candidates, played: int, threshold: float) -> ReviewedMove[Explanation]:
     game, position, best = candidates.game, candidates.position, grades.best_move(candidates, played)
     value, best_value = float(candidates.values[played]), float(candidates.values[best])
+    if best != played and candidates.is_lethal(best):
+        best_value = candidates.variation(best)[0].value
     lost = max(best_value - value, 0)
     has_choice = game.legal(position).sum() > 1
     return ReviewedMove(

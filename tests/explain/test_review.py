@@ -83,3 +83,8 @@ def test_passing_over_lethal_is_a_missed_win_however_far_ahead_one_is():
     last = review_game(game, "pretrained:simulations=64", " ".join([*moves, "end"])).moves[-1]
     assert last.grade == "missed win" and game.position(" ".join(moves + last.why.reason.line))["over"][0]
     assert not re.search(r"card\d|[ef]\d", last.why.reason.text)
+
+
+def test_a_win_that_is_only_estimated_is_not_called_missed():
+    last = review_game("connect_four", "pretrained", "1616747264774353556334344").moves[-1]
+    assert last.grade in ("best", "good")  # columns 4 and 6 both win in 17 plies

@@ -31,10 +31,13 @@ def can_prove(game: Game) -> bool:
 def prove(
     game: Game, positions: Positions, moves: np.ndarray, steps: int, depth: int | np.ndarray = MAX_DEPTH
 ) -> Proofs:
-    """Prove what it can of `moves` [rows, moves], to `depth` plies and in `steps` steps a position."""
-    depths = np.minimum(np.full(len(positions), depth, np.int64), MAX_DEPTH)
+    """Prove what it can of `moves` [rows, moves], to `depth` plies and in `steps` steps a position.
+
+    Where positions have no one value, that is only the moves that end the game.
+    """
+    depths = np.minimum(np.full(len(positions), depth, np.int64), MAX_DEPTH if can_prove(game) else 1)
     found = Proofs(np.full(moves.shape, np.nan, np.float32), np.zeros(moves.shape, np.int32), 0 * depths)
-    if can_prove(game) and moves.any():
+    if game.predictable and game.can_look_ahead and moves.any():
         deepest = int(depths.max())
         stack = new_stack(game, deepest, min(MAX_ENTRIES, 1 + steps // 4, 4**deepest))
         win, moves = game.rules.max_return * 0.999999, np.ascontiguousarray(moves)
@@ -70,9 +73,11 @@ def deepen(
 def with_proofs(found: Analysis, proofs: Proofs) -> Analysis:
     """Put exact values and lengths in the place of an analysis' estimates and bounds."""
     proven = proofs.plies > 0
-    q = np.where(proven, proofs.q, np.nan if found.q is None else found.q)
     return replace(
-        found, q=q, plies=np.where(proven, proofs.plies, 0 if found.plies is None else found.plies)
+        found,
+        q=np.where(proven, proofs.q, np.nan if found.q is None else found.q),
+        plies=np.where(proven, proofs.plies, 0 if found.plies is None else found.plies),
+        depth=np.maximum(proofs.depth, 0 if found.depth is None else found.depth),
     )
 
 

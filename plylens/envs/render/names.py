@@ -45,8 +45,10 @@ def move_cell(game: Game, position: Positions, move: int) -> str | None:
         return None
     if game.predictable:
         before, after = game.owners(np.concatenate([position, game.step(position, [move])]))
-        if len(placed := np.flatnonzero((before < 0) & (after >= 0))) == 1:
-            return board.names[placed[0]]
+        mover = position["player"][0]
+        for changed in ((before < 0) & (after >= 0), (before != mover) & (after == mover)):  # or captures
+            if np.count_nonzero(changed) == 1:
+                return board.names[changed.argmax()]
     return name if (name := game.notation.names[move]) in board.names else None
 
 

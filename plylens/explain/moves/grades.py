@@ -16,7 +16,8 @@ Why = TypeVar("Why", bound=ExplanationData)
 LOSSES: dict[Grade, float] = {"blunder": 1.5, "mistake": 1.0, "inaccuracy": 0.5}  # in thresholds
 SYMBOLS: dict[Grade, str] = {"inaccuracy": "?!", "mistake": "?", "blunder": "??", "missed win": "??"}
 NOISE = 0.04  # in max returns: by this much another move's estimate must beat the agent's own choice
-PLAIN_WIN = 3  # plies: to pass over a win this short is a fault, however well one stands afterwards
+PLAIN_PLIES = 4  # to overlook a win or a loss this near is a fault, however the game stands
+MAX_SHORTFALL = 0.5  # in max returns: by which the estimate of a won or lost game may fall short of its proof
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +81,14 @@ def grade(candidates: Candidates, played: int, best: int, threshold: float) -> G
     if candidates.is_lethal(best):
         return "missed win"
     lost = (candidates.values[best] - candidates.values[played]) / candidates.game.rules.max_return
-    found: Grade = next((name for name, times in LOSSES.items() if lost > times * threshold), "good")
-    (result, plies), (reached, _) = (candidates.outcomes.get(move, (None, 0)) for move in (best, played))
-    return "missed win" if result == "win" != reached and (found != "good" or plies <= PLAIN_WIN) else found
+    offered, reached = candidates.outcomes.get(best), candidates.outcomes.get(played)
+    # A search that has proven one of two equal moves still only estimates the other.
+    lone = None if offered and reached else offered or reached
+    if lone and lone.result != "draw" and lone.plies > PLAIN_PLIES and lost <= MAX_SHORTFALL:
+        return "good"
+    if offered and offered.result == "win" and not (reached and reached.result == "win"):
+        return "missed win"
+    return next((name for name, times in LOSSES.items() if lost > times * threshold), "good")
 
 
 def move_accuracy(points_lost: float) -> float:

@@ -32,7 +32,7 @@ def _policy(query: Query, found: Analysis, instances: np.ndarray) -> np.ndarray:
     """A cell that a removal has emptied offers a move that the agent never had."""
     legal = query.target.legal[instances]
     policy = np.where(legal, found.policy, 0).astype(np.float64)
-    if query.target.kind == "network":
+    if query.target.has_logits:
         return policy
     policy /= np.maximum(policy.sum(axis=1, keepdims=True), TINY)
     return policy + SMOOTHING * legal / legal.sum(axis=1, keepdims=True)
@@ -77,9 +77,8 @@ def preferences(query: Query, instance: np.ndarray) -> Callable[[np.ndarray], np
         found, rows = query.analyze(instance, masks)
         if found.q is None:
             return np.log(_policy(query, found, rows) + TINY)[:, columns]
-        # A move that the search passed over counts as the worst of those that it tried.
-        return np.where(np.isnan(found.q), np.nanmin(found.q, axis=1, keepdims=True), found.q)[
-            :, columns
-        ].astype(float)
+        # A move that the search passed over counts as the worst that it tried, and as no better than even.
+        worst = np.nanmin(found.q, axis=1, keepdims=True, initial=0)
+        return np.where(np.isnan(found.q), worst, found.q)[:, columns].astype(float)
 
     return read

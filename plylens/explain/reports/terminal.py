@@ -42,8 +42,8 @@ def reason_boards(found: ExplanationData) -> list[str]:
 def _line_board(diagram: Diagram, line: LineDiagram) -> str:
     cells = []
     for name, symbol in zip(diagram.board.names, owner_symbols(diagram.owners), strict=True):
-        if name in line.plies and symbol == ".":
-            cells.append(f"({line.plies[name][0]})")
+        if name in line.plies:
+            cells.append(f"{symbol.strip('.')}({line.plies[name][0]})")
         else:
             cells.append(f"[{symbol}]" if name in line.pieces else "!" if name in line.threats else symbol)
     return board_text(diagram.board, cells, centred=True)

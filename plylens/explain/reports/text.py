@@ -49,7 +49,8 @@ def claim(found: ExplanationData) -> str:
     (kind, score, _), move = found.attributed, found.move_phrase(found.move)
     subject = SUBJECTS.get(kind, "The agent")
     if found.network:
-        subject = f"The network alone {'agrees' if found.network.agrees else 'disagrees with the search'}: it"
+        accord = "agrees" if found.preferred else "rejects it too"
+        subject = f"The network alone {accord if found.network.agrees else 'disagrees with the search'}: it"
     if found.of_value:
         return f"{subject} values this at {score:+.2f}."
     if found.versus is None:

@@ -32,6 +32,8 @@ class ExplanationTarget(Protocol):
     kind: Kind
     noisy: bool = False
     """Whether two analyses of one input may differ."""
+    has_logits: bool = True
+    """Whether its probabilities are a softmax. A script's or a search's may be exactly zero."""
     notation: Notation
     board: Board | None
     """Given if the pieces are its cells."""

@@ -28,6 +28,7 @@ class GameTarget(ExplanationTarget):
         self._agent, self._positions, self._rng = agent, positions, rng
         self._hides_owner = pieces is not None and pieces.hides_owner
         self.name, self.kind, self.notation = agent.name, kind, game.notation
+        self.has_logits = kind == "network"
         self.pieces = list(pieces.names) if pieces else []
         self.present = game.pieces(positions) if pieces else np.zeros((len(positions), 0), np.bool_)
         self.legal = game.legal(positions)

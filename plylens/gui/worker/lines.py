@@ -26,11 +26,9 @@ def line_of(game: Game, variation: Variation) -> Line:
     worth = worth_of(game, variation.value, estimated=True)
     if variation.result == "draw":
         worth = worth._replace(text="draws")
-    elif variation.result or variation.odds.get("win") == 1:
-        verb, length = (
-            "loses" if variation.result == "loss" else "wins",
-            variation.plies or len(variation.line),
-        )
+    elif variation.result or variation.is_lethal:
+        verb = "loses" if variation.result == "loss" else "wins"
+        length = variation.plies or len(variation.line)
         at_most = "≤ " if variation.result and not variation.exact else ""
         worth = worth._replace(text=f"{verb} in {at_most}{length}")
     plies = tuple(_numbered(game, ply) for ply in variation.line[:MAX_PLIES_TOLD])

@@ -61,7 +61,7 @@ def in_words(game: Game, found: list[Change], mover: str, opponent: str) -> list
 def _words(game: Game, change: Change) -> str:
     if game.rules.changes:
         return game.rules.changes.get(change.feature, ("", ""))[not change.rises]
-    return "“{feature}” goes from {before} to {after} for {mover}"
+    return "“{feature}” goes from {before} to {after} as {mover} sees it"
 
 
 @lru_cache(maxsize=16)

@@ -29,7 +29,7 @@ def find_reason(candidates: Candidates, move: int, foil: int | None = None) -> R
         alternatives=others,
         foil=others[0] if len(asked) > 1 else None,
         legal=int(game.legal(root).sum()),
-        losing=sum(result == "loss" for each, (result, _) in candidates.outcomes.items() if each != move),
+        losing=sum(end.result == "loss" for each, end in candidates.outcomes.items() if each != move),
         stops=threats.stopped(game, root, move, threats.threats_after(game, root, [])),
         threats=made,
         forces=threats.forced_reply(game, root, move, made),

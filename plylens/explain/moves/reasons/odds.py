@@ -17,7 +17,7 @@ from plylens.explain.moves.reasons.result import Ply
 SAMPLE_BYTES = CompiledOrPlain(2**18, 2**10)
 MIN_SAMPLES, MAX_SAMPLES = 64, 16_384
 LABELLED = 8  # samples in which a move must have the same label
-MAX_SECRETS = 8  # that the opponent may hold, for each of which they are asked for a reply
+MAX_SECRETS, MAX_PLIES = 8, 4  # of a play-out, in which each secret takes a search at each ply
 
 
 class Turn(NamedTuple):
@@ -58,16 +58,27 @@ def odds_of(game: Game, samples: Positions, ends: Positions) -> dict[str, float]
     return {event: count / len(ends) for event, count in tally.items() if count}
 
 
-def replies_to(agent: Agent, ends: Positions, mover: int, rng: np.random.Generator) -> dict[str, float]:
-    """How often the agent, in the opponent's seat, makes each reply. Empty where there are many secrets."""
-    game = agent.game
-    if not game.rules.resample or (game.finished(ends) | (ends["player"] == mover)).any():
-        return {}
-    views = np.array([hash(view.tobytes()) for view in game.observe(ends)])
-    _, rows, counts = np.unique(views, return_index=True, return_counts=True)
-    if len(rows) > MAX_SECRETS:
-        return {}
-    order, tally = np.argsort(rows), Counter[str]()
-    for row, count, move in zip(rows[order], counts[order], agent.act(ends[rows[order]], rng), strict=True):
-        tally[move_label(game, ends[[row]], move)] += int(count)
-    return {label: count / len(views) for label, count in tally.most_common()}
+def play_out(
+    agent: Agent, samples: Positions, move: int, rng: np.random.Generator
+) -> tuple[dict[str, float], Positions]:
+    """Play a move. If it passes the turn, let the agent play on in every seat while there are few secrets.
+
+    Return how often each first reply is made, by its label, and the positions reached.
+    """
+    game, replies = agent.game, Counter[str]()
+    ends = game.step(samples, np.full(len(samples), move), rng)
+    passes = (~game.finished(ends) & (ends["player"] != samples["player"])).all()
+    for ply in range(MAX_PLIES if passes and game.rules.resample else 0):
+        going = ends.take(rows := np.flatnonzero(~game.finished(ends)))
+        views = game.observe(going).reshape(len(rows), -1) if len(rows) else np.zeros((0, 1))
+        keys = views @ np.random.default_rng(0).random(views.shape[1]) + going["player"]
+        _, firsts, groups = np.unique(keys.round(9), return_index=True, return_inverse=True)
+        if not 0 < len(firsts) <= MAX_SECRETS:
+            break
+        moves = agent.act(going[firsts], rng)
+        for first, reply, count in zip(firsts, moves, np.bincount(groups), strict=True):
+            replies[move_label(game, going[[first]], reply)] += int(count) * (ply == 0)
+        ends[rows], illegal = game.step_or_forfeit(going, moves[groups], rng)
+        if illegal.any():  # positions that look alike need not have the same moves
+            return {}, samples
+    return {label: count / len(ends) for label, count in replies.most_common() if count}, ends

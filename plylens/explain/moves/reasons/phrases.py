@@ -41,10 +41,15 @@ def line_and_changes(variation: Variation) -> str:
     return line(variation) + (f", where {listed(variation.changes)}" if variation.changes else "")
 
 
-def length(variation: Variation) -> str:
-    if variation.plies == 1:
-        return "at once"
-    return f"{'in' if variation.exact else 'within'} {variation.plies} plies"
+def outcome(variation: Variation) -> str:
+    """Of a proven win or loss."""
+    when = (
+        "at once"
+        if variation.plies == 1
+        else f"{'in' if variation.exact else 'within'} {variation.plies} plies"
+    )
+    score = f" for a return of {variation.value:+g}" if variation.win_chance is None else ""
+    return f"{ENDINGS[str(variation.result)]} {when}{score}"
 
 
 def figure(variation: Variation) -> str:
@@ -110,15 +115,13 @@ class Phrases:
         if variation.result == "draw":
             return "draws with best play"
         if variation.result:
-            return f"{ENDINGS[variation.result]} {length(variation)}"
+            return outcome(variation)
         if variation.is_lethal:
             return "is lethal"
         return f"gives {self.mover + ' ' if self.game.rules.board else ''}{worth(variation)}"
 
     def loses(self, variation: Variation) -> str:
         first, last = variation.line[0], variation.line[-1]
-        if variation.plies == 1:
-            return "loses at once"
-        if variation.plies == 2 and last.player != first.player:
+        if variation.plies == 2 and last.player != first.player and variation.win_chance is not None:
             return f"lets {self.opponent} win {self.at(last)}{self.with_pieces(variation.pieces)}"
-        return f"loses {length(variation)}: {line(variation)}"
+        return outcome(variation) + (f": {line(variation)}" if variation.plies > 1 else "")

@@ -60,8 +60,8 @@ class Variation:
 
     @property
     def is_lethal(self) -> bool:
-        """Whether, under chance or secrets, it wins this turn in every sample."""
-        return self.odds.get("win") == 1
+        """Whether, under chance or secrets, it wins this turn in every sample, and no win is worth more."""
+        return self.odds.get("win") == 1 and self.win_chance is not None
 
     @property
     def moves(self) -> list[str]:
@@ -140,7 +140,7 @@ class Reason(Findings):
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
         main, own = self.main, ("text", "kind", "proven", "line", "pieces", "refutations")
-        told = ("value", "win_chance", "result", "plies", "changes", "odds", "replies")
+        told = ("value", "win_chance", "result", "plies", "exact", "changes", "odds", "replies")
         return {
             **{name: getattr(self, name) for name in own},
             **{name: getattr(main, name) for name in told},

@@ -7,7 +7,8 @@ import numpy as np
 from plylens.agents.analysis import PROOF_STEPS
 from plylens.agents.search.proofs import best_proven, can_prove, proof_line, prove
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions, movers_entry
+from plylens.envs.positions import Positions
+from plylens.envs.render.names import move_cell
 from plylens.explain.moves.reasons.lines import NULL_MOVE, play, ply_of, winning_pieces
 from plylens.explain.moves.reasons.result import Ply, Threat
 
@@ -52,7 +53,8 @@ def stopped(game: Game, root: Positions, move: int, threats: list[Threat]) -> li
     """Those of the opponent's `threats` whose move no longer wins as quickly after `move`."""
     after = game.step(root, [move])
     if game.finished(after)[0]:
-        return threats if movers_entry(root, after["returns"])[0] == 0 else []
+        cell = move_cell(game, root, move)
+        return [each for each in threats if cell and each.ply.cell == cell]
     if not threats or after["player"] == root["player"]:
         return []
     (q,), _, (depth,) = prove(game, after, game.legal(after), PROOF_STEPS.of(game), threats[0].plies)

@@ -30,20 +30,21 @@ class Candidates:
         self, agent: Agent, position: Positions, values: MoveValues, row: int, moves: list[int], seed: int
     ) -> None:
         found = values.analysis
-        assert found.q is not None and found.plies is not None
+        assert found.q is not None and found.plies is not None and found.depth is not None
         self.agent, self.game, self.position, self._seed = agent, agent.game, position, seed
         self.mover, self.choice = int(position["player"][0]), int(found.move[row])
         self.moves = [move for move in moves if not np.isnan(found.q[row, move])]
         self.values = found.q[row] + position["returns"][0, self.mover]
         """[moves]: what the mover can expect from the whole game."""
-        self.outcomes = outcomes(self.game, position, found.q[row], found.plies[row])
+        self.outcomes = outcomes(self.game, position, found.take(np.array([row])), 0)
         self.best_proven = best_proven(found.q[row], found.plies[row])
+        self._replies: dict[int, dict[str, float]] = {}
         for move in () if self.game.predictable else self.moves:
-            ends = self.game.step(self._samples, np.full(len(self._samples), move), seed)
+            self._replies[move], ends = odds.play_out(agent, self._samples, move, np.random.default_rng(seed))
             if ends["over"].all():  # these samples far outnumber a search's simulations
                 self.values[move] = ends["returns"][:, self.mover].mean()
         self._variations: dict[int, tuple[Variation, list[features.Change]]] = {}
-        self._depth = int(values.depth[row])
+        self._depth = int(found.depth[row])
         self._lines = {self.choice: line_of(found, row)} | {
             move: values.lines[row, move] for move in moves if (row, move) in values.lines
         }
@@ -79,8 +80,8 @@ class Candidates:
 
     def _proven(self, estimate: Variation, searched: list[int]) -> Variation | None:
         """Play a proof to its end. One that does not give the result that it claims counts for nothing."""
-        game, steps, (result, plies) = self.game, PROOF_STEPS.of(self.game), self.outcomes[searched[0]]
-        exact = plies <= self._depth + 1
+        game, steps = self.game, PROOF_STEPS.of(self.game)
+        result, plies, exact = self.outcomes[searched[0]]
         line = searched[: 1 if exact else max(1, plies - self._depth)]
         before = play(game, self.position, line[:-1])[-1:]
         line = line[:-1] + proof_line(game, before, line[-1], plies - len(line) + 1, steps)
@@ -116,15 +117,10 @@ class Candidates:
             turn, shorter = odds.play_turn(game, samples, line, rng), turn
             if len(turn.line) <= len(shorter.line):
                 break
-        if turn.ends["over"].all():
-            value = self.values[line[0]] = float(turn.ends["returns"][:, self.mover].mean())
-            estimate = replace(estimate, value=value, win_chance=win_chance(game, value))
-        found = replace(
-            estimate,
-            line=turn.line,
-            odds=odds.odds_of(game, samples, turn.ends),
-            replies=odds.replies_to(self.agent, turn.ends, self.mover, rng),
-        )
+        shares = odds.odds_of(game, samples, turn.ends)
+        found = replace(estimate, line=turn.line, odds=shares, replies=self._replies[line[0]])
+        if found.is_lethal:
+            found = replace(found, value=float(turn.ends["returns"][0, self.mover]), win_chance=1.0)
         if turn.ends["over"].any():
             return found, []
         return found, features.changes(game, samples[: odds.MIN_SAMPLES], turn.last[: odds.MIN_SAMPLES])

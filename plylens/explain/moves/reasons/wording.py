@@ -31,7 +31,7 @@ def _decisive(found: Findings, say: Phrases) -> Headline | None:
     blocked, made = _immediate(found.stops), _immediate(found.threats)
     blocks = f"blocks {say.opponent}'s threat to win {say.ways_to_win(blocked, main.move)}"
     if main.result == "win" and main.plies == 1:
-        return Headline("win", f"{move} wins at once{say.with_pieces(main.pieces)}.", main.pieces)
+        return Headline("win", f"{move} {say.standing(main)}{say.with_pieces(main.pieces)}.", main.pieces)
     if blocked and main.result == "loss" and main.plies <= 2:
         return Headline("loss", f"{move} {blocks}, but {say.loses(main)}.", _pieces(blocked))
     if blocked:
@@ -44,7 +44,8 @@ def _decisive(found: Findings, say: Phrases) -> Headline | None:
         sequel = f"{say.opponent} cannot stop {'both' if len(made) == 2 else 'them all'}"
         return Headline("double threat", f"{threat}. {capitalised(sequel)}.", _pieces(made))
     if main.result == "win":
-        return Headline("forced win", f"{move} {say.standing(main)} against any defence.", main.pieces)
+        defence = " against any defence" if say.game.players > 1 else ""
+        return Headline("forced win", f"{move} {say.standing(main)}{defence}.", main.pieces)
     if main.result == "loss":
         longest = " holds out longest, but" if _holds_out_longest(found) else ""
         return Headline("loss", f"{move}{longest} {say.loses(main)}.", main.pieces)
@@ -66,7 +67,9 @@ def _undecided(found: Findings, say: Phrases) -> Headline:
     if found.legal == 1:
         return Headline("only move", f"{move} is the only legal move.", [])
     if found.all_others_lose or _all_others_fail(found):
-        return Headline("only move", f"{move} is the only move that holds.", found.alternatives[0].pieces)
+        is_hopeless = main.result is None and main.win_chance is not None and main.win_chance < HOLDS
+        which = "with no proven loss" if is_hopeless else "that holds"
+        return Headline("only move", f"{move} is the only move {which}.", found.alternatives[0].pieces)
     if main.result == "draw":
         return Headline("draw", f"{move} draws with best play{_other_draws(found, say)}.", [])
     return Headline("estimate", f"{move} {say.standing(main)}{_next_best(found, say)}.", [])
@@ -96,7 +99,7 @@ def _comparisons(found: Findings, say: Phrases, kind: Kind) -> Iterator[str]:
     main, foil = found.main, found.foil
     better = [each for each in found.alternatives if found.is_worse(main, each)]
     quicker = [each for each in found.alternatives if each.result == main.result == "win" and each.exact]
-    quicker = [each for each in quicker if each.plies < main.plies]
+    quicker = [each for each in quicker if each.plies < main.plies and each.value == main.value]
     if best := max(better or quicker, key=lambda each: (each.value, -each.plies), default=None):
         yield f"{say.name(best)} is {'better' if better else 'quicker'}: it {say.standing(best)}."
     if found.all_others_lose and kind != "win":
@@ -134,6 +137,8 @@ def _basis(found: Findings, kind: Kind, *, searched: bool, has_estimates: bool) 
         certain = "the win held in every sample of chance and of what is hidden"
     elif kind in ("block", "threat"):
         certain = "the threat is proven by the rules"
+    elif any(each.result for each in found.alternatives):
+        certain = "wins, draws and losses are proven by the rules"
     else:
         return f"this is estimated by {source}."
     return f"{certain}, and the chances are estimated by {source}." if has_estimates else f"{certain}."
@@ -165,7 +170,9 @@ def _all_others_fail(found: Findings) -> bool:
 def _holds_out_longest(found: Findings) -> bool:
     """A length that is not exact is beyond all those that are."""
     main, others = found.main, found.alternatives
-    is_longest = main.plies > 2 and all(each.exact and each.plies <= main.plies for each in others)
+    is_longest = main.plies > 2 and all(
+        each.exact and each.plies <= main.plies and each.value <= main.value for each in others
+    )
     return is_longest and found.all_others_lose and len(others) == found.legal - 1
 
 

@@ -66,7 +66,7 @@ def _lines(
     searched = Candidates(shallow, position, values._replace(analysis=deepest), 0, moves, 0)
 
     def rank(move: int) -> tuple[int, int]:
-        result, plies = searched.outcomes.get(move, (None, 0))
+        result, plies, _ = searched.outcomes.get(move, (None, 0, False))
         return (-1, plies) if result == "win" else (1, -plies) if result == "loss" else (0, 0)
 
     wins = [move for move in moves[CANDIDATES:] if rank(move)[0] < 0]

@@ -94,3 +94,13 @@ def test_sarfa_finds_the_line(agent):
 
 def test_the_papers_settings_choose_the_papers_method():
     assert explain_move("tictactoe", "hard", "a1 c2 b1", decay=1).method == "subset-lime"
+
+
+def test_sarfa_finds_the_line_of_a_win_that_ends_the_search_at_once():
+    found = explain_move("connect_four", "pretrained", "6217141343311", method="sarfa")
+    assert sorted(list(found.relevance)[:3]) == ["b1", "c1", "d1"]
+
+
+def test_a_functions_logits_are_taken_as_they_are():
+    (found,) = plylens.explain_model(lambda x: np.column_stack([x @ [5, 3, -4], 0 * x[:, 0]]), [[3.0, 9, 3]])
+    assert sorted(found.values.values()) == pytest.approx([-12, 15, 27], abs=1e-3)

@@ -108,7 +108,9 @@ def test_any_game_gets_its_features_told_without_words_of_its_own():
     told = [(each, words) for each in (reason.main, *reason.alternatives) for words in each.changes]
     assert told
     for variation, words in told:
-        name, before, after = re.fullmatch(r"“(.+)” goes from (\S+) to (\S+) for White", words).groups()
+        name, before, after = re.fullmatch(
+            r"“(.+)” goes from (\S+) to (\S+) as White sees it", words
+        ).groups()
         positions = game.history(" ".join(["d3 c3 b3 b2 b1", *variation.moves]))[0][5:]
         values = game.features(positions[positions["player"] == 1])[name]
         assert (values[0], values[-1]) == (float(before), float(after))
@@ -174,3 +176,30 @@ def test_the_picture_shows_the_line_and_the_pieces(four, tmp_path):
     found.save(tmp_path / "why.html")
     assert "double threat" in (tmp_path / "why.html").read_text()
     assert np.isclose(sum(found.relevance.values()), 1)
+
+
+def test_with_stakes_a_sure_win_is_no_better_than_its_return():
+    game = plylens.load_game("kuhn_poker")
+    position = game.position("pass")
+    position["cards"] = [0, 2]
+    reason = explain_move(game, "uct", position, move="bet").reason
+    assert reason.main.value == pytest.approx(1 + reason.main.replies["call"]) and reason.main.value > 1.4
+    assert "better" not in reason.text and reason.alternatives[0].value == 1
+
+
+def test_a_proof_in_a_game_of_scores_gives_the_score():
+    def step(s, move):
+        s.returns[0], s.returns[1], s.over = 1 + move, -1 - move, True
+
+    game = plylens.load_game(lambda: toy_games.toy(step, max_return=2), compile=False)
+    text = explain_move(game, "uct:simulations=10", move=0).reason.text
+    assert "0 wins at once for a return of +1. 1 is better: it wins at once for a return of +2." in text
+
+
+def test_a_move_that_ends_a_game_of_three_is_proven():
+    def step(s, move):
+        plylens.win(s, 2 * move)
+
+    game = plylens.load_game(lambda: toy_games.toy(step, players=3), compile=False)
+    reason = explain_move(game, "uct:simulations=10").reason
+    assert reason.proven and reason.kind == "win" and reason.alternatives[0].result == "loss"
