@@ -17,9 +17,7 @@ from plylens.progress import progress_bar
 MAX_SIMULATIONS = 10_000_000
 MAX_TREES = 512
 MAX_NODES, MAX_EDGES = 2**19, 2**24  # over all the trees that are searched together
-STEPS_A_SIMULATION = CompiledOrPlain(
-    64, 2
-)  # that a won or lost position may spend on the lengths of its proofs
+STEPS_A_SIMULATION = CompiledOrPlain(64, 2)  # for the lengths of a won or lost position's proofs
 
 
 class SearchAgent(Agent):

@@ -58,9 +58,8 @@ def move_value(
 ) -> float:
     """Return the mover's return after `move` and `depth` plies in all. Outside the window it is a bound."""
     me, level = int(root.player), 0
-    salt = me + 256 * (
-        unfinished + 1 + 4 * min(int(root.ply) + depth, rules.max_moves)
-    )  # values depend on it
+    horizon = min(int(root.ply) + depth, rules.max_moves)
+    salt = me + 256 * (unfinished + 1 + 4 * horizon)  # values depend on all three
     stack.positions[0] = root
     while stack.steps[0] >= 0:
         if move == NONE:

@@ -151,9 +151,8 @@ class Intervener:
             )
         present, absent = (self._mean(side, self._pooling) for side in sides)
         along = unit(present - absent if direction is None else direction).astype(np.float32)
-        resting = (
-            self._mean(sides.absent, "mean") if self._pooling == "max" else absent
-        )  # at any one location
+        # A maximum says nothing of any one location.
+        resting = self._mean(sides.absent, "mean") if self._pooling == "max" else absent
         level, gap = float(resting @ along), float((present - absent) @ along)
 
         def remove(activations: Tensor) -> Tensor:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plylens.agents.analysis import PROOF_STEPS, QUICK
 from plylens.agents.contract import Agent
+from plylens.agents.search.proofs import prove
 from plylens.envs.game import CompiledOrPlain
 from plylens.explain.concepts.motifs.motif import Motif, Puzzle
 from plylens.explain.concepts.motifs.sample import Sample
@@ -34,7 +36,8 @@ def find_puzzles(
     examined = table.legal[rows] & ((-priority).argsort(axis=1).argsort(axis=1) < MAX_MOVES)
     values, (places, tried) = np.full(examined.shape, -np.inf), examined.nonzero()
     values[examined] = search.analyze_only(positions.take(places), tried, rng).value
-    values /= game.rules.max_return
+    proofs = prove(game, positions, examined, PROOF_STEPS.of(game) // QUICK)
+    values = np.where(proofs.plies > 0, proofs.q, values) / game.rules.max_return
     solutions = values >= values.max(axis=1, keepdims=True) - TOLERANCE
     difficulty = (
         1 - (prior * solutions).sum(axis=1) / 2 - 0.5 ** (1 + positions["ply"] / positions["ply"].mean())

@@ -16,10 +16,7 @@ from plylens.explain.moves.methods.subset_lime import Relevance, exact_banzhaf, 
 
 LOCAL_BUDGET = 2048
 KEEP = 0.9  # how often a piece is kept in the first round
-KEEP_IDLE, KEEP_LEADING = (
-    0.6,
-    0.95,
-)  # and afterwards, from a piece that adds nothing to the one that adds most
+KEEP_IDLE, KEEP_LEADING = 0.45, 0.97  # later, for a piece that adds nothing and the one that adds most
 ROUNDS = 3
 
 
@@ -33,27 +30,22 @@ def local_lime(
     """
     check_sizes(pieces, budget)
     rng, exact = np.random.default_rng(seed), 2**pieces <= budget
-    count = max(1, min(ROUNDS, budget // (4 * pieces + 8)))
+    count = ROUNDS if exact else max(1, min(ROUNDS, budget // (4 * pieces + 8)))
     if exact:
-        masks, count = every_mask(pieces), ROUNDS
-        scores = scores_of(score, masks)
+        scores = scores_of(score, masks := every_mask(pieces))
     keep, rounds = np.full(pieces, KEEP), []
     for _ in range(count):
-        if not exact:
-            masks = rng.random((budget // count, pieces)) < keep.ravel()
-            scores = scores_of(score, masks)
-        rounds.append(
-            exact_banzhaf(masks, scores, keep, noise)
-            if exact
-            else sampled_banzhaf(masks, scores, keep.ravel())
-        )
+        if exact:
+            rounds.append(exact_banzhaf(masks, scores, keep, noise))
+        else:
+            scores = scores_of(score, masks := rng.random((budget // count, pieces)) < keep.ravel())
+            rounds.append(sampled_banzhaf(masks, scores, keep.ravel()))
         values = without_rounding(np.mean([each for each, _ in rounds], axis=0), scores)
         shares = np.maximum(values, 0) / np.maximum(np.abs(values).max(axis=0, initial=0), 1e-30)
-        keep = KEEP_IDLE + (KEEP_LEADING - KEEP_IDLE) * shares
+        keep = KEEP_IDLE + (KEEP_LEADING - KEEP_IDLE) * np.sqrt(shares)
+    # Exact rounds share their scores, and so their noise.
     spreads = np.array([each for _, each in rounds])
-    errors = (
-        spreads.mean(axis=0) if exact else np.linalg.norm(spreads, axis=0) / count
-    )  # exact rounds share noise
+    errors = spreads.mean(axis=0) if exact else np.linalg.norm(spreads, axis=0) / count
     found = Attribution(values, errors, len(masks) * (1 if exact else count), exact)
     sizes = np.where(np.abs(values) > found.margins, np.abs(values), 0)
     return Relevance(**vars(found), shares=sizes / np.where(sizes.any(axis=0), sizes.sum(axis=0), 1))
