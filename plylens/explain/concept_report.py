@@ -4,7 +4,7 @@ import inspect
 import io
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,6 +15,7 @@ from torch import nn
 
 from plylens.agents.loading import AgentLike, load_agent
 from plylens.agents.networks.devices import memory_advice
+from plylens.agents.networks.threads import in_background, torch_threads, usable_cores
 from plylens.envs.loading import GameLike, load_game
 from plylens.errors import PlylensError, unknown
 from plylens.explain.concepts.activations.inputs import MIN_INPUTS
@@ -108,6 +109,7 @@ class ConceptReport(ConceptAnalysis):
         from plylens.explain.reports.concept_page import concepts_page  # matplotlib is slow to import
 
         check_folder(folder, REPORT_FILES)
+        self._work_out_parts()
         files = {
             "report.html": concepts_page(self, self.motif_report),
             "concepts.json": json.dumps(self.to_dict(), indent=2),
@@ -116,6 +118,24 @@ class ConceptReport(ConceptAnalysis):
         for name, text in files.items():
             write_file(Path(folder) / name, text.encode(), REPORT_FILES[name])
         self.finder.save(Path(folder) / "finder.safetensors")
+
+    def _work_out_parts(self) -> None:
+        """Motifs and clusters go side by side: they share nothing, and kernels and torch release the GIL."""
+
+        def read(report: object, *parts: str) -> None:
+            for part in parts:
+                getattr(report, part)
+
+        if not ((agent := self.material.agent) and agent.game.compiled):
+            return
+        with _half_the_cores(), one_blas_thread():
+            motifs = in_background(lambda: read(self.motif_report, "puzzles", "blind_spots", "comparison"))
+            try:
+                read(self, "interventions", "atom_interventions", "tcav", "probes", "untrained_f1")
+            except Exception:
+                motifs.exception()  # a thread in a library's code could crash the interpreter as it exits
+                raise
+            motifs.result()
 
     def _repr_html_(self) -> str:
         from plylens.explain.reports.concept_page import concepts_page
@@ -160,14 +180,15 @@ def find_concepts(
     if finder.layer is not None:  # before any game is played
         Layers(agent.network, game.observe(game.start(1, 0))[0]).check(finder.layer)
     rng = np.random.default_rng(finder.seed)
-    with _reporting(on_progress) as report_progress:
+    with _reporting(on_progress) as report_progress, _half_the_cores():
         if observations is not None:
             dataset = observation_dataset(agent, observations, rng)
             return _analyze(dataset, finder, targets, set_aside or (), report_progress)
         if set_aside is None:
             set_aside = () if preset else (SEAT, STAGE)
         report_progress("Playing games", 0)
-        motifs = partial(find_motifs_within, game, agent, positions, against=rival, seed=finder.seed)
+        unhooked = network_alone(agent, "")  # a copy, since clusters put hooks on the layers
+        motifs = partial(find_motifs_within, game, unhooked, positions, against=rival, seed=finder.seed)
         return _analyze(GameDataset(agent, count, rng), finder, targets, set_aside, report_progress, motifs)
 
 
@@ -238,6 +259,11 @@ def _analyze(
     )
     report_progress("Describing the concepts", 0.9)
     return ConceptReport(dataset, finder, targets, find_motifs)
+
+
+def _half_the_cores() -> AbstractContextManager:
+    """With a thread on every core, torch's small calls wait for any core that is busy with something else."""
+    return torch_threads(max(1, usable_cores() // 2))
 
 
 @contextmanager

@@ -1,9 +1,12 @@
 """How many cores to use, and keeping torch's own threads to that."""
 
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -35,3 +38,17 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def in_background(work: Callable[[], Any]) -> Future:
+    """Unlike a pool's thread, a daemon in an endless rule is not waited for after Ctrl-C."""
+    future: Future = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -4,7 +4,7 @@ The games are split among the actors before any is played, so results depend on 
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from copy import deepcopy
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from plylens.agents.networks.threads import in_background
 from plylens.training.actors.actor import Actor, Experience, Horizon, Job
 from plylens.training.actors.league import League
 from plylens.training.clock import clock
@@ -38,7 +39,7 @@ class ActorPool:
         pending: list[Future] = []
         try:
             with horizon.core:
-                pending += [_in_background(partial(actor.play, job, horizon)) for actor in self.actors]
+                pending += [in_background(partial(actor.play, job, horizon)) for actor in self.actors]
                 yield results
         except Exception:
             wait(pending)  # a thread in a library's code could crash the interpreter as it exits
@@ -74,17 +75,3 @@ def _play_elsewhere(job: Job, league: League, moves: int, seconds: float, state:
     actor = Actor(league, len(state["seats"]), np.random.default_rng(0))
     actor.restore(state)
     return actor.play(job, Horizon(moves, clock() + seconds)), actor.state()
-
-
-def _in_background(work: Callable[[], Any]) -> Future:
-    """Unlike a pool's thread, a daemon in an endless rule is not waited for after Ctrl-C."""
-    future: Future = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
