@@ -1,14 +1,22 @@
 """What a player calls games, sides, moves and pieces."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from plylens.envs.game import Game
 from plylens.envs.games.catalog import BUILT_IN
 from plylens.envs.positions import Positions
+from plylens.envs.rules import EMPTY
 
 PLAYER_SYMBOLS = "XOABCDEFGHIJKLMN"
+NO_CELL = -1
+MAX_TRIED = 2**16  # moves at once
+
+
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
 
 
 def game_title(game: Game) -> str:
@@ -39,17 +47,31 @@ def move_phrase(game: Game, label: str) -> str:
     return f"“{label}”" if label.replace(" ", "").isalpha() or " " in label else label
 
 
+def move_cells(game: Game, positions: Positions, rows: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """For each move in its row, the cell that it is named after, or else the one that it fills or takes."""
+    assert game.rules.board
+    named = {name: cell for cell, name in enumerate(game.rules.board.names)}
+    cells = np.array([named.get(name, NO_CELL) for name in game.notation.names])[moves]
+    unnamed = np.flatnonzero(cells == NO_CELL)
+    owners = game.owners(positions).reshape(len(positions), -1)
+    for start in range(0, len(unnamed), MAX_TRIED):
+        some = unnamed[start : start + MAX_TRIED]
+        tried, before = positions.take(rows[some]), owners[rows[some]]
+        after = game.owners(game.step(tried, moves[some], 0)).reshape(before.shape)
+        gained = (after != before) & (after == tried["player"][:, None])
+        filled = gained & (before == EMPTY)
+        landed = np.where(filled.any(axis=1, keepdims=True), filled, gained)
+        cells[some] = np.where(landed.sum(axis=1) == 1, landed.argmax(axis=1), NO_CELL)
+    return cells
+
+
 def move_cell(game: Game, position: Positions, move: int) -> str | None:
-    """The cell in which a legal move puts a piece."""
-    if (board := game.rules.board) is None:
+    """That cell's name. Under chance or secrets no move is tried, which could show the mover too much."""
+    board, name = game.rules.board, game.notation.names[move]
+    if board is None or not (game.predictable or name in board.names):
         return None
-    if game.predictable:
-        before, after = game.owners(np.concatenate([position, game.step(position, [move])]))
-        mover = position["player"][0]
-        for changed in ((before < 0) & (after >= 0), (before != mover) & (after == mover)):  # or captures
-            if np.count_nonzero(changed) == 1:
-                return board.names[changed.argmax()]
-    return name if (name := game.notation.names[move]) in board.names else None
+    (cell,) = move_cells(game, position, np.array([0]), np.array([move]))
+    return None if cell == NO_CELL else board.names[cell]
 
 
 def piece_labels(game: Game, position: Positions) -> dict[str, str]:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+from plylens.envs.render.names import listed
 from plylens.explain.moves.grades import SYMBOLS, ReviewData, ReviewedMove
 from plylens.explain.moves.methods.registry import DEFAULT_METHOD
-from plylens.explain.moves.reasons.phrases import listed, percent
+from plylens.explain.moves.reasons.phrases import percent
 from plylens.explain.reports.terminal import explanation_text, reason_boards
 
 PLURALS = {"inaccuracy": "inaccuracies"}

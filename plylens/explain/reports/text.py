@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from plylens.explain.moves.reasons.phrases import MAX_PLIES_TOLD, capitalised, listed, percent
+from plylens.envs.render.names import listed
+from plylens.explain.moves.reasons.phrases import MAX_PLIES_TOLD, capitalised, percent
 from plylens.explain.moves.reasons.result import Ply
 from plylens.explain.moves.result import ExplanationData
 

@@ -9,12 +9,11 @@ import numpy as np
 from plylens.envs import rules
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
+from plylens.envs.render.names import NO_CELL, move_cells
 from plylens.envs.render.text import visible_owners
 from plylens.explain.concepts.motifs.geometry import (
     METRICS,
-    NO_CELL,
     board_symmetries,
-    move_cells,
     point_group,
 )
 from plylens.explain.concepts.motifs.motif import EDGE, EMPTY, OPPONENT, OWN, Cell, Pattern

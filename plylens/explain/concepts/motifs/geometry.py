@@ -1,4 +1,4 @@
-"""Where moves land on a board, and how a game's symmetries and its tiling's turn offsets."""
+"""How a game's symmetries and its tiling's turn offsets."""
 
 from functools import cache
 from itertools import product
@@ -7,33 +7,11 @@ import numpy as np
 
 from plylens.envs.chance import sample
 from plylens.envs.game import Game
-from plylens.envs.positions import Positions
-from plylens.envs.rules import EMPTY
 
-NO_CELL = -1
 TRIAL_GAMES, TRIAL_PLIES = 8, 24
-MAX_TRIED = 2**16  # moves at once
 
 # The squared length of an offset v, as rows down and columns right, is v @ METRIC @ v.
 METRICS = {"square": np.eye(2), "hexagonal": np.array([[1, 0.5], [0.5, 1]])}
-
-
-def move_cells(game: Game, positions: Positions, rows: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """For each move in its row, the cell that it is named after, or else the one that it fills or takes."""
-    assert game.rules.board
-    named = {name: cell for cell, name in enumerate(game.rules.board.names)}
-    cells = np.array([named.get(name, NO_CELL) for name in game.notation.names])[moves]
-    unnamed = np.flatnonzero(cells == NO_CELL)
-    owners = game.owners(positions).reshape(len(positions), -1)
-    for start in range(0, len(unnamed), MAX_TRIED):
-        some = unnamed[start : start + MAX_TRIED]
-        tried, before = positions.take(rows[some]), owners[rows[some]]
-        after = game.owners(game.step(tried, moves[some], 0)).reshape(before.shape)
-        gained = (after != before) & (after == tried["player"][:, None])
-        filled = gained & (before == EMPTY)
-        landed = np.where(filled.any(axis=1, keepdims=True), filled, gained)
-        cells[some] = np.where(landed.sum(axis=1) == 1, landed.argmax(axis=1), NO_CELL)
-    return cells
 
 
 @cache

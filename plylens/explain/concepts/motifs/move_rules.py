@@ -1,7 +1,7 @@
 """Motifs without a board: named facts about each legal move and its position, as the columns of a table."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import combinations
 
@@ -11,6 +11,7 @@ from plylens.agents.loading import load_agent
 from plylens.envs.chance import streams
 from plylens.envs.game import CompiledOrPlain, Game
 from plylens.envs.positions import Positions, lead
+from plylens.envs.render.names import listed
 from plylens.explain.concepts.datasets.self_play import play_positions
 from plylens.explain.concepts.motifs.mining import FORCED, TENDENCY, Miner
 from plylens.explain.concepts.motifs.motif import Pattern
@@ -77,8 +78,8 @@ class RuleTable(MoveTable):
         subject = facts.pop(0).removeprefix("is ") if facts[0] in self._names else "a move"
         words = [subject]
         if facts:
-            words += ["that" if subject == "a move" else "where it", _listed(facts)]
-        return " ".join([*words, "when", _listed(context)] if context else words)
+            words += ["that" if subject == "a move" else "where it", listed(facts)]
+        return " ".join([*words, "when", listed(context)] if context else words)
 
     def _columns(self, positions: Positions, rows: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """[columns, entries], for one legal move in each of `rows`."""
@@ -104,9 +105,8 @@ def mine_rules(
     def stands_alone(pattern: Pattern) -> bool:
         """The miner judges it only among the moves that earlier rules leave, but a reader takes it whole."""
         score = table.score([pattern], policy)
-        beats_chance = score.precision * (1 - score.chance) >= MIN_ODDS_RATIO * score.chance * (
-            1 - score.precision
-        )
+        odds, by_chance = score.precision * (1 - score.chance), score.chance * (1 - score.precision)
+        beats_chance = odds >= MIN_ODDS_RATIO * by_chance
         return beats_chance and not table.is_bare_name(pattern) and accept(pattern)
 
     found = miner.cover(plain, False, stands_alone, FORCED)
@@ -204,7 +204,3 @@ def _wordings(condition: Condition) -> tuple[str, str]:
     if condition.test == "is":
         return f"not {name}", name
     return f"{name} is under {condition.number:g}", f"{name} is at least {condition.number:g}"
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,20 +1,16 @@
 """The parts of a reason's sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plylens.envs.game import Game
-from plylens.envs.render.names import move_phrase
+from plylens.envs.render.names import listed, move_phrase
 from plylens.explain.moves.reasons.result import Ply, Threat, Variation
 
 MAX_NAMED = 7  # pieces
 MAX_PLIES_TOLD = 12
 MEASURES = "a win chance", "an expected return"
 ENDINGS = {"win": "wins", "draw": "draws", "loss": "loses", "end": "ends the game"}
-
-
-def listed(names: Sequence[str], conjunction: str = "and") -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
 
 
 def percent(share: float) -> str:

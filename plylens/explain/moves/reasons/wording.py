@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from plylens.envs.render.names import listed
 from plylens.explain.moves.reasons import phrases
-from plylens.explain.moves.reasons.phrases import Phrases, capitalised, listed
+from plylens.explain.moves.reasons.phrases import Phrases, capitalised
 from plylens.explain.moves.reasons.result import Findings, Kind, Reason, Threat, Variation
 
 HOLDS, FAILS = 0.4, 0.25  # win chances
