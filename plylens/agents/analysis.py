@@ -91,7 +91,7 @@ def result_of(game: Game, total: float) -> Result | None:
     """What a final return is called. Unless the returns cancel out, only the largest is a win or a loss."""
     if game.players > 1 and game.playthroughs.zero_sum:
         return "win" if total > 0 else "loss" if total < 0 else "draw"
-    return None if abs(total) < game.rules.max_return * 0.999999 else "win" if total > 0 else "loss"
+    return None if abs(total) < game.win_value else "win" if total > 0 else "loss"
 
 
 def outcomes(game: Game, positions: Positions, found: Analysis, row: int) -> dict[int, Outcome]:

@@ -86,7 +86,7 @@ class Agent(Protocol):
         By default that is an analysis of the position after it. It has no `value` where that position would
         show luck, or the view of a player whose interest is not known.
         """
-        game, policy = self.game, np.eye(self.game.moves, dtype=np.float32)[moves]
+        game, policy = self.game, np.equal.outer(moves, np.arange(self.game.moves)).astype(np.float32)
         if not (game.predictable and (game.zero_sum or game.players == 1)):
             return Analysis(moves, policy)
         after, replies = game.step(positions, moves), np.full((len(moves), 1), -1)

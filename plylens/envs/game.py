@@ -165,6 +165,11 @@ class Game:
         """[rows]: whether each game has ended or been cut off."""
         return positions["over"] | (positions["ply"] >= self.rules.max_moves)
 
+    @property
+    def win_value(self) -> float:
+        """A gain that no other can beat: `max_return`, but for rounding."""
+        return self.rules.max_return * 0.999999
+
     def within_max_return(self, returns: np.ndarray) -> bool:
         """Whether all `returns` keep to the rules' bound, but for rounding. NaN does not."""
         return bool((np.abs(returns) <= self.rules.max_return * 1.0001).all())

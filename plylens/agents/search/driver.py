@@ -138,7 +138,7 @@ def _parameters(game: Game, policy: SearchPolicy, simulations: int, rows: int) -
         simulations=int(simulations),
         predictable=game.predictable,
         max_return=float(game.rules.max_return),
-        win_value=np.inf if foreign else game.rules.max_return * 0.999999,
+        win_value=np.inf if foreign else game.win_value,
         temperature=float(policy.temperature),
         proofs=proofs,
         lookahead=lookahead if proofs and not foreign else (0, 0),

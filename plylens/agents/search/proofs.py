@@ -40,7 +40,7 @@ def prove(
     if game.predictable and game.can_look_ahead and moves.any():
         deepest = int(depths.max())
         stack = new_stack(game, deepest, min(MAX_ENTRIES, 1 + steps // 4, 4**deepest))
-        win, moves = game.rules.max_return * 0.999999, np.ascontiguousarray(moves)
+        win, moves = game.win_value, np.ascontiguousarray(moves)
         game.kernel(deepen)(copy_of(positions), moves, depths, steps, win, stack, found)
     return found
 

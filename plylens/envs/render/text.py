@@ -30,10 +30,14 @@ def position_picture(game: Game, position: Positions, viewer: int) -> str:
     return np.array2string(game.observe(position, viewer)[0], precision=2)
 
 
+def determinize(game: Game, position: Positions, viewer: int | None) -> Positions:
+    """Sample what `viewer` cannot see. People are shown only what all the samples agree on."""
+    return game.resample(position.repeat(DETERMINIZATIONS), 0, viewer) if game.rules.resample else position
+
+
 def visible_owners(game: Game, position: Positions, viewer: int | None = None) -> np.ndarray:
     """[rows, columns]: the owners, with EMPTY where `viewer`, by default the mover, cannot be sure."""
-    samples = game.resample(position.repeat(DETERMINIZATIONS), 0, viewer) if game.rules.resample else position
-    owners = game.owners(samples)
+    owners = game.owners(determinize(game, position, viewer))
     return np.where((owners == owners[0]).all(axis=0), owners[0], EMPTY)
 
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from plylens.agents.contract import Analysis
-from plylens.explain.moves.methods.masks import MaskScore
+from plylens.explain.moves.methods.masks import MaskScore, leave_one_out
 from plylens.explain.moves.query import Query
 
 TINY, SMOOTHING = 1e-30, 0.01  # added to a network's probabilities, and to those that may be exactly zero
@@ -51,7 +51,7 @@ def local_scorer(query: Query, instances: np.ndarray) -> MaskScore:
     pieces = int(query.grouping.present[instances[0]].sum())
     if len(scorers) == 1 or not pieces:
         return scorers[0]
-    probes = np.array([each(~np.eye(pieces + 1, pieces, -1, dtype=np.bool_)) for each in scorers])
+    probes = np.array([each(leave_one_out(pieces)) for each in scorers])
     effects = probes[:, :1] - probes[:, 1:]
     sizes = np.linalg.norm(effects, axis=1)
     alike = (effects * effects[0]).sum(axis=1) > MIN_SIMILARITY * sizes * sizes[0]

@@ -24,11 +24,7 @@ GRADE_COLOURS = {"inaccuracy": "#56b4e9", "mistake": "#e69f00", "blunder": "#d55
 
 
 def has_picture(found: ExplanationData) -> bool:
-    return found.diagram is not None or bool(_attribution(found, signed=False)[0])
-
-
-def _attribution(found: ExplanationData, *, signed: bool) -> tuple[dict[str, float], dict[str, str], bool]:
-    return text.shown_numbers(found, signed=signed) if text.has_attribution(found) else ({}, {}, False)
+    return found.diagram is not None or bool(text.shown_numbers(found, signed=False)[0])
 
 
 def explanation_figure(found: ExplanationData, *, signed: bool, captions: bool = True) -> Figure:
@@ -59,7 +55,7 @@ def explanation_figure(found: ExplanationData, *, signed: bool, captions: bool =
 
 
 def _draw_attribution(figure: Figure, axes: Axes, found: ExplanationData, signed: bool) -> None:
-    diagram, (numbers, labels, signed) = found.diagram, _attribution(found, signed=signed)
+    diagram, (numbers, labels, signed) = found.diagram, text.shown_numbers(found, signed=signed)
     largest = max(map(abs, numbers.values()), default=0) or 1
     scale = ScalarMappable(Normalize(-largest * signed, largest), SIGNED if signed else HEAT)
     ticks = MaxNLocator(6, steps=[1, 2, 5, 10])

@@ -109,7 +109,9 @@ def footnote(found: ExplanationData) -> str:
 
 def shown_numbers(found: ExplanationData, *, signed: bool) -> tuple[dict[str, float], dict[str, str], bool]:
     """Return each piece's number and label, and whether the numbers have signs."""
-    if found.pieces is not None or found.form == "reason":
+    if not has_attribution(found):
+        return {}, {}, False
+    if found.pieces is not None:
         pieces = [name for name, share in found.relevance.items() if share]
         return dict.fromkeys(pieces, 1.0), dict.fromkeys(pieces, ""), False
     if found.values is None or (found.form == "shares" and not signed):

@@ -63,8 +63,9 @@ class GameTarget(ExplanationTarget):
         return Diagram(self.board, visible_owners(game, position), marked, key)
 
     def under_symmetries(self) -> Sequence[ExplanationTarget]:
-        views = [copy(self) for _ in self._agent.under_symmetries()]
-        for view, agent in zip(views, self._agent.under_symmetries(), strict=True):
+        views = []
+        for agent in self._agent.under_symmetries():
+            views.append(view := copy(self))
             view._agent = agent
         return views
 

@@ -13,13 +13,11 @@ from plylens.explain.moves.reasons.variations import win_chance
 from plylens.gui.records import Line, Ply, Worth
 from plylens.gui.worker.views import cell_number
 
-NEARLY = 0.001  # how close an estimated win chance may come to certainty
-
 
 def worth_of(game: Game, value: float, *, estimated: bool = False) -> Worth:
     if (chance := win_chance(game, value)) is None:
         return Worth(value, f"{value:+z.2f}")
-    return Worth(value, percent(min(max(chance, NEARLY), 1 - NEARLY) if estimated else chance))
+    return Worth(value, percent(chance, estimated=estimated))
 
 
 def line_of(game: Game, variation: Variation) -> Line:

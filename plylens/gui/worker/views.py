@@ -8,7 +8,7 @@ import numpy as np
 from plylens.envs.game import Game
 from plylens.envs.positions import Positions
 from plylens.envs.render.names import game_title, move_cell, move_label
-from plylens.envs.render.text import DETERMINIZATIONS, axis_names, position_picture, visible_owners
+from plylens.envs.render.text import axis_names, determinize, position_picture, visible_owners
 from plylens.envs.rules import Board
 from plylens.errors import PlylensError
 from plylens.explain.moves.reasons.lines import winning_pieces
@@ -78,15 +78,10 @@ def _text(game: Game, position: Positions, viewer: int) -> str:
     return str(position_picture(game, position, viewer))
 
 
-def _determinize(game: Game, position: Positions, seat: int) -> Positions:
-    """Sample what `seat` cannot see. The window shows only what all the samples agree on."""
-    return game.resample(position.repeat(DETERMINIZATIONS), 0, seat) if game.rules.resample else position
-
-
 def check_pieces_visible(game: Game, position: Positions) -> None:
     """Refuse a position whose mover cannot be sure which pieces there are."""
     if game.rules.pieces and game.rules.resample:
-        samples = game.pieces(_determinize(game, position, int(position["player"][0])))
+        samples = game.pieces(determinize(game, position, int(position["player"][0])))
         if (samples != samples[0]).any():
             raise PlylensError("This would name pieces that your seat may not see.")
 
@@ -111,7 +106,7 @@ def ply_of(game: Game, position: Positions, move: int, people: Sequence[int]) ->
 def _can_tell(game: Game, position: Positions, move: int, seat: int) -> bool:
     """Whether no other move would leave `seat` seeing the same, whatever the mover held."""
     seen = game.observe(game.step(position, [move], 0), seat)
-    samples = _determinize(game, position, seat)
+    samples = determinize(game, position, seat)
     rows, others = (game.legal(samples) & (np.arange(game.moves) != move)).nonzero()
     if not len(rows):
         return game.rules.resample is not None  # otherwise it is not known to be forced

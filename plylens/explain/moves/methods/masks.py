@@ -55,6 +55,11 @@ def every_mask(pieces: int) -> np.ndarray:
     return (np.arange(2**pieces)[:, None] >> np.arange(pieces) & 1).astype(np.bool_)
 
 
+def leave_one_out(pieces: int) -> np.ndarray:
+    """The whole, and then each subset that lacks one piece."""
+    return ~np.eye(pieces + 1, pieces, -1, dtype=np.bool_)
+
+
 def scores_of(score: MaskScore, masks: np.ndarray) -> np.ndarray:
     scores = np.asarray(score(masks), np.float64)
     if scores.shape[:1] != (len(masks),) or not np.isfinite(scores).all():

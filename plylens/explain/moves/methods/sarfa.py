@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from plylens.explain.moves.methods.masks import ROUNDING, Attribution, MaskScore
+from plylens.explain.moves.methods.masks import ROUNDING, Attribution, MaskScore, leave_one_out
 
 
 def sarfa(score: MaskScore, pieces: int, *, preferences: Callable[[np.ndarray], np.ndarray]) -> Attribution:
@@ -13,7 +13,7 @@ def sarfa(score: MaskScore, pieces: int, *, preferences: Callable[[np.ndarray], 
     `preferences` maps masks to Q values or logits [subsets, moves], with the explained move first, and NaN
     where a move has none. Saliency is the harmonic mean of the fall and 1 / (1 + KL) over the other moves.
     """
-    whole, *perturbed = preferences(~np.eye(pieces + 1, pieces, -1, dtype=np.bool_))
+    whole, *perturbed = preferences(leave_one_out(pieces))
     saliency = np.array([_saliency(whole, each) for each in perturbed]).reshape(pieces, 1)
     return Attribution(saliency, np.zeros_like(saliency), pieces + 1, exact=False)
 

@@ -13,8 +13,9 @@ MEASURES = "a win chance", "an expected return"
 ENDINGS = {"win": "wins", "draw": "draws", "loss": "loses", "end": "ends the game"}
 
 
-def percent(share: float) -> str:
-    """What is not certain never rounds to certainty."""
+def percent(share: float, *, estimated: bool = False) -> str:
+    """What is not certain never rounds to certainty, and an estimate is never certain."""
+    share = min(max(share, 0.001), 0.999) if estimated else share
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
@@ -51,7 +52,7 @@ def outcome(variation: Variation) -> str:
 def figure(variation: Variation) -> str:
     if (chance := variation.win_chance) is None:
         return f"{variation.value:+.2f}"
-    return percent(chance if variation.result else min(max(chance, 0.001), 0.999))
+    return percent(chance, estimated=not variation.result)
 
 
 def worth(variation: Variation) -> str:

@@ -60,9 +60,8 @@ def stopped(game: Game, root: Positions, move: int, threats: list[Threat]) -> li
     (q,), _, (depth,) = prove(game, after, game.legal(after), PROOF_STEPS.of(game), threats[0].plies)
     if depth < threats[0].plies:
         return []
-    wins = {
-        ply_of(game, after, reply) for reply in np.flatnonzero(q > 0).tolist()
-    }  # where pieces drop, cells differ
+    # Where pieces drop, the same move may now win in another cell.
+    wins = {ply_of(game, after, reply) for reply in np.flatnonzero(q > 0).tolist()}
     return [each for each in threats if each.ply not in wins]
 
 

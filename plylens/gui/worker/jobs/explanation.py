@@ -91,14 +91,13 @@ def _remark(seated: Agent, searcher: Agent, position: Positions, move: str) -> s
 
 
 def _shown(game: Game, position: Positions, found: Explanation) -> ExplanationView:
-    has_attribution = text.has_attribution(found)
-    numbers, labels, _ = text.shown_numbers(found, signed=False) if has_attribution else ({}, {}, False)
+    numbers, labels, _ = text.shown_numbers(found, signed=False)
     return ExplanationView(
         heading=text.question(found),
         view=view_of(game, position, ()),
         lines=reason_lines(game, found.reason) if found.reason else _move_alone(game, position, found.move),
         reason=found.reason.text if found.reason else "",
-        finding=text.paragraphs(found)[-1] if has_attribution else "",
+        finding=text.paragraphs(found)[-1] if text.has_attribution(found) else "",
         footnote=text.footnote(found),
         heat=_heat(numbers, labels),
         labels=dict(found.piece_labels),
